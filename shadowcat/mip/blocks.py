@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints, places
-from shadowcat.mip.highs import Simplex
+from shadowcat.mip.highs import Simplex, Vertex
 from shadowcat.mip.model import ROW_TOLERANCE
 from shadowcat.mip.nodes import Nodes
 from shadowcat.mip.objective import VALUE_SCALE
@@ -50,14 +50,7 @@ def solve_blocks(
     held = places(nodes.point > nodes.working)
     rows = _rows(structure, nodes, columns, held)
     tight, duals = nodes.tight.reshape(-1), nodes.duals.reshape(-1)
-    vertex = simplex.solve(
-        columns.price,
-        (columns.lower, columns.upper),
-        (rows.lower, rows.upper),
-        (np.searchsorted(rows.owner, np.arange(len(columns.block) + 1)), rows.row, rows.value),
-        (columns.status, np.where(tight[rows.cell], (duals[rows.cell] > 0) * Simplex.UPPER, Simplex.BASIC)),
-    )
-    if vertex is None:
+    if (vertex := _vertex(simplex, nodes, columns, rows)) is None:
         return None
 
     block, column, real = columns.block, columns.column, columns.real
@@ -77,6 +70,27 @@ def solve_blocks(
     x = np.where(solved[block], rounded, vertex.x)
     bound = np.bincount(block, columns.price * x, n) + np.bincount(held[0], cost[held], n)
     return bound, solved, _splits(structure, columns, distance, n)
+
+
+def _vertex(simplex: Simplex, nodes: Nodes, columns: _Columns, rows: _Rows) -> Vertex | None:
+    """A propped row gets a basic column of its own, fixed at 0, so the simplex starts from its price."""
+    n, duals = len(columns.block), nodes.duals.take(rows.cell)
+    propped = np.flatnonzero(nodes.propped.take(rows.cell))
+    zeros, props = np.zeros(len(propped)), np.arange(n, n + len(propped))
+    own = columns.price, columns.lower, columns.upper, columns.status, rows.owner, rows.row, rows.value
+    added = duals[propped], zeros, zeros, np.full(len(props), Simplex.BASIC), props, propped, zeros + 1
+    price, lower, upper, status, owner, row, value = map(np.concatenate, zip(own, added, strict=True))
+    vertex = simplex.solve(
+        price,
+        (lower, upper),
+        (rows.lower, rows.upper),
+        (np.append(0, np.bincount(owner, minlength=len(price)).cumsum()), row, value),
+        (status, np.where(nodes.tight.take(rows.cell), (duals > 0) * Simplex.UPPER, Simplex.BASIC)),
+    )
+    if vertex is None:
+        return None
+    nodes.propped.put(rows.cell[propped], vertex.basic[n:])
+    return Vertex(vertex.x[:n], vertex.duals, vertex.basic[:n], vertex.tight)
 
 
 def _columns(structure: Structure, cost: Floats, nodes: Nodes) -> _Columns:
@@ -123,9 +137,10 @@ def _rows(structure: Structure, nodes: Nodes, columns: _Columns, held: tuple[Int
     lower, upper = structure.row_lower[own] - base, structure.row_upper[own] - base
 
     ends = value * columns.lower[owner], value * columns.upper[owner]
-    needed = nodes.tight.take(cell)
-    needed |= np.bincount(row, np.minimum(*ends), len(cell)) < lower
-    needed |= np.bincount(row, np.maximum(*ends), len(cell)) > upper
+    least, most = (np.bincount(row, end(*ends), len(cell)) for end in (np.minimum, np.maximum))
+    # A price can stay where its row is at that bound whatever happens.
+    resting = nodes.propped.take(cell) & np.where(nodes.duals.take(cell) > 0, least == upper, most == lower)
+    needed = (nodes.tight.take(cell) & ~resting) | (least < lower) | (most > upper)
     kept, inside = np.flatnonzero(needed), np.flatnonzero(needed[row])
     row = (needed.cumsum(dtype=np.int32) - 1)[row[inside]]
     return _Rows(cell[kept], base[kept], lower[kept], upper[kept], owner[inside], row, value[inside])

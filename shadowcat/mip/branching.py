@@ -57,6 +57,7 @@ def branch(
                 relaxed.split[rows].tolist(),
                 masks,
                 parents.tight,
+                parents.propped,
                 parents.duals,
                 strict=False,
             )
@@ -91,8 +92,10 @@ def _tightened(relaxation: Relaxation, cost: Floats, nodes: Nodes, margin: Float
 
 
 def _children(wave: list[Any]) -> Nodes:
-    _, _, test, column, masks, tight, duals = (np.array(part + part) for part in zip(*wave, strict=True))
+    _, _, test, column, masks, tight, propped, duals = (
+        np.array(part + part) for part in zip(*wave, strict=True)
+    )
     lower, upper, point, working, basic = np.ascontiguousarray(masks.transpose(1, 0, 2))
     rows = np.arange(len(test))
     lower[rows, column] = upper[rows, column] = point[rows, column] = rows < len(wave)
-    return Nodes(test, lower, upper, point, working, basic, tight, duals, column)
+    return Nodes(test, lower, upper, point, working, basic, tight, propped, duals, column)

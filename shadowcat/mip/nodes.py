@@ -7,7 +7,7 @@ from shadowcat.arrays import Bools, Floats, Ints, RowWise
 
 @dataclass(eq=False)
 class Nodes(RowWise):
-    """Masks are over all columns; `tight` and `duals` are over rows."""
+    """Masks are over all columns; `tight`, `propped` and `duals` are over rows."""
 
     test: Ints  # its row of the costs
     lower: Bools
@@ -16,6 +16,7 @@ class Nodes(RowWise):
     working: Bools  # must make the restricted program feasible
     basic: Bools
     tight: Bools
+    propped: Bools  # tight rows whose dual is a price that no basic column accounts for
     duals: Floats
     branched: Ints  # the column just fixed, or -1. It may be undone at a cost, so no block is infeasible
 

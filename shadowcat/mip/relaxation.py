@@ -14,7 +14,7 @@ from shadowcat.mip.nodes import Nodes, Relaxed
 from shadowcat.mip.structure import Structure
 
 BLOCKS_PER_CALL = 64
-WORKING_COLUMNS = 16  # the fewest added to a working set at a time
+WORKING_COLUMNS = 24  # the fewest added to a working set at a time
 WORKING_PASSAGES = 2
 TOLERANCE = 2 * DUAL_TOLERANCE  # on reduced costs and bounds, in units of scaled cost
 
@@ -62,7 +62,7 @@ class Relaxation:
             self.widen(wider, margin)
             part.working[again] = wider.working
         if not together:
-            for name in ("point", "working", "basic", "tight", "duals"):
+            for name in ("point", "working", "basic", "tight", "propped", "duals"):
                 getattr(nodes, name)[rows] = getattr(part, name)
         return rows[again][found.bound[rows[again]] > cutoff[rows[again]]]
 
@@ -101,7 +101,7 @@ class Relaxation:
     def widen(self, nodes: Nodes, margin: Floats, times: int = 1) -> None:
         """Add the columns most likely to change to the working sets. A passage comes with all its items."""
         if (passages := self.structure.passages) is None:
-            nodes.working |= _smallest(margin, times * WORKING_COLUMNS, 4)
+            nodes.working |= _smallest(margin, times * WORKING_COLUMNS, 1)
             return
         items, entering = (
             slice(passages.n_items),

@@ -9,6 +9,7 @@ from shadowcat.mip.branching import Incumbents, branch
 from shadowcat.mip.highs import solve_mip
 from shadowcat.mip.model import Program
 from shadowcat.mip.nodes import Nodes, Relaxed
+from shadowcat.mip.prices import Prices
 from shadowcat.mip.relaxation import Relaxation
 from shadowcat.mip.structure import Structure
 
@@ -33,8 +34,10 @@ class Shadows(RowWise):
 
     chosen: Bools  # (examinees, binary columns); all false where none exists
     timed_out: Bools
+    stubborn: Bools  # its relaxation is of a kind that prices alone will not settle next time either
     basic: Bools
     tight: Bools
+    propped: Bools
     duals: Floats
 
     def put(self, rows: Bools | Ints, new: "Shadows") -> None:
@@ -46,15 +49,17 @@ class ShadowSolver:
     def __init__(self, program: Program, time_limit: float) -> None:
         if "structure" not in program.cache:
             program.cache["structure"] = Structure(program)
+            program.cache["prices"] = Prices(program.cache["structure"], program.longest)
         self.program, self.time_limit = program, time_limit
         self.structure: Structure = program.cache["structure"]
+        self._prices: Prices = program.cache["prices"]
         self._relaxation = Relaxation(self.structure)
 
     def blank(self, n: int) -> Shadows:
         m, width = self.structure.rows.shape
-        shapes = (n, self.program.n_binary), n, (n, width), (n, m)
-        chosen, timed_out, basic, tight = (np.zeros(shape, dtype=bool) for shape in shapes)
-        return Shadows(chosen, timed_out, basic, tight, np.zeros((n, m)))
+        shapes = (n, self.program.n_binary), n, n, (n, width), (n, m), (n, m)
+        chosen, timed_out, stubborn, basic, tight, propped = (np.zeros(shape, dtype=bool) for shape in shapes)
+        return Shadows(chosen, timed_out, stubborn, basic, tight, propped, np.zeros((n, m)))
 
     def solve(self, cost: Floats, lower: Bools, upper: Bools, start: Shadows) -> Shadows:
         """Maximise each row of `cost`, with the binary columns held within `lower` and `upper`."""
@@ -85,7 +90,7 @@ class ShadowSolver:
         return chosen
 
     def _solve(self, cost: Floats, lower: Bools, upper: Bools, start: Shadows) -> Shadows:
-        n, structure, relaxation = len(cost), self.structure, self._relaxation
+        n, structure = len(cost), self.structure
         warm = _within(start.chosen, lower, upper)
         if n > 1 and not warm.any():
             # One examinee's first shadow test is a good start for everyone's.
@@ -98,24 +103,36 @@ class ShadowSolver:
             return np.hstack([mask, np.full((n, extra), value)]) if extra else mask
 
         point = widened((start.chosen & upper) | lower, False)
-        basis = start.basic.copy(), start.tight.copy(), start.duals.copy()
+        basis = start.basic.copy(), start.tight.copy(), start.propped.copy(), start.duals.copy()
         bounds = widened(lower, False), widened(upper, True)
         nodes = Nodes(np.arange(n), *bounds, point, np.zeros_like(point), *basis, np.full(n, -1))
-        relaxation.prepare(cost, nodes)
-        relaxation.enlarge(cost, nodes, np.flatnonzero(~warm))
-        relaxed = relaxation.solve(cost, nodes, np.full(n, -np.inf))
-
-        found = Shadows(nodes.point[:, : structure.n_binary].copy(), np.zeros(n, dtype=bool), *basis)
         impossible = (lower & ~upper).any(axis=1)
+        hopeful = np.flatnonzero(~start.stubborn)
+        rest = np.flatnonzero(~self._prices.settle(cost, nodes, hopeful) & ~impossible)
+        found = self._shadows(nodes)
+        if len(rest):
+            previous = start.chosen[rest] & warm[rest, None]
+            found.put(rest, self._relax(cost[rest], nodes.take(rest), previous))
         found.chosen[impossible] = False
-        rest = np.flatnonzero(~relaxed.solved & ~impossible)
-        m, width = structure.rows.shape
-        together = int(np.clip(SEARCH_CELLS // (width + m), 4, 64))
+        return found
+
+    def _shadows(self, nodes: Nodes) -> Shadows:
+        chosen, no = nodes.point[:, : self.structure.n_binary].copy(), np.zeros(len(nodes.test), bool)
+        return Shadows(chosen, no, no.copy(), nodes.basic, nodes.tight, nodes.propped, nodes.duals)
+
+    def _relax(self, cost: Floats, nodes: Nodes, previous: Bools) -> Shadows:
+        """Solve the relaxations, then search the fractional ones. `previous` holds valid tests, or none."""
+        nodes.test, relaxation = np.arange(len(cost)), self._relaxation
+        relaxation.prepare(cost, nodes)
+        relaxation.enlarge(cost, nodes, np.flatnonzero(~previous.any(axis=1)))
+        relaxed = relaxation.solve(cost, nodes, np.full(len(cost), -np.inf))
+        found, rest = self._shadows(nodes), np.flatnonzero(~relaxed.solved)
+        found.stubborn[:] = self._prices.out_of_reach(nodes, relaxed.solved)
+        together = int(np.clip(SEARCH_CELLS // sum(self.structure.rows.shape), 4, 64))
         for first in range(0, len(rest), together):
             rows = rest[first : first + together]
-            previous = start.chosen[rows] & warm[rows, None]
             found.chosen[rows], found.timed_out[rows] = self._search(
-                cost[rows], nodes.take(rows), relaxed.take(rows), previous
+                cost[rows], nodes.take(rows), relaxed.take(rows), previous[rows]
             )
         return found
 

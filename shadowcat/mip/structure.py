@@ -9,7 +9,7 @@ from shadowcat.mip.passages import Passages
 from shadowcat.mip.presolve import presolve
 
 # Rows that touch more than this share of the columns are priced with a dense product.
-DENSE_ROW = 0.03
+DENSE_ROW = 0.01
 
 
 class Structure:
@@ -48,6 +48,13 @@ class Structure:
                 loss.reshape(-1), block[owner] * loss.shape[1] + column, value * duals[block, row][owner]
             )
         return loss
+
+    def activity(self, x: Bools) -> Floats:
+        """What the marked columns add to each row."""
+        block, column = places(x)
+        owner, row, value = self.entries(column)
+        m = len(self.row_lower)
+        return np.bincount((block * m)[owner] + row, value, len(x) * m).reshape(len(x), m)
 
     def entries(self, column: Ints) -> tuple[Ints, Ints, Floats]:
         """The matrix entries of these columns, as (place in `column`, row, value)."""

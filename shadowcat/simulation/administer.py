@@ -9,6 +9,10 @@ from shadowcat.adaptive.batch import Batch
 from shadowcat.adaptive.log import Log
 from shadowcat.arrays import Floats, Ints, RowWise
 
+# Once a block this large has been freed, glibc keeps smaller ones on its heap. Otherwise it hands each
+# position's arrays back to the system, and a sixth of the time goes on getting them again.
+HEAP_BYTES = 30_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Respondents(RowWise):
@@ -20,6 +24,7 @@ class Respondents(RowWise):
 
 def administer(batch: Batch, respondents: Respondents, advance: Callable[[int], None] | None = None) -> Log:
     """`advance` is told, after each position, how many examinees' worth of the batch is done."""
+    np.empty(HEAP_BYTES, dtype=np.uint8)
     # A draw belongs to the examinee and the item, so every design meets the same responses.
     streams, items = batch.examinees.streams.fork("response"), batch.design.pool.items
     while not batch.finished:

@@ -11,7 +11,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 import shadowcat as sc
 from shadowcat.blueprint.checker import findings
-from shadowcat.mip import branching, relaxation
+from shadowcat.mip import branching, prices, relaxation
 from shadowcat.mip.model import compile_blueprint
 from shadowcat.mip.objective import Objective, costs
 from shadowcat.mip.shadow import ShadowSolver
@@ -86,9 +86,14 @@ def plain_costs(program, values, banned=None):
     return costs(program, Objective(values, tiers=() if banned is None else (-banned.astype(int),)))[0]
 
 
-@settings(max_examples=250)
-@given(st.integers(0, 2**32), st.sampled_from([1, 3, 30]), st.sampled_from([-1, 2, 2000]))
-def test_each_shadow_test_is_the_best_of_all_subsets(seed, working_columns, max_nodes):
+@settings(max_examples=400)
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([1, 3, 30]),
+    st.sampled_from([-1, 2, 2000]),
+    st.sampled_from([None, 3, 30]),
+)
+def test_each_shadow_test_is_the_best_of_all_subsets(seed, working_columns, max_nodes, candidates):
     rng, n = np.random.default_rng(seed), 5
     pool, blueprint = random_case(rng)
     loss, program = brute_force(pool, blueprint), compile_blueprint(pool, blueprint)
@@ -98,6 +103,9 @@ def test_each_shadow_test_is_the_best_of_all_subsets(seed, working_columns, max_
         # Small limits make these small cases go through pricing rounds and the hand-over too.
         patch.setattr(relaxation, "WORKING_COLUMNS", working_columns)
         patch.setattr(branching, "MAX_NODES", max_nodes)
+        if candidates:
+            patch.setattr(prices, "TESTS_PER_SWEEP", 0.1)
+            patch.setattr(prices, "CANDIDATES", (candidates, 0))
         solver = ShadowSolver(program, 60)
         shadows, values = solver.blank(n), rng.uniform(-0.2, 2, (n, N))
         for _ in range(4):
@@ -121,11 +129,11 @@ def test_each_shadow_test_is_the_best_of_all_subsets(seed, working_columns, max_
 
 
 @needs_shared
-@pytest.mark.parametrize("ban_rate", [0, 0.3])
+@pytest.mark.parametrize(("ban_rate", "n"), [(0, 8), (0.3, 8), (0.3, 60)])  # 60 are enough to be priced
 @pytest.mark.parametrize("name", REAL_POOLS)
-def test_real_pools_match_a_plain_mip(name, ban_rate):
+def test_real_pools_match_a_plain_mip(name, ban_rate, n):
     pool, blueprint = real(name)
-    program, rng, n = compile_blueprint(pool, blueprint), np.random.default_rng(1), 8
+    program, rng = compile_blueprint(pool, blueprint), np.random.default_rng(1)
     model, solver = program.model, ShadowSolver(program, 60)
     (lower, upper), shadows, theta = bounds(program, n), solver.blank(n), np.zeros(n)
     banned = rng.random(lower.shape) < ban_rate
