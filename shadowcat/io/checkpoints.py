@@ -37,7 +37,7 @@ from shadowcat.simulation.cohort import chosen_seed
 from shadowcat.simulation.result import json_ready
 from shadowcat.simulation.runner import Totals
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SAVE_EVERY = 0.5  # seconds; the most work that is lost, besides the batches under way
 LONG_TABLES = ("responses", "shadow_tests")  # never read back into memory
 OTHER_TABLES = (
@@ -111,14 +111,17 @@ class Checkpoint:
                 db.close()
                 raise InputError(f"{self._path} has format version {found}: upgrade shadowcat to resume it")
             if self._resume and found:
-                return db, json.loads(db.execute("SELECT identity FROM state").fetchone()[0])
+                identity = json.loads(db.execute("SELECT identity FROM state").fetchone()[0])
+                if found == 1:  # it also held how a round is split, which changes no test
+                    del identity["batches"][2]
+                return db, identity
             # Like all else, this takes effect only at the first save.
             for table, columns in ("state", "identity, arrays"), ("parts", "name, kinds, n, content"):
                 db.execute(f"DROP TABLE IF EXISTS {table}")
                 db.execute(f"CREATE TABLE {table} ({columns})")
             db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             return db, None
-        except (sqlite3.Error, ValueError, TypeError) as error:
+        except (sqlite3.Error, ValueError, TypeError, LookupError) as error:
             if isinstance(error, InputError):
                 raise
             db.close()

@@ -18,7 +18,7 @@ from shadowcat.simulation.workers import workforce
 BATCH_CELLS = 1_000_000
 BATCH_EXAMINEES = 1_000
 # A round is split among workers into batches of about this size. Smaller ones pay too much overhead.
-SHARE = 128
+SHARE = 256
 # The default for the most examinees between exposure updates; docs/simulation.md has the measurements.
 UPDATE_INTERVAL = 512
 # Until it reaches the interval, a round holds max(2, the examinees so far // 4).
@@ -100,16 +100,15 @@ def rounds(job: Job) -> Iterator[list[range]]:
     if interval is None:
         yield _split(0, total, job.batch_size, whole=8)
         return
-    share, smallest, divisor = _pace(job)
+    share, (smallest, divisor) = getattr(job, "share", SHARE), _warm_up(job)
     while first < total:
         last = min(total, first + min(interval, max(smallest, first // divisor)))
         yield _split(first, last, min(job.batch_size, share), whole=share // 4)
         first = last
 
 
-def _pace(job: Job) -> tuple[int, int, int]:
-    smallest, divisor = getattr(job, "warm_up", WARM_UP)
-    return getattr(job, "share", SHARE), smallest, divisor
+def _warm_up(job: Job) -> tuple[int, int]:
+    return getattr(job, "warm_up", WARM_UP)
 
 
 def _split(first: int, last: int, most: int, whole: int) -> list[range]:
@@ -129,7 +128,7 @@ def run_job(
 ) -> Run:
     """`identity` holds plain values that a resumed run must share with the first."""
     store, total = store or MemoryStore(), job.n_examinees
-    plan = {"examinees": total, "batches": [job.batch_size, job.update_interval, *_pace(job)]}
+    plan = {"examinees": total, "batches": [job.batch_size, job.update_interval, *_warm_up(job)]}
     totals = store.begin({**(identity or {}), **plan}, Totals(0, job.initial_exposures(), {}))
     report = progress or (lambda done, total: None)
     report(totals.done, total)

@@ -138,6 +138,14 @@ def test_a_failed_overwrite_keeps_the_unfinished_run(cli, interrupted, tmp_path)
     assert contents(tmp_path / "cut") == before
 
 
+def test_a_checkpoint_of_format_1_is_finished(cli, words, interrupted, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "cut/unfinished.sqlite")) as db, db:
+        db.execute("UPDATE state SET identity = json_set(identity, '$.batches', json('[8,null,128,2,4]'))")
+        db.execute("PRAGMA user_version = 1")
+    assert cli(*interrupted).status == cli(*words, "--seed", 1, "--out", "whole").status == 0
+    assert contents(tmp_path / "cut") == contents(tmp_path / "whole")
+
+
 def test_a_newer_or_damaged_checkpoint_is_refused(cli, interrupted, tmp_path):
     path = tmp_path / "cut/unfinished.sqlite"
     with closing(sqlite3.connect(path)) as db:
