@@ -15,8 +15,9 @@ from benchmarks.harness import Figure, run_shadowcat
 def live_ms(design: sc.Design, examinees: int) -> tuple[list[float], list[float]]:
     """The wall time of each `next_item()`, and of each `record()`."""
     rng, pool, choosing, recording = np.random.default_rng(1), design.pool, [], []
+    exposure = sc.simulate(design, 5 * examinees, seed=2).exposure_state if design.exposure else None
     for index, theta in enumerate(rng.normal(size=examinees)):
-        session = design.start(index=index)
+        session = design.start(seed=1, index=index, exposure=exposure)
         while not session.finished:
             begun = time.perf_counter()
             item = session.next_item()
@@ -30,12 +31,18 @@ def live_ms(design: sc.Design, examinees: int) -> tuple[list[float], list[float]
 
 def run(quick: bool) -> Iterator[Figure]:
     for name in ("science", "reading") if cases.REAL else ("discrete", "passages"):
-        choosing, recording = live_ms(sc.Design(*cases.from_files(name)), 10 if quick else 200)
+        design, examinees = sc.Design(*cases.from_files(name)), 10 if quick else 200
+        choosing, recording = live_ms(design, examinees)
         for share, label, limit in ((50, "median", 2), (99, "99th percentile", 20)):
             target = f"under {limit}" if name == "science" else ""
             ms = float(np.percentile(choosing, share))
             yield Figure(f"`next_item()` on {name}, {label}", ms, target=target, unit="ms, wall")
         yield Figure(f"`record()` on {name}, median", median(recording), unit="ms, wall")
+        controlled = live_ms(design.replace(exposure=0.25), examinees)
+        on, off = float(np.sum(controlled)) / examinees, sum(choosing + recording) / examinees
+        yield Figure(
+            f"a live test on {name}: exposure control against none", on, off, on / off, unit="ms, wall"
+        )
     with TemporaryDirectory() as scratch:
         for word, target in (("--help", "under 0.3"), ("demo", "under 5")):
             runs = [run_shadowcat(word, cwd=scratch).wall_seconds for _ in range(1 if quick else 5)]

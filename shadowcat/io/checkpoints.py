@@ -112,7 +112,7 @@ class Checkpoint:
                 raise InputError(f"{self._path} has format version {found}: upgrade shadowcat to resume it")
             if self._resume and found:
                 identity = json.loads(db.execute("SELECT identity FROM state").fetchone()[0])
-                if found == 1:  # it also held how a round is split, which changes no test
+                if found == 1:  # it also held how a round is split, which may differ on resuming
                     del identity["batches"][2]
                 return db, identity
             # Like all else, this takes effect only at the first save.

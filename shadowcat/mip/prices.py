@@ -52,21 +52,23 @@ class Prices:
         return settled
 
     def out_of_reach(self, nodes: Nodes, whole: Bools) -> Bools:
-        """The solved relaxations in which a row outside the families, such as a Sum, causes a fraction."""
+        """The relaxations in which a row outside the families, such as a Sum, causes a fraction or a miss."""
         priced = nodes.duals != 0
         priced[:, self.families.rows] = False
-        return np.asarray(
-            priced.any(axis=1) & (~whole | nodes.basic[:, self.structure.n_binary :].any(axis=1))
-        )
+        missed = nodes.basic[:, self.structure.n_binary :].any(axis=1)
+        return np.asarray(priced.any(axis=1) & (missed | ~whole))
 
     def _proves(self, taken: Bools, duals: Floats) -> Bools:
-        structure, activity = self.structure, self.structure.activity(taken)
+        structure = self.structure
+        # A miss is not all or nothing; and after a jump in the costs, most of the pool may be taken.
+        proved = np.asarray(~taken[:, structure.n_binary :].any(axis=1))
+        proved &= taken.view(np.uint8).sum(axis=1, dtype=np.uint32) <= self.longest
+        activity = structure.activity(taken & proved[:, None])
         test, row = places((activity != 0) | (duals != 0) | structure.never_empty)
         held, price = activity[test, row], duals[test, row]
         lower, upper = structure.row_lower[row], structure.row_upper[row]
         fits = np.where(price > 0, held == upper, held <= upper)
         fits &= np.where(price < 0, held == lower, held >= lower)
-        proved = np.asarray(~taken[:, structure.n_binary :].any(axis=1))  # a miss is not all or nothing
         proved[test[~fits]] = False
         return proved
 

@@ -47,12 +47,10 @@ class Shadows(RowWise):
 
 class ShadowSolver:
     def __init__(self, program: Program, time_limit: float) -> None:
-        if "structure" not in program.cache:
-            program.cache["structure"] = Structure(program)
-            program.cache["prices"] = Prices(program.cache["structure"], program.longest)
-        self.program, self.time_limit = program, time_limit
-        self.structure: Structure = program.cache["structure"]
+        if "prices" not in program.cache:
+            program.cache["prices"] = Prices(Structure(program), program.longest)
         self._prices: Prices = program.cache["prices"]
+        self.program, self.structure, self.time_limit = program, self._prices.structure, time_limit
         self._relaxation = Relaxation(self.structure)
 
     def blank(self, n: int) -> Shadows:
