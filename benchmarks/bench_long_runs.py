@@ -63,5 +63,6 @@ def scoring(n: int) -> Iterator[Figure]:
 
 def run(quick: bool) -> Iterator[Figure]:
     yield from scoring(10_000 if quick else 100_000)
-    yield from workers_and_control(500 if quick else 20_000)
+    for examinees in [500] if quick else [20_000, 50_000]:
+        yield from workers_and_control(examinees)
     yield from memory_and_time(*((200, 2_000) if quick else (10_000, 100_000)))
