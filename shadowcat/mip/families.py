@@ -13,7 +13,7 @@ from shadowcat.mip.objective import MAX_COST, VALUE_SCALE
 from shadowcat.mip.structure import Structure
 
 MAX_ROWS, MAX_FAMILIES = 128, 12  # other rows keep the prices that HiGHS last gave them
-SMALL_ROW = 10  # items; of hundreds of enemy rows, too few bind to be worth the sorts
+FEW_ITEMS = 10  # a smaller family, or a smaller row among hundreds, binds too seldom to be worth a sort
 ROOM = 0.015 * VALUE_SCALE  # a price keeps this far from both ends of its range, where the range allows
 OVERSHOOT = 0.7  # of that room, since the other families undo part of each move
 FAR = 20 * MAX_COST  # keeps the rows of a family apart in its sort
@@ -89,7 +89,7 @@ def _families(structure: Structure) -> list[list[int]]:
     size = np.diff(matrix.indptr)
     counts = np.flatnonzero(structure.hard & ((matrix == 1).sum(axis=1) == size))
     if len(counts) > MAX_ROWS:
-        counts = counts[size[counts] >= SMALL_ROW]
+        counts = counts[size[counts] >= FEW_ITEMS]
     families: list[list[int]] = [[] for _ in range(MAX_FAMILIES)]
     covered = np.zeros((MAX_FAMILIES, matrix.shape[1]), dtype=bool)
     for row in counts[np.argsort(-size[counts], kind="stable")][:MAX_ROWS].tolist():
@@ -97,4 +97,4 @@ def _families(structure: Structure) -> list[list[int]]:
         for family in np.flatnonzero(~covered[:, members].any(axis=1))[:1]:
             families[family].append(row)
             covered[family, members] = True
-    return [family for family in families if family]
+    return [rows for rows, items in zip(families, covered, strict=True) if items.sum() >= FEW_ITEMS]

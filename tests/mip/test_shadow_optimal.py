@@ -11,7 +11,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 import shadowcat as sc
 from shadowcat.blueprint.checker import findings
-from shadowcat.mip import branching, prices, relaxation
+from shadowcat.mip import branching, families, prices, relaxation
 from shadowcat.mip.model import compile_blueprint
 from shadowcat.mip.objective import Objective, costs
 from shadowcat.mip.shadow import ShadowSolver
@@ -105,6 +105,7 @@ def test_each_shadow_test_is_the_best_of_all_subsets(seed, working_columns, max_
         patch.setattr(branching, "MAX_NODES", max_nodes)
         if candidates:
             patch.setattr(prices, "TESTS_PER_SWEEP", 0.1)
+            patch.setattr(families, "FEW_ITEMS", 1)
             patch.setattr(prices, "CANDIDATES", (candidates, 0))
         solver = ShadowSolver(program, 60)
         shadows, values = solver.blank(n), rng.uniform(-0.2, 2, (n, N))
