@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
-from shadowcat.mip.branching import Incumbents, branch
+from shadowcat.mip.branching import Incumbents
+from shadowcat.mip.core import branch_core_first
 from shadowcat.mip.highs import solve_mip
 from shadowcat.mip.model import Program
 from shadowcat.mip.nodes import Nodes, Relaxed
@@ -140,7 +141,7 @@ class ShadowSolver:
         value[~previous.any(axis=1)] = -np.inf
         best, timed_out = Incumbents(previous, value, np.zeros(n, dtype=bool), np.zeros(n)), np.zeros(n, bool)
         roots.test = np.arange(n)
-        branch(self._relaxation, cost, roots, relaxed, best, self.time_limit)
+        branch_core_first(self._relaxation, cost, roots, relaxed, best, self.time_limit)
         if not best.proved.all():
             self._relaxation.fix_columns(roots, relaxed.margin, relaxed.bound - best.value)
         for test in np.flatnonzero(~best.proved).tolist():

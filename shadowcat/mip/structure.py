@@ -1,5 +1,7 @@
 """A presolved program, laid out for pricing."""
 
+from copy import copy
+
 import numpy as np
 from scipy import sparse
 
@@ -16,16 +18,30 @@ class Structure:
     def __init__(self, program: Program) -> None:
         tight = presolve(program)
         self.n_items, self.n_binary, self.reach = program.n_items, program.n_binary, program.model.upper
-        self.forced, self.allowed, self.hard = tight.forced, tight.allowed, tight.hard
-        self.rows, self.columns = tight.matrix, tight.matrix.tocsc()
-        self.row_lower, self.row_upper = tight.lower, tight.upper
-        self.never_empty = (self.row_lower > 0) | (self.row_upper < 0)
+        self.forced, self.allowed = tight.forced, tight.allowed
         self.passages = Passages(program, tight) if program.n_passages else None
+        self._lay_out(tight.matrix, tight.lower, tight.upper, tight.hard, tight.passage < 0)
 
-        dense = np.diff(self.rows.indptr) > DENSE_ROW * len(self.reach)
-        dense &= tight.passage < 0
+    def _lay_out(
+        self, rows: sparse.csr_array, lower: Floats, upper: Floats, hard: Bools, wide: Bools
+    ) -> None:
+        self.rows, self.columns = rows, rows.tocsc()
+        self.row_lower, self.row_upper, self.hard = lower, upper, hard
+        self.never_empty = (lower > 0) | (upper < 0)
+        dense = wide & (np.diff(rows.indptr) > DENSE_ROW * rows.shape[1])
         self._dense, self._is_sparse = np.flatnonzero(dense), ~dense
-        self._dense_rows = self.rows[self._dense].toarray()
+        self._dense_rows = rows[self._dense].toarray()
+
+    def narrowed(self, column: Ints, keep: Bools) -> tuple["Structure", Ints]:
+        """A program without passages, on these columns alone; and its rows, which include those to `keep`."""
+        part, matrix = copy(self), self.columns[:, column].tocsr()
+        row = np.flatnonzero(keep | self.never_empty | (np.diff(matrix.indptr) > 0))
+        part.n_items = part.n_binary = int(np.searchsorted(column, self.n_binary))
+        part.reach, part.forced, part.allowed = self.reach[column], self.forced[column], self.allowed[column]
+        part._lay_out(
+            matrix[row], self.row_lower[row], self.row_upper[row], self.hard[row], ~self._is_sparse[row]
+        )
+        return part, row
 
     @property
     def only_length(self) -> bool:

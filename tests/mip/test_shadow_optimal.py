@@ -11,7 +11,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 import shadowcat as sc
 from shadowcat.blueprint.checker import findings
-from shadowcat.mip import branching, families, prices, relaxation
+from shadowcat.mip import branching, core, families, prices, relaxation
 from shadowcat.mip.model import compile_blueprint
 from shadowcat.mip.objective import Objective, costs
 from shadowcat.mip.shadow import ShadowSolver
@@ -92,8 +92,11 @@ def plain_costs(program, values, banned=None):
     st.sampled_from([1, 3, 30]),
     st.sampled_from([-1, 2, 2000]),
     st.sampled_from([None, 3, 30]),
+    st.sampled_from([None, 1, 4]),
 )
-def test_each_shadow_test_is_the_best_of_all_subsets(seed, working_columns, max_nodes, candidates):
+def test_each_shadow_test_is_the_best_of_all_subsets(
+    seed, working_columns, max_nodes, candidates, core_columns
+):
     rng, n = np.random.default_rng(seed), 5
     pool, blueprint = random_case(rng)
     loss, program = brute_force(pool, blueprint), compile_blueprint(pool, blueprint)
@@ -103,6 +106,9 @@ def test_each_shadow_test_is_the_best_of_all_subsets(seed, working_columns, max_
         # Small limits make these small cases go through pricing rounds and the hand-over too.
         patch.setattr(relaxation, "WORKING_COLUMNS", working_columns)
         patch.setattr(branching, "MAX_NODES", max_nodes)
+        if core_columns:
+            patch.setattr(core, "LARGE_POOL", N)
+            patch.setattr(core, "CORE_COLUMNS", core_columns)
         if candidates:
             patch.setattr(prices, "TESTS_PER_SWEEP", 0.1)
             patch.setattr(families, "FEW_ITEMS", 1)
@@ -156,6 +162,26 @@ def test_real_pools_match_a_plain_mip(name, ban_rate, n):
         unused = (shadows.chosen & ~lower)[:, : len(pool)]
         lower[np.arange(n), np.where(unused, values, -1).argmax(axis=1)] = True
         theta = theta + rng.normal(0, 1 / (1 + position), n)
+
+
+@pytest.mark.parametrize("core_columns", [1, 8, 64])
+def test_a_search_of_the_core_ends_as_one_of_the_whole_pool(core_columns, monkeypatch):
+    rng, n, size = np.random.default_rng(core_columns), 3, 300
+    attributes = {"AREA": rng.integers(0, 4, size), "T": rng.uniform(1, 9, size).round(1)}
+    pool = sc.Pool(sc.Items.of(b=np.zeros(size)), attributes=pd.DataFrame(attributes))
+    enemies = [sc.Enemy(rng.choice(pool.ids, 2, replace=False)) for _ in range(100)]
+    rules = [sc.Length(12), sc.Number("AREA", 3, 3), sc.Sum("T", 59, 60), sc.Include(["7"], weight=0.3)]
+    program = compile_blueprint(pool, sc.Blueprint(rules + enemies))
+    solver, limits = ShadowSolver(program, 60), bounds(program, n)
+    shadows = solver.blank(n)
+    for _ in range(8):
+        cost = plain_costs(program, attributes["T"] / 4 + rng.random((n, size)))
+        whole = solver.solve(cost, *limits, shadows)
+        with monkeypatch.context() as patch:
+            patch.setattr(core, "LARGE_POOL", size)
+            patch.setattr(core, "CORE_COLUMNS", core_columns)
+            shadows = solver.solve(cost, *limits, shadows)
+        assert whole.chosen.any(axis=1).all() and (shadows.chosen == whole.chosen).all()
 
 
 @pytest.mark.parametrize("seed", range(8))
