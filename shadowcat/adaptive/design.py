@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shadowcat.adaptive.exposure import NEVER_BANNED, ExposureControl, ExposureState
-from shadowcat.adaptive.forced import forced_columns
 from shadowcat.adaptive.refresh import Refresh
 from shadowcat.adaptive.selectors.base import Selector
 from shadowcat.adaptive.selectors.information import MaxInfo
@@ -22,6 +21,7 @@ from shadowcat.irt.estimators import EAP, Estimator
 from shadowcat.irt.evidence import Grid
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.mip.feasibility import require_feasible
+from shadowcat.mip.forced import forced_columns
 from shadowcat.mip.model import Program, compile_blueprint
 from shadowcat.named import describe
 from shadowcat.pool.pool import Pool
@@ -117,7 +117,7 @@ class Design:
 
     @cached_property
     def _forced(self) -> Bools:
-        return forced_columns(self.program, self.time_limit)
+        return forced_columns(self.program.model, self.program.n_binary, self.time_limit)
 
     def forced_items(self) -> list[str]:
         """The IDs of the items that are in every valid test, whose exposure nothing can lower."""

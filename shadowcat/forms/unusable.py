@@ -11,6 +11,7 @@ from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.rules import Rule
 from shadowcat.mip.conflicts import minimal_conflict
 from shadowcat.mip.extend import Builder
+from shadowcat.mip.forced import forced_columns
 from shadowcat.mip.merged import is_feasible, solve_merged
 from shadowcat.mip.model import Model
 from shadowcat.mip.swaps import Swaps
@@ -37,15 +38,7 @@ def unusable_items(pool: Pool, blueprint: Iterable[Rule]) -> pd.DataFrame:
 
 def unavoidable_items(pool: Pool, blueprint: Blueprint) -> Bools:
     """The items that are proved to be in every valid test, whether or not a rule names them."""
-    model, held = System(pool, (Scope(blueprint),)).separable.model, np.ones(len(pool), dtype=bool)
-    while held.any():
-        found = solve_merged(replace(model, cost=np.pad(-1.0 * held, (0, len(model.cost) - len(pool)))))
-        if found.x is None or found.status != "optimal":
-            return np.zeros_like(held)
-        if (found.x[: len(pool)][held] > 0.5).all():
-            break
-        held &= found.x[: len(pool)] > 0.5
-    return held
+    return forced_columns(System(pool, (Scope(blueprint),)).separable.model, len(pool))
 
 
 def _suspects(system: System, item: int) -> list[str]:

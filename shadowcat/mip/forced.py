@@ -1,4 +1,4 @@
-"""The items and passages that are in every valid test, whose exposure nothing can lower."""
+"""The items and passages that are in every valid test."""
 
 from dataclasses import replace
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from shadowcat.arrays import Bools
 from shadowcat.mip.highs import solve_mip
-from shadowcat.mip.model import Program
+from shadowcat.mip.merged import TIME_LIMIT
+from shadowcat.mip.model import Model
 
 
-def forced_columns(program: Program, time_limit: float) -> Bools:
-    """Each solve finds the test with the fewest suspects, and clears those that it does without."""
-    model, n = program.model, program.n_binary
+def forced_columns(model: Model, n: int, time_limit: float = TIME_LIMIT) -> Bools:
+    """Among the first n. Each solve finds the test with the fewest suspects, and clears the others."""
     suspects, cost = np.ones(n, dtype=bool), np.zeros(len(model.cost))
     while suspects.any():
         found = solve_mip(replace(model, cost=cost), time_limit=time_limit)
