@@ -8,24 +8,26 @@ import typer
 
 from shadowcat.cli.reporting import add_report
 from shadowcat.cli.terminal import progress, say, show_table
-from shadowcat.io.results import atomic, claim, write_results
+from shadowcat.io.results import atomic, claimed, write_results
 from shadowcat.io.study.compare import CompareStudy
 from shadowcat.simulation.compare import compare
 
 
 def run_comparison(study: CompareStudy) -> None:
     """Exits with status 1, after saving the results, if any test breaks a hard rule."""
-    claim(study.out, study.overwrite, study.inputs(study.seed), ("comparison", "examinees", "items"))
-    designs = study.read_designs()
-    cohort = study.cohort_arguments(next(iter(designs.values())).pool)
-    settings = {name: getattr(study, name) for name in ("seed", "workers", "update_interval", "batch_size")}
-    with progress("Tests") as advance:
-        result = compare(designs, **cohort, **settings, progress=advance)
-    summary = result.summary()
-    write_results(result, study.out, study.overwrite, study.inputs(summary["seed"]))
-    _save_plot(result.comparison, study.out / "comparison.png")
-    if not study.no_report:
-        add_report(study.out)
+    with claimed(study.out, study.overwrite, study.inputs(study.seed), ("comparison", "examinees", "items")):
+        designs = study.read_designs()
+        cohort = study.cohort_arguments(next(iter(designs.values())).pool)
+        settings = {
+            name: getattr(study, name) for name in ("seed", "workers", "update_interval", "batch_size")
+        }
+        with progress("Tests") as advance:
+            result = compare(designs, **cohort, **settings, progress=advance)
+        summary = result.summary()
+        write_results(result, study.out, study.overwrite, study.inputs(summary["seed"]))
+        _save_plot(result.comparison, study.out / "comparison.png")
+        if not study.no_report:
+            add_report(study.out)
     _show(result.comparison, summary)
     say(f"Results are in {study.out}")
     if result.comparison["rule_breaks"].any():

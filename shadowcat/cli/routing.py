@@ -8,7 +8,7 @@ from shadowcat.cli.reporting import add_report
 from shadowcat.cli.resuming import finish
 from shadowcat.cli.terminal import progress, say, show_table
 from shadowcat.io.checkpoints import Checkpoint
-from shadowcat.io.results import EXPOSURE_STATE, claim
+from shadowcat.io.results import EXPOSURE_STATE, claimed
 from shadowcat.io.study.route import RouteStudy
 from shadowcat.io.years import module_exposures_to_json, read_module_exposures
 from shadowcat.routing.assessment import Assessment
@@ -29,8 +29,8 @@ BY_TEST = {
 
 
 def run_study(study: RouteStudy) -> None:
-    claim(study.out, study.overwrite or study.resume, study, TABLES)
-    finish(study, _route, _show_summary)
+    with claimed(study.out, study.overwrite or study.resume, study, TABLES):
+        finish(study, _route, _show_summary)
 
 
 def _route(study: RouteStudy, store: Checkpoint) -> None:

@@ -1,7 +1,7 @@
 """A run in progress, on disk, so that memory stays bounded and an interrupted run can be finished.
 
-It is one SQLite file, whose transactions keep the rows and the counts in step through any crash, and whose
-lock keeps a second run out. It holds CSV text, JSON and plain arrays; nothing in it is pickled.
+It is one SQLite file, whose transactions keep the rows and the counts in step through any crash.
+It holds CSV text, JSON and plain arrays; nothing in it is pickled.
 """
 
 import dataclasses
@@ -11,9 +11,11 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -25,7 +27,7 @@ from shadowcat.io.results import (
     SUMMARY,
     Results,
     Written,
-    claim,
+    claimed,
     file_of,
     library_versions,
     publish,
@@ -33,11 +35,24 @@ from shadowcat.io.results import (
     settings_of,
     spare_files,
 )
+from shadowcat.io.seals import Seal, check_unsealed_rows
 from shadowcat.simulation.cohort import chosen_seed
 from shadowcat.simulation.result import json_ready
 from shadowcat.simulation.runner import Totals
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+FIRST_SEALED = 3
+# What reading a damaged file can raise, from SQLite, JSON, the archive of arrays or a cell of another type.
+DAMAGE = (
+    sqlite3.Error,
+    BadZipFile,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+)
 SAVE_EVERY = 0.5  # seconds; the most work that is lost, besides the batches under way
 LONG_TABLES = ("responses", "shadow_tests")  # never read back into memory
 OTHER_TABLES = (
@@ -88,58 +103,86 @@ class Checkpoint:
             if not (same and seed in (None, summary.get("seed"))):
                 raise InputError(f"{folder} holds a finished run{other}, so there is nothing to resume")
             self.finished, self._overwrite, seed = True, True, summary["seed"]
-        claim(self.folder, self._overwrite, inputs, LONG_TABLES + OTHER_TABLES)
-        self._made_folder = not self.folder.exists()
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._db, self._earlier = self._open()
-        self.seed: int = self._earlier["seed"] if self._earlier and seed is None else chosen_seed(seed)
-        self._has_work = self._earlier is not None
-        self._spare = bool(self._path.stat().st_size)  # the file holds a run that this one has yet to replace
+        self._seal, self._version = Seal(), FORMAT_VERSION
+        self._earlier: dict[str, Any] | None = None
+        self._arrays: dict[tuple[str, ...], Any] = {}
+        with ExitStack() as stack:
+            stack.enter_context(claimed(self.folder, self._overwrite, inputs, LONG_TABLES + OTHER_TABLES))
+            self._db = sqlite3.connect(self._path, timeout=0.5, isolation_level=None)
+            stack.callback(self._db.close)
+            self._open()
+            self.seed: int = self._earlier["seed"] if self._earlier and seed is None else chosen_seed(seed)
+            self._has_work = self._earlier is not None
+            self._spare = bool(self._path.stat().st_size)  # it holds a run that this one has yet to replace
+            self._held = stack.pop_all()
 
     @classmethod
     def of(cls, study: Any) -> Self:
         """For a study with `out`, `seed`, `resume` and `overwrite`."""
         return cls(study.out, study, seed=study.seed, resume=study.resume, overwrite=study.overwrite)
 
-    def _open(self) -> tuple[sqlite3.Connection, dict[str, Any] | None]:
-        db = sqlite3.connect(self._path, timeout=0.5, isolation_level=None)
+    def _open(self) -> None:
+        db = self._db
         try:
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
             db.execute("BEGIN EXCLUSIVE")
-            found = db.execute("PRAGMA user_version").fetchone()[0]
-            if self._resume and found > FORMAT_VERSION:
-                db.close()
-                raise InputError(f"{self._path} has format version {found}: upgrade shadowcat to resume it")
-            if self._resume and found:
-                identity = json.loads(db.execute("SELECT identity FROM state").fetchone()[0])
-                if found == 1:  # it also held how a round is split, which may differ on resuming
-                    del identity["batches"][2]
-                return db, identity
-            # Like all else, this takes effect only at the first save.
-            for table, columns in ("state", "identity, arrays"), ("parts", "name, kinds, n, content"):
-                db.execute(f"DROP TABLE IF EXISTS {table}")
-                db.execute(f"CREATE TABLE {table} ({columns})")
+            # Like all else, changes to the tables take effect only at the first save.
+            if self._resume and db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                self._load()
+            else:
+                db.execute("DROP TABLE IF EXISTS state")
+                db.execute("DROP TABLE IF EXISTS parts")
+                db.execute("CREATE TABLE state (identity, arrays, seal)")
+                db.execute("CREATE TABLE parts (name, kinds, n, content)")
             db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-            return db, None
-        except (sqlite3.Error, ValueError, TypeError, LookupError) as error:
-            if isinstance(error, InputError):
-                raise
-            db.close()
+        except InputError:
+            raise
+        except DAMAGE as error:
             if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
                 raise InputError(f"another run is writing to {self.folder}") from None
-            raise InputError(f"{self._path} cannot be read ({error}): delete it to start again") from None
+            raise self._damaged(error) from None
+
+    def _load(self) -> None:
+        """Check the whole of the earlier run before any work is added to it."""
+        db = self._db
+        self._version = db.execute("PRAGMA user_version").fetchone()[0]
+        if self._version > FORMAT_VERSION:
+            raise InputError(
+                f"{self._path} has format version {self._version}: upgrade shadowcat to resume it"
+            )
+        if self._version < 1 or db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
+            raise self._damaged("its structure is broken")
+        self._seal = Seal.of_stored(db)
+        ((identity, content),) = db.execute("SELECT identity, arrays FROM state")
+        if self._version < FIRST_SEALED:
+            check_unsealed_rows(db)
+            db.execute("ALTER TABLE state ADD COLUMN seal")
+        elif db.execute("SELECT seal FROM state").fetchone()[0] != self._seal.over(identity, content):
+            raise self._damaged("its checksum differs")
+        if ZipFile(io.BytesIO(content)).testzip():
+            raise self._damaged("the checksum of its counts differs")
+        with np.load(io.BytesIO(content), allow_pickle=False) as saved:
+            self._arrays = {tuple(json.loads(name)): saved[name] for name in saved.files}
+        earlier = json.loads(identity)
+        if self._version == 1:  # it also held how a round is split, which may differ on resuming
+            del earlier["batches"][2]
+        self._earlier = earlier | {"seed": int(earlier["seed"])}
+
+    def _damaged(self, sign: object) -> InputError:
+        return InputError(f"{self._path} is damaged and cannot be read ({sign}): delete it to start again")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        self._db.close()
-        # A run that failed by itself before it saved anything has nothing to resume.
-        barren = not self._has_work and not isinstance(error, KeyboardInterrupt)
-        if (self._written and error is None) or (barren and not self._spare) or not self._path.stat().st_size:
-            self._path.unlink()
-            if self._made_folder and not any(self.folder.iterdir()):
-                self.folder.rmdir()
+        with self._held:
+            self._db.close()
+            # A run that failed by itself before it saved anything has nothing to resume.
+            barren = not (self._has_work or self._spare or isinstance(error, KeyboardInterrupt))
+            if (self._written and error is None) or barren or not self._path.stat().st_size:
+                self._path.unlink()
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_CORRUPT":
+            raise self._damaged(error) from None
         if isinstance(error, sqlite3.Error):
             raise ShadowcatError(f"{self._path}: {error}") from None
 
@@ -149,26 +192,24 @@ class Checkpoint:
 
     def begin(self, identity: Mapping[str, Any], fresh: Totals) -> Totals:
         run = {f"run {key}" if key in self._identity else key: value for key, value in identity.items()}
-        self._whole = json_ready(run) | self._identity | {"seed": self.seed}
+        whole = json_ready(run) | self._identity | {"seed": self.seed}
+        self._whole = json.dumps(whole)
         if self._earlier is None:
-            self._db.execute("INSERT INTO state VALUES (?, NULL)", [json.dumps(self._whole)])
+            self._db.execute("INSERT INTO state DEFAULT VALUES")
             self.save(fresh, last=True)
             self._spare = False
             return fresh
-        changed = [
-            key for key in self._whole | self._earlier if self._whole.get(key) != self._earlier.get(key)
-        ]
+        if self._version < FORMAT_VERSION:
+            whole = _known_then(whole, self._earlier)
+        changed = [key for key in whole | self._earlier if whole.get(key) != self._earlier.get(key)]
         if changed:
             named = [key for key in changed if key in self._identity or key == "seed"] or changed
             raise InputError(
                 f"the run in {self.folder} cannot be resumed, because these have changed since it began: "
                 f"{', '.join(named)}. Put them back, or start again with --overwrite"
             )
-        content = self._db.execute("SELECT arrays FROM state").fetchone()[0]
-        with np.load(io.BytesIO(content), allow_pickle=False) as saved:
-            arrays = {tuple(json.loads(name)): saved[name] for name in saved.files}
-        totals = Totals(fresh.done, fresh.exposures, {})
-        totals = _filled(totals, arrays, ())
+        arrays, self._arrays = self._arrays, {}
+        totals = _filled(Totals(fresh.done, fresh.exposures, {}), arrays, ())
         for path, array in arrays.items():
             if path[0] == "tallies":
                 totals.tallies.setdefault(path[1], {})[path[2]] = array
@@ -176,12 +217,16 @@ class Checkpoint:
 
     def add(self, name: str, packed: tuple[str, int, bytes]) -> None:
         self._db.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", [name, *packed])
+        self._seal.add(name, *packed)
 
     def save(self, totals: Totals, last: bool) -> None:
         if last or time.monotonic() - self._saved_at > SAVE_EVERY:
             arrays, content = {json.dumps(path): value for path, value in _leaves(totals, ())}, io.BytesIO()
             np.savez(content, **arrays)
-            self._db.execute("UPDATE state SET arrays = ?", [content.getvalue()])
+            state = self._whole, content.getvalue()
+            self._db.execute(
+                "UPDATE state SET identity = ?, arrays = ?, seal = ?", [*state, self._seal.over(*state)]
+            )
             self._db.execute("COMMIT")
             self._db.execute("BEGIN")
             self._saved_at, self._has_work = time.monotonic(), totals.done > 0
@@ -203,6 +248,8 @@ class Checkpoint:
         return kinds, sum(n for _, n in parts), chain([results_csv.header(kinds)], (c for (c,) in found))
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        if Seal.of_stored(self._db).over() != self._seal.over():
+            raise self._damaged("its rows changed during the run")
         short = {name: self._table(name) for name in self._names() if name not in LONG_TABLES}
         return {
             name: results_csv.parse(io.BytesIO(b"".join(content)), kinds)
@@ -224,6 +271,13 @@ def _content(value: Any) -> Any:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest() + str(value).removeprefix(str(path))
     return value
+
+
+def _known_then(now: Any, earlier: Any) -> Any:
+    """Without the settings that came after an earlier format, which its run cannot have recorded."""
+    if not (isinstance(now, dict) and isinstance(earlier, dict)):
+        return now
+    return {key: _known_then(value, earlier[key]) for key, value in now.items() if key in earlier}
 
 
 def _digest(identity: dict[str, Any]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.errors import InputError, unknown
-from shadowcat.io.results import Results, claim, file_of, settings_of, write_results
+from shadowcat.io.results import Results, claimed, file_of, settings_of, write_results
 from shadowcat.io.tables import Source, read_table
 from shadowcat.io.workbooks import write_workbook
 from shadowcat.pool.pool import Pool
@@ -65,10 +65,10 @@ def write_forms(
     result: Results, folder: str | Path, overwrite: bool | None = False, inputs: Any = None
 ) -> None:
     """A result's tables as CSV files and as one workbook, with its summary."""
-    claim(folder, overwrite, inputs, result.tables())
-    claim_file(Path(folder) / WORKBOOK, overwrite, inputs)
-    write_results(result, folder, overwrite, inputs)
-    statistics = pd.DataFrame(
-        result.summary()["statistics"].items(), columns=["statistic", "value"], dtype=object
-    )
-    write_workbook({**result.tables(), "summary": statistics}, Path(folder) / WORKBOOK)
+    with claimed(folder, overwrite, inputs, result.tables()):
+        claim_file(Path(folder) / WORKBOOK, overwrite, inputs)
+        write_results(result, folder, overwrite, inputs)
+        statistics = pd.DataFrame(
+            result.summary()["statistics"].items(), columns=["statistic", "value"], dtype=object
+        )
+        write_workbook({**result.tables(), "summary": statistics}, Path(folder) / WORKBOOK)

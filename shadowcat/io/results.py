@@ -4,8 +4,10 @@ import json
 import os
 import platform
 import re
+import secrets
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
@@ -15,6 +17,7 @@ import pandas as pd
 
 from shadowcat.errors import InputError, refuse
 from shadowcat.io import results_csv
+from shadowcat.io.locks import locked
 from shadowcat.simulation.result import Result, json_ready
 
 FORMAT_VERSION = 1
@@ -26,6 +29,7 @@ COMPANIONS = {"responses": EXPOSURE_STATE, "comparison": "comparison.png", "form
 TABLES = ("examinees", "responses", "items", "forms")
 # Settings that cannot change a result. They are left out of it, so that equal runs give equal files.
 INCIDENTAL = ("out", "overwrite", "resume", "workers", "scheduler", "no_report")
+ABANDONED_AFTER = 3600  # seconds without a write
 
 # The kind of each column, the number of rows, and the file's content in pieces.
 Written = tuple[dict[str, str], int, Iterable[bytes]]
@@ -39,13 +43,13 @@ class Results(Protocol):
 
 @contextmanager
 def atomic(path: str | Path) -> Iterator[IO[bytes]]:
-    """A file that gets its name only when it is whole."""
+    """A file that gets its name only when it is whole. Of several writers, the last to finish wins."""
     path = Path(path)
     if not path.parent.is_dir():
         raise InputError(f"{path} cannot be written: there is no folder {path.parent}")
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        with partial.open("wb") as file:
+        with partial.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -80,19 +84,24 @@ def settings_of(inputs: Any) -> dict[str, Any]:
     return {key: value for key, value in dict(inputs or {}).items() if key not in INCIDENTAL}
 
 
-def claim(
+@contextmanager
+def claimed(
     folder: str | Path, overwrite: bool | None = False, inputs: Any = None, tables: Collection[str] = TABLES
-) -> None:
-    """Refuse, before any work, a folder where these tables would replace earlier results or an input."""
+) -> Iterator[None]:
+    """Hold a folder for one run, from before its work until its last file is written.
+
+    It is refused if another run holds it, or if these `tables` would replace one of the `inputs` or, without
+    `overwrite`, earlier results.
+
+        with claimed("run"):
+            write_results(simulate(design, 1000), "run")
+    """
     folder = Path(folder)
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir():
-        raise InputError(f"{nearest} is a file, but the results need a folder")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"{nearest}: no permission to write the results here")
-    if not overwrite and (folder / CHECKPOINT).exists():
-        raise InputError(f"{folder} holds an unfinished run: finish it with --resume, or use --overwrite")
-    spare_files(folder, overwrite, inputs, tables)
+    with locked(folder):
+        if not overwrite and (folder / CHECKPOINT).exists():
+            raise InputError(f"{folder} holds an unfinished run: finish it with --resume, or use --overwrite")
+        spare_files(folder, overwrite, inputs, tables)
+        yield
 
 
 def _files(folder: Path, tables: Collection[str]) -> list[Path]:
@@ -138,8 +147,8 @@ def write_results(
     result: Results, folder: str | Path, overwrite: bool | None = False, inputs: Any = None
 ) -> None:
     """Save a result's tables and summary. `inputs` is the study, or its settings as given."""
-    claim(folder, overwrite, inputs, result.tables())
-    publish(result, Path(folder), inputs)
+    with claimed(folder, overwrite, inputs, result.tables()):
+        publish(result, Path(folder), inputs)
 
 
 def publish(
@@ -150,8 +159,11 @@ def publish(
     files: Mapping[str, str] = {},
     **notes: Any,
 ) -> None:
-    """Earlier results stand until every new table is whole, and there is no summary while they change."""
-    folder.mkdir(parents=True, exist_ok=True)
+    """Earlier results stand until every new table is whole, and there is no summary while they change.
+
+    The caller holds the folder.
+    """
+    _remove_abandoned(folder)
     tables = {name: _written(table) for name, table in result.tables().items()} | dict(streamed)
     summary: dict[str, Any] = {"format_version": FORMAT_VERSION} | result.summary()
     given = settings_of(inputs) or summary.get("inputs", {})
@@ -175,6 +187,14 @@ def publish(
         for stale in _earlier(folder):
             if stale.exists() and not _is_input(stale, inputs):
                 stale.unlink()
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """The pieces that killed writers left. A recent one may be another program's, saving a single file."""
+    for partial in folder.glob(f".{'[0-9a-f]' * 16}.partial"):
+        with suppress(FileNotFoundError):
+            if time.time() - partial.stat().st_mtime > ABANDONED_AFTER:
+                partial.unlink()
 
 
 def _earlier(folder: Path) -> list[Path]:

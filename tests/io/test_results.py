@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 
 from shadowcat.errors import InputError
 from shadowcat.io import results_csv
-from shadowcat.io.results import claim, read_results, write_csv, write_results
+from shadowcat.io.results import read_results, write_csv, write_results
 from shadowcat.simulation.result import Result
 
 
@@ -67,7 +67,7 @@ def test_no_file_is_replaced_unasked_and_no_input_at_all(tmp_path):
     with pytest.raises(InputError, match=r"rules\.csv"):
         write_results(result(rules={"x": [1]}), tmp_path)
     with pytest.raises(InputError, match="is an input"):
-        claim(tmp_path, overwrite=True, inputs={"pool": tmp_path / "items.csv"})
+        write_results(result(items={"x": [1]}), tmp_path, True, {"pool": tmp_path / "items.csv"})
 
 
 def test_results_that_are_not_whole_or_are_newer_are_refused(tmp_path):

@@ -141,6 +141,7 @@ def test_a_failed_overwrite_keeps_the_unfinished_run(cli, interrupted, tmp_path)
 def test_a_checkpoint_of_format_1_is_finished(cli, words, interrupted, tmp_path):
     with closing(sqlite3.connect(tmp_path / "cut/unfinished.sqlite")) as db, db:
         db.execute("UPDATE state SET identity = json_set(identity, '$.batches', json('[8,null,128,2,4]'))")
+        db.execute("ALTER TABLE state DROP COLUMN seal")
         db.execute("PRAGMA user_version = 1")
     assert cli(*interrupted).status == cli(*words, "--seed", 1, "--out", "whole").status == 0
     assert contents(tmp_path / "cut") == contents(tmp_path / "whole")

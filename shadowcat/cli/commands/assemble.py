@@ -83,20 +83,20 @@ def command(
     from shadowcat.forms.assemble import assemble
     from shadowcat.forms.result import TABLES
     from shadowcat.io.forms import WORKBOOK, claim_file, write_forms
-    from shadowcat.io.results import claim
+    from shadowcat.io.results import claimed
     from shadowcat.io.study.assemble import AssembleStudy
     from shadowcat.io.study.reader import read_study
 
     study = read_study(AssembleStudy, config, **given)
-    claim(study.out, study.overwrite, study, TABLES)
-    for path in filter(None, [study.out / WORKBOOK, study.export]):
-        claim_file(path, study.overwrite, study)
-    items, blueprint = study.read_pool(), study.read_blueprint()
-    arguments = study.assemble_arguments(items)
-    with search_progress() as show:
-        result = assemble(items, blueprint, progress=show, **arguments)
-    write_forms(result, study.out, study.overwrite, study)
-    show_assembly(result)
-    if not study.no_report:
-        add_report(study.out, *(() if result.blueprint is None else (items, result.blueprint)))
+    with claimed(study.out, study.overwrite, study, TABLES):
+        for path in filter(None, [study.out / WORKBOOK, study.export]):
+            claim_file(path, study.overwrite, study)
+        items, blueprint = study.read_pool(), study.read_blueprint()
+        arguments = study.assemble_arguments(items)
+        with search_progress() as show:
+            result = assemble(items, blueprint, progress=show, **arguments)
+        write_forms(result, study.out, study.overwrite, study)
+        show_assembly(result)
+        if not study.no_report:
+            add_report(study.out, *(() if result.blueprint is None else (items, result.blueprint)))
     say(f"Results are in {study.out}")

@@ -1,5 +1,6 @@
 """shadowcat demo"""
 
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +22,7 @@ def command(
     from shadowcat.cli.simulating import run_study
     from shadowcat.cli.terminal import say
     from shadowcat.data import POOLS, files, folder
-    from shadowcat.io.results import claim
+    from shadowcat.io.results import claimed
     from shadowcat.io.study.reader import read_study
     from shadowcat.io.study.simulate import SimulateStudy
 
@@ -33,12 +34,13 @@ def command(
         name: read_study(SimulateStudy, None, **files(name), **shared, out=target)
         for name, target in folders.items()
     }
-    for target in folders.values():
-        claim(target, overwrite)
-    for name, study in studies.items():
-        say(f"The synthetic {name!r} pool, from {folder(name)}")
-        run_study(study)
-        say("")
+    with ExitStack() as claims:
+        for target in folders.values():
+            claims.enter_context(claimed(target, overwrite))
+        for name, study in studies.items():
+            say(f"The synthetic {name!r} pool, from {folder(name)}")
+            run_study(study)
+            say("")
     if not no_report:
         say(f"Open {' or '.join(str(target / 'report.html') for target in folders.values())} in a browser.")
 

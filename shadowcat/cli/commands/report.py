@@ -9,6 +9,8 @@ from typer import Argument
 def command(folder: Annotated[Path, Argument(metavar="DIR", help="A folder of results.")]) -> None:
     """Rebuild report.html from saved results."""
     from shadowcat.cli.terminal import say
+    from shadowcat.io.locks import locked
     from shadowcat.report.page import write_report
 
-    say(f"The report is {write_report(folder)}")
+    with locked(folder):
+        say(f"The report is {write_report(folder)}")

@@ -26,20 +26,20 @@ def command(
 
     from shadowcat.cli.terminal import progress, say, show_table
     from shadowcat.io.responses import read_responses
-    from shadowcat.io.results import claim, write_results
+    from shadowcat.io.results import claimed, write_results
     from shadowcat.io.study.reader import read_study
     from shadowcat.io.study.score import ScoreStudy
     from shadowcat.simulation.scoring import score
 
     study = read_study(ScoreStudy, config, **given)
-    claim(study.out, study.overwrite, study, ["examinees"])
-    items = study.read_pool()
-    scores = read_responses(study.responses, items)
-    chosen = {name: getattr(study, name) for name in ("estimator", "prior", "grid", "scale")}
-    with progress("Scoring") as advance:
-        settings = {name: value for name, value in chosen.items() if value is not None}
-        result = score(items, scores, seed=study.seed, progress=advance, **settings)
-    write_results(result, study.out, study.overwrite, inputs=study)
+    with claimed(study.out, study.overwrite, study, ["examinees"]):
+        items = study.read_pool()
+        scores = read_responses(study.responses, items)
+        chosen = {name: getattr(study, name) for name in ("estimator", "prior", "grid", "scale")}
+        with progress("Scoring") as advance:
+            settings = {name: value for name, value in chosen.items() if value is not None}
+            result = score(items, scores, seed=study.seed, progress=advance, **settings)
+        write_results(result, study.out, study.overwrite, inputs=study)
 
     summary = result.summary()
     found = summary["statistics"]

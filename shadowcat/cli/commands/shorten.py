@@ -49,19 +49,19 @@ def command(
     from shadowcat.cli.terminal import say, show_table
     from shadowcat.forms.short.shorten import shorten
     from shadowcat.io.forms import WORKBOOK, claim_file, write_forms
-    from shadowcat.io.results import claim
+    from shadowcat.io.results import claimed
     from shadowcat.io.study.reader import read_study
     from shadowcat.io.study.shorten import ShortenStudy
 
     study = read_study(ShortenStudy, config, **given)
-    claim(study.out, study.overwrite, study, TABLES)
-    claim_file(study.out / WORKBOOK, study.overwrite, study)
-    items = study.read_pool()
-    with warnings.catch_warnings(record=True) as caught:
-        form = shorten(items, study.read_blueprint(), **study.shorten_arguments())
-    write_forms(form, study.out, study.overwrite, study)
-    if not study.no_report:
-        add_report(study.out, items, form.blueprint)
+    with claimed(study.out, study.overwrite, study, TABLES):
+        claim_file(study.out / WORKBOOK, study.overwrite, study)
+        items = study.read_pool()
+        with warnings.catch_warnings(record=True) as caught:
+            form = shorten(items, study.read_blueprint(), **study.shorten_arguments())
+        write_forms(form, study.out, study.overwrite, study)
+        if not study.no_report:
+            add_report(study.out, items, form.blueprint)
 
     found = form.statistics
     lines = {

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import BeforeValidator, NonNegativeInt, PlainValidator, PositiveInt
 
 from shadowcat.errors import InputError, refuse
-from shadowcat.io.results import claim, write_csv
+from shadowcat.io.results import claimed, write_csv
 from shadowcat.io.study.parts import build
 from shadowcat.io.study.reader import Study, StudyPath
 from shadowcat.pool.generator import Attribute, Levels, Numeric, generate_pool
@@ -80,25 +80,24 @@ class GenerateStudy(Study):
 
     def run(self) -> tuple[Pool, list[Path]]:
         """The pool, and the files that it is now in."""
-        claim(self.out, self.overwrite, tables=FILES)
-        pool = generate_pool(
-            self.items,
-            self.models,
-            correlation=self.correlation,
-            categories=self.categories,
-            attributes=self.attribute,
-            passages=self.passage_count,
-            standalone=self.standalone,
-            passage_attributes=self.passage_attribute,
-            seed=self.seed,
-        )
-        tables = pool_tables(pool)
-        self.out.mkdir(parents=True, exist_ok=True)
-        for name in FILES:
-            if name in tables:
-                write_csv(tables[name], self.out / f"{name}.csv")
-            else:
-                (self.out / f"{name}.csv").unlink(missing_ok=True)  # it described the pool just replaced
+        with claimed(self.out, self.overwrite, tables=FILES):
+            pool = generate_pool(
+                self.items,
+                self.models,
+                correlation=self.correlation,
+                categories=self.categories,
+                attributes=self.attribute,
+                passages=self.passage_count,
+                standalone=self.standalone,
+                passage_attributes=self.passage_attribute,
+                seed=self.seed,
+            )
+            tables = pool_tables(pool)
+            for name in FILES:
+                if name in tables:
+                    write_csv(tables[name], self.out / f"{name}.csv")
+                else:
+                    (self.out / f"{name}.csv").unlink(missing_ok=True)  # it described the pool just replaced
         return pool, [self.out / f"{name}.csv" for name in tables]
 
 

@@ -1,0 +1,67 @@
+"""One writer at a time in a folder."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from shadowcat.errors import InputError
+
+LOCK = "unfinished.lock"
+_holders: dict[Path, int] = {}  # the thread that holds each folder, in this process
+
+
+@contextmanager
+def locked(folder: str | Path) -> Iterator[None]:
+    """Keep other processes and threads from writing results in `folder`, or refuse at once if one is.
+
+    The thread that holds a folder may lock it again. The system frees the lock of a killed process.
+    A folder that was made here goes again if it stays empty.
+
+        with locked("run"):
+            write_text("done", "run/notes.txt")
+    """
+    place = Path(os.path.realpath(folder))
+    if _holders.get(place) == threading.get_ident():
+        yield
+        return
+    missing = [path for path in (place, *place.parents) if not path.exists()]
+    nearest = missing[-1].parent if missing else place
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, but the results need a folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"{nearest}: no permission to write the results here")
+    with ExitStack() as stack:
+        stack.callback(_remove_empty, missing)
+        place.mkdir(parents=True, exist_ok=True)
+        try:
+            stack.enter_context(_lock_file(place / LOCK))
+        except (Timeout, FileNotFoundError):
+            raise InputError(f"another run is writing to {folder}: wait, or choose another folder") from None
+        _holders[place] = threading.get_ident()
+        stack.callback(_holders.pop, place)
+        yield
+
+
+@contextmanager
+def _lock_file(path: Path) -> Iterator[None]:
+    with ExitStack() as stack:
+        with path.open("ab") as marker:
+            stack.enter_context(FileLock(path, blocking=False))
+            # The last holder may have removed the file meanwhile, and a lock on that one stops nobody.
+            if not os.path.samestat(os.fstat(marker.fileno()), path.stat()):
+                raise Timeout(str(path))
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows removes it only on release
+                path.unlink()
+
+
+def _remove_empty(folders: list[Path]) -> None:
+    with suppress(OSError):
+        for folder in folders:
+            folder.rmdir()
