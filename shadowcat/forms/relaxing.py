@@ -8,7 +8,8 @@ import numpy as np
 from shadowcat.arrays import Bools, Floats
 from shadowcat.mip.extend import only_rows
 from shadowcat.mip.model import Program, misses
-from shadowcat.mip.objective import Objective, costs
+from shadowcat.mip.objective import Objective
+from shadowcat.mip.priorities import solve_by_priority
 from shadowcat.mip.shadow import ShadowSolver
 
 SHARE_OF_TIME = 0.1  # that relaxing one rule may take, so that a hard one leaves time for the rest
@@ -35,19 +36,20 @@ class BestTests:
         There are none once time has run out. `start` holds valid tests, which the result is no worse than.
         """
         model, dropped = self.program.model, self.rule_of == without
-        cost = costs(self.program, Objective(information))[0]
+        cost = model.cost.copy()
         # A soft rule is relaxed by making its misses free.
         misses = model.matrix[np.flatnonzero(dropped)].indices
-        cost[:, misses[misses >= self.program.n_binary]] = 0
+        cost[misses[misses >= self.program.n_binary]] = 0
+        model = replace(model, cost=cost)
         while (time_left := self.deadline - time.monotonic()) > 0:
             rows = self.needed & (self.soft | ~dropped)
             kept = tuple(self.program.rows[n] for n in np.flatnonzero(rows))
             program = replace(self.program, model=only_rows(model, rows), rows=kept, cache={})
             allowed = min(time_left, self.time_limit * SHARE_OF_TIME) if without else time_left
-            solver = ShadowSolver(program, allowed / len(cost))
-            blank = solver.blank(len(cost))
+            solver = ShadowSolver(program, allowed / len(information))
+            blank = solver.blank(len(information))
             begin = blank if start is None else replace(blank, chosen=start)
-            found = solver.solve(cost, blank.chosen, ~blank.chosen, begin)
+            found = solve_by_priority(solver, Objective(information), (blank.chosen, ~blank.chosen), begin)[0]
             if not found.chosen.any(axis=1).all():
                 break
             broken = self._broken(found.chosen) & ~self.needed & ~dropped

@@ -12,6 +12,7 @@ from shadowcat.blueprint.rows import Row, state_rows
 from shadowcat.pool.pool import Pool
 
 ROW_TOLERANCE = 1e-9  # relative; as tight as the checker's
+ENTRY_BITS = 10  # a row is scaled so that its largest entry is from 1 to 2 ** this
 
 
 def misses(
@@ -57,7 +58,8 @@ class Program:
     """A compiled blueprint.
 
     Columns: one binary an item, one binary a passage, then one continuous miss for each side of a soft row,
-    which costs the rule's weight. Row n of the model is `rows[n]`, and keeps the ID of its rule.
+    which costs the rule's weight. Row n of the model is `rows[n]`, and keeps the ID of its rule. A row in very
+    large or small units is scaled by a power of two, and its misses with it.
     """
 
     model: Model
@@ -73,6 +75,12 @@ class Program:
         return self.n_items + self.n_passages
 
 
+def _scales(rows: tuple[Row, ...]) -> Floats:
+    """Solvers' tolerances are absolute, so they suit only entries of a moderate size."""
+    bits = np.frexp([np.abs(row.coefficients).max(initial=0) or 1.0 for row in rows])[1]
+    return np.ldexp(1.0, bits.clip(1, ENTRY_BITS) - bits)
+
+
 def compile_blueprint(pool: Pool, blueprint: Blueprint) -> Program:
     rows = tuple(state_rows(pool, blueprint))
     names = [f"item {name}" for name in pool.ids]
@@ -81,7 +89,9 @@ def compile_blueprint(pool: Pool, blueprint: Blueprint) -> Program:
     n_binary = len(names)
     row_names = tuple(f"{row.rule} {row.label}".strip() for row in rows)
 
-    columns, values = [row.columns for row in rows], [row.coefficients for row in rows]
+    scale = _scales(rows)
+    columns = [row.columns for row in rows]
+    values = [row.coefficients * factor for row, factor in zip(rows, scale, strict=True)]
     weights, reaches = [], []
     for n, row in enumerate(rows):
         if row.weight is None:
@@ -91,8 +101,8 @@ def compile_blueprint(pool: Pool, blueprint: Blueprint) -> Program:
             if reach > 0:
                 columns[n], values[n] = np.append(columns[n], len(names)), np.append(values[n], sign)
                 names.append(f"{row_names[n]} {side}")
-                weights.append(row.weight)
-                reaches.append(reach)
+                weights.append(row.weight / scale[n])
+                reaches.append(reach * scale[n])
 
     starts = np.cumsum([0, *map(len, columns)])
     entries = np.concatenate([np.empty(0), *values]), np.concatenate([np.empty(0, dtype=int), *columns])
@@ -100,8 +110,8 @@ def compile_blueprint(pool: Pool, blueprint: Blueprint) -> Program:
     matrix.eliminate_zeros()
     model = Model(
         matrix,
-        np.array([row.lb for row in rows], dtype=float),
-        np.array([row.ub for row in rows], dtype=float),
+        np.array([row.lb for row in rows]) * scale,
+        np.array([row.ub for row in rows]) * scale,
         cost=np.concatenate([np.zeros(n_binary), np.negative(weights)]),
         lower=np.zeros(len(names)),
         upper=np.concatenate([np.ones(n_binary), reaches]),

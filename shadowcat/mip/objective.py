@@ -1,6 +1,7 @@
 """What a shadow test maximises, folded into one cost a column."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from shadowcat.mip.model import Program
 # largest cost past MAX_COST, where rounding errors would reach them.
 VALUE_SCALE = 1e3
 MAX_COST = 1e5
+MAX_RATIO = 1e5  # of the largest cost to the largest value; past it, values would sink towards the tolerances
+LEAST_RATIO = 4.0  # between the weights of squeezed tiers: enough to keep single columns in order
+MAX_TIER_RATIO = 1e9  # of the strongest tier to the weakest, where the tiers alone count
 # Values are raised by up to this share, most for early items. Ties then break in pool order whatever path
 # the solver takes, and the test is still optimal to this share.
 TIE_BREAK = 5e-7
@@ -27,12 +31,79 @@ class Objective(RowWise):
     tiers: tuple[Ints | Bools, ...] = ()
 
 
-def costs(program: Program, objective: Objective, count_values: bool = True) -> tuple[Floats, Floats]:
-    """The cost of every column, and the cost of one unit of value, for each examinee."""
-    values, n_items = objective.values, program.n_items
-    cost, lowest = np.empty((len(values), len(program.model.cost))), values.min(axis=1, keepdims=True)
+class Costs(NamedTuple):
+    """One row an examinee."""
+
+    cost: Floats  # of every column
+    unit: Floats  # the cost of one unit of value
+    squeezed: Bools  # the costs still rank single columns rightly, but may not rank whole tests so
+    cut: Floats  # what squeezing took from each column's penalty or weight; empty where no row is squeezed
+
+
+def merits(program: Program, objective: Objective, count_values: bool = True) -> Floats:
+    """What each column adds below the tiers: its value, less its penalty or the weight of its miss."""
+    return _merits(program, objective, _extent(objective.values)[0], count_values)
+
+
+def costs(program: Program, objective: Objective, count_values: bool = True) -> Costs:
+    """Weigh each tier above all that comes before it. Where that would drown the values, squeeze the weights.
+
+    `priorities.solve_by_priority` makes up for the squeezing.
+    """
+    largest, lowest = _extent(objective.values)
+    cost, peak = _merits(program, objective, largest, count_values), largest
+    if objective.penalty is not None:
+        peak = peak + 2 * np.abs(objective.penalty).max(axis=1, keepdims=True)
+    # The most by which two tests can differ in all that is counted so far.
+    span = 1.001 * program.longest * (peak - lowest) - program.model.cost @ program.model.upper
+    peak = np.maximum(peak, (-program.model.cost * _steps(program)).max())
+    weights, peak = _outweighing(program, objective, span, peak)
+
+    squeezed, cut = (peak > MAX_RATIO * largest)[:, 0], np.empty(0)
+    if squeezed.any():
+        active = np.array([tier.any(axis=1, keepdims=True) for tier in objective.tiers], dtype=int)
+        count = active.reshape(-1, len(cost), 1).sum(axis=0)
+        cap = largest * np.maximum(MAX_RATIO / LEAST_RATIO**count, 2) / _steps(program)
+        kept = np.where(squeezed[:, None], cost.clip(-cap, cap), cost)
+        cost, cut = kept, cost - kept
+        base = np.maximum(np.abs(cost * _steps(program)).max(axis=1, keepdims=True), largest)
+        ratio = np.maximum((MAX_RATIO * largest / base) ** (1 / count.clip(min=1)), LEAST_RATIO)
+        ranks = active.cumsum(axis=0)
+        weights = [
+            np.where(squeezed[:, None], base * ratio**rank, weight)
+            for rank, weight in zip(ranks, weights, strict=True)
+        ]
+        peak = np.where(squeezed[:, None], base * ratio**count, peak)
+    for tier, weight in zip(objective.tiers, weights, strict=True):
+        cost[:, : tier.shape[1]] += weight * tier
+    unit = np.minimum(VALUE_SCALE / largest, MAX_COST / peak)
+    cost *= unit
+    return Costs(cost, unit[:, 0], squeezed, cut)
+
+
+def tier_costs(program: Program, objective: Objective) -> tuple[Floats, Bools]:
+    """Costs that rank whole tests by the tiers, and whether the weakest tier is clear of the tolerances."""
+    largest = _extent(objective.values)[0]
+    cost = np.zeros((len(largest), len(program.model.cost)))
+    cost[:, : program.n_items] = objective.values / (4 * program.longest * largest)  # only to steer the search
+    one = np.ones_like(largest)
+    weights, peak = _outweighing(program, objective, one, one)
+    for tier, weight in zip(objective.tiers, weights, strict=True):
+        cost[:, : tier.shape[1]] += weight * tier
+    return cost * (MAX_COST / peak), peak[:, 0] <= MAX_TIER_RATIO
+
+
+def _extent(values: Floats) -> tuple[Floats, Floats]:
+    """The largest size of a value, or 1 if all are 0; and the lowest value, or 0 if none is below it."""
+    lowest = values.min(axis=1, keepdims=True, initial=0)
     largest = np.maximum(values.max(axis=1, keepdims=True), -lowest)
     largest[largest == 0] = 1.0
+    return largest, lowest
+
+
+def _merits(program: Program, objective: Objective, largest: Floats, count_values: bool) -> Floats:
+    values, n_items = objective.values, program.n_items
+    cost = np.empty((len(values), len(program.model.cost)))
     item_cost = np.abs(values, out=cost[:, :n_items])
     item_cost += largest * 1e-3  # so that items worth nothing have an order too
     item_cost *= _tie_order(program)
@@ -40,22 +111,33 @@ def costs(program: Program, objective: Objective, count_values: bool = True) -> 
     if not count_values:
         item_cost[:] = 0
     cost[:, n_items:] = program.model.cost[n_items:]
-
-    peak = largest
     if objective.penalty is not None:
         cost[:, : objective.penalty.shape[1]] -= objective.penalty
-        peak = peak + 2 * np.abs(objective.penalty).max(axis=1, keepdims=True)
-    # The most by which two tests can differ in all that is counted so far.
-    width = peak - np.minimum(lowest, 0)
-    span = 1.001 * program.longest * width - program.model.cost @ program.model.upper
+    return cost
+
+
+def _outweighing(
+    program: Program, objective: Objective, span: Floats, peak: Floats
+) -> tuple[list[Floats], Floats]:
+    """A weight for each tier that exceeds `span` and all weaker tiers together; and the largest cost then."""
+    weights = []
     for tier in objective.tiers:
         # A test holds no more of a tier's columns than it has items: a passage counts in place of its items.
         most = np.minimum(np.abs(tier.sum(axis=1, keepdims=True, dtype=np.int32)), program.longest)
-        cost[:, : tier.shape[1]] += span * tier
-        peak, span = np.where(most > 0, span, peak), span * (1 + most)
-    unit = np.minimum(VALUE_SCALE / largest, MAX_COST / peak)
-    cost *= unit
-    return cost, unit[:, 0]
+        weights.append(span)
+        peak, span = np.where(most > 0, np.maximum(span, peak), peak), span * (1 + most)
+    return weights, peak
+
+
+def _steps(program: Program) -> Floats:
+    """How far one item can move each column: 1 for a binary one, and its row's largest entry for a miss."""
+    if "steps" not in program.cache:
+        matrix, steps = abs(program.model.matrix), np.ones(len(program.model.cost))
+        if len(steps) > program.n_binary:
+            entries = matrix[:, program.n_binary :].tocoo()
+            steps[program.n_binary + entries.col] = matrix.max(axis=1).toarray().ravel()[entries.row]
+        program.cache["steps"] = steps
+    return program.cache["steps"]
 
 
 def _tie_order(program: Program) -> Floats:

@@ -8,7 +8,8 @@ from scipy import sparse
 from shadowcat.arrays import Bools, Floats
 from shadowcat.mip.highs import solve_mip
 from shadowcat.mip.model import Model, Program
-from shadowcat.mip.objective import Objective, costs
+from shadowcat.mip.objective import VALUE_SCALE, Objective, costs, merits
+from shadowcat.mip.priorities import solve_in_turn
 from shadowcat.mip.shadow import Shadows
 
 
@@ -23,7 +24,7 @@ def solve_to_target(
     """Minimise d >= tolerance with |Σ values - goal| <= d, after the objective's tiers and penalties."""
     (goal, tolerance), model, n = target, program.model, program.n_binary
     found = replace(start, chosen=np.zeros_like(start.chosen), timed_out=np.zeros_like(start.timed_out))
-    all_costs, unit = costs(program, objective, count_values=False)
+    folded = costs(program, objective, count_values=False)
     for row, values in enumerate(objective.values):
         total: Floats = np.append(values, np.zeros(len(model.cost) - len(values)))
         aimed = Model(
@@ -32,12 +33,17 @@ def solve_to_target(
             ),
             np.append(model.row_lower, [goal, -np.inf]),
             np.append(model.row_upper, [np.inf, goal]),
-            np.append(all_costs[row], -unit[row]),
+            np.append(folded.cost[row], -folded.unit[row]),
             np.concatenate([bounds[0][row], model.lower[n:], [tolerance]]),
             np.concatenate([bounds[1][row], model.upper[n:], [np.inf]]),
             np.append(model.integer, False),
         )
-        solution = solve_mip(aimed, time_limit=time_limit)
+        if folded.squeezed[row]:
+            own = objective.take(slice(row, row + 1))
+            cost = VALUE_SCALE * np.append(merits(program, own, count_values=False)[0], -1)
+            solution = solve_in_turn(replace(aimed, cost=cost), [tier[0] for tier in own.tiers], time_limit)
+        else:
+            solution = solve_mip(aimed, time_limit=time_limit)
         found.timed_out[row] = solution.status == "stopped"
         if solution.x is not None:
             found.chosen[row] = solution.x[:n] > 0.5

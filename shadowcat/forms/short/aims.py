@@ -57,7 +57,7 @@ class Gain(Aim):
         return Choice(x, picks, notes, float(notes["information"].sum() + tests.program.model.cost @ x))
 
     def maximise(self, tests: ValidTests, model: Model, start: Choice) -> Choice:
-        scale = VALUE_SCALE / (np.abs(model.cost).max() or 1)
+        scale = VALUE_SCALE / (model.cost.max(initial=0) or 1)  # by the information, whatever a miss costs
         found = solve_merged(replace(model, cost=model.cost * scale), tests.time_left)
         best = start
         if found.x is not None:
