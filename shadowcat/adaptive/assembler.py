@@ -15,6 +15,7 @@ from shadowcat.adaptive.top_group import demoted
 from shadowcat.arrays import Bools, Ints
 from shadowcat.errors import InfeasibleError, ShadowcatError
 from shadowcat.mip.objective import Objective, costs
+from shadowcat.mip.priorities import solve_by_priority
 from shadowcat.mip.shadow import Shadows, ShadowSolver
 from shadowcat.mip.target import solve_to_target
 
@@ -38,13 +39,13 @@ class Assembler:
         design, part = self.design, tests if due.all() else tests.take(due)
         fixed = part.fixed if fixed is None else fixed.take(due)
         bounds, objective = (fixed.lower, fixed.upper), self._objective(part)
-        rank = costs(design.program, objective)[0]
         if (target := design.selector.target()) is not None:
+            rank = costs(design.program, objective).cost
             found = solve_to_target(
                 design.program, objective, target, bounds, part.shadows, design.time_limit
             )
         else:
-            found = self.solver.solve(rank, *bounds, part.shadows)
+            found, rank = solve_by_priority(self.solver, objective, bounds, part.shadows)
         for failed in np.flatnonzero(~found.chosen.any(axis=1))[:1]:
             who = part.state.examinees.name(failed)
             if found.timed_out[failed]:
@@ -63,8 +64,10 @@ class Assembler:
         """The shadow tests that these rows would have if the `passed` items were worth least."""
         part = tests.take(rows)
         objective = self._objective(part)
-        rank = costs(self.design.program, replace(objective, values=demoted(objective.values, passed)))[0]
-        return self.solver.solve(rank, part.fixed.lower, part.fixed.upper, part.shadows)
+        objective = replace(objective, values=demoted(objective.values, passed))
+        return solve_by_priority(self.solver, objective, (part.fixed.lower, part.fixed.upper), part.shadows)[
+            0
+        ]
 
     def _objective(self, tests: Running) -> Objective:
         return self.goals.objective(

@@ -58,8 +58,8 @@ class Program:
     """A compiled blueprint.
 
     Columns: one binary an item, one binary a passage, then one continuous miss for each side of a soft row,
-    which costs the rule's weight. Row n of the model is `rows[n]`, and keeps the ID of its rule. A row in very
-    large or small units is scaled by a power of two, and its misses with it.
+    which costs the rule's weight. Row n of the model is `rows[n]`, and keeps the ID of its rule. A row in
+    very large or small units is scaled by a power of two, and its misses with it.
     """
 
     model: Model

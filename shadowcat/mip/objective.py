@@ -1,6 +1,6 @@
 """What a shadow test maximises, folded into one cost a column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,9 +64,15 @@ def costs(program: Program, objective: Objective, count_values: bool = True) -> 
         active = np.array([tier.any(axis=1, keepdims=True) for tier in objective.tiers], dtype=int)
         count = active.reshape(-1, len(cost), 1).sum(axis=0)
         cap = largest * np.maximum(MAX_RATIO / LEAST_RATIO**count, 2) / _steps(program)
-        kept = np.where(squeezed[:, None], cost.clip(-cap, cap), cost)
+        cap[~squeezed] = np.inf
+        penalty = objective.penalty
+        if penalty is not None:
+            penalty = penalty.clip(-cap[:, :1], cap[:, :1])
+        kept = _merits(program, replace(objective, penalty=penalty), largest, count_values)
+        misses = slice(program.n_binary, None)
+        kept[:, misses] = np.maximum(kept[:, misses], -cap[:, misses])
         cost, cut = kept, cost - kept
-        base = np.maximum(np.abs(cost * _steps(program)).max(axis=1, keepdims=True), largest)
+        base = np.abs(cost * _steps(program)).max(axis=1, keepdims=True).clip(min=largest)
         ratio = np.maximum((MAX_RATIO * largest / base) ** (1 / count.clip(min=1)), LEAST_RATIO)
         ranks = active.cumsum(axis=0)
         weights = [
@@ -85,7 +91,9 @@ def tier_costs(program: Program, objective: Objective) -> tuple[Floats, Bools]:
     """Costs that rank whole tests by the tiers, and whether the weakest tier is clear of the tolerances."""
     largest = _extent(objective.values)[0]
     cost = np.zeros((len(largest), len(program.model.cost)))
-    cost[:, : program.n_items] = objective.values / (4 * program.longest * largest)  # only to steer the search
+    cost[:, : program.n_items] = objective.values / (
+        4 * program.longest * largest
+    )  # only to steer the search
     one = np.ones_like(largest)
     weights, peak = _outweighing(program, objective, one, one)
     for tier, weight in zip(objective.tiers, weights, strict=True):

@@ -85,7 +85,7 @@ def test_a_soft_sum_that_no_test_misses_changes_nothing(unit):
     rng = np.random.default_rng(4)
     items = sc.Items.of(a=rng.uniform(0.6, 2, 80), b=rng.normal(size=80))
     pool = sc.Pool(items, attributes=pd.DataFrame({"TIME": rng.uniform(1, 9, 80) * unit}))
-    people = pd.DataFrame({"true_theta": [-1.0, 0.3, 1.5], "avoided": ["1,2,3,4,5,6,7,8,9,10,11,12"] * 3})
+    people = pd.DataFrame({"true_theta": [-1.0, 0.3, 1.5], "avoided": [list(pool.ids[:12])] * 3})
     given = [
         sc.simulate(sc.Design(pool, [sc.Length(8, 12), *more]), thetas=people, seed=1).responses["item_id"]
         for more in ([], [sc.Sum("TIME", ub=110 * unit, weight=10)])
