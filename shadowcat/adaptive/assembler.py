@@ -70,9 +70,7 @@ class Assembler:
         ]
 
     def _objective(self, tests: Running) -> Objective:
-        return self.goals.objective(
-            tests.state, tests.bans & ~tests.fixed.lower, tests.segment, tests.closing
-        )
+        return self.goals.objective(tests)
 
     def _draw_bans(self, tests: Running, due: Bools) -> None:
         if self._draws is None:
@@ -80,4 +78,4 @@ class Assembler:
         segment = self._draws.control.current_segment(tests.state)
         moved = due & (segment != tests.segment)
         tests.segment[moved] = segment[moved]
-        tests.bans[moved] = self._draws.bans(tests.state.examinees.streams.take(moved), segment[moved])
+        tests.bans[moved] = self._draws.bans(tests.row[moved], segment[moved])

@@ -34,7 +34,9 @@ class Batch:
         self.design, self.examinees, self._keep_shadow_tests = design, examinees, keep_shadow_tests
         program, pool, n = design.program, design.pool, len(examinees)
         self.exposure = design.exposure_state(exposure)
-        self._draws = Eligibility(design.exposure, program, self.exposure) if design.exposure else None
+        self._draws = (
+            Eligibility(design.exposure, program, self.exposure, examinees) if design.exposure else None
+        )
         self._delivery = Delivery(pool, design.blueprint, program)
         self._steering = Steering(program, self._delivery.unscored) if design.stop else None
         self._pending: Ints | None = None
@@ -119,7 +121,7 @@ class Batch:
         if not self.finished:
             raise ShadowcatError("only finished tests count towards exposure")
         if self._draws is not None:
-            return self._draws.update(self.examinees.streams, self.log)
+            return self._draws.update(self.log)
         usage = usage_of(self.log, len(self.design.pool))
         return ExposureUpdate(np.empty(0), replace(self.exposure, usage=usage))
 

@@ -127,6 +127,9 @@ class Design:
     def _fresh_exposure(self) -> ExposureState:
         state = ExposureState.fresh(self.exposure, self.program)
         if self.exposure is not None:
+            # The items of a forced passage cannot be banned through it.
+            alone = np.flatnonzero(self._forced[state.draw_of])
+            state.draw_of[alone] = alone
             # A ban on these could only be given up, or upset the field-test rotation.
             state.draw_of[self._forced[state.draw_of]] = NEVER_BANNED
             state.draw_of[np.flatnonzero(self.blueprint.unscored(self.pool))] = NEVER_BANNED

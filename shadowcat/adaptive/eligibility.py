@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure import (
     CHANCE_USES,
     NEVER_BANNED,
@@ -12,43 +13,48 @@ from shadowcat.adaptive.exposure import (
     ExposureUpdate,
 )
 from shadowcat.adaptive.log import Log
+from shadowcat.adaptive.quota import Quota
 from shadowcat.adaptive.state import Usage
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.mip.model import Program
-from shadowcat.streams import Streams
+
+# A segment's probabilities are trusted for this many tests under way, for each examinee that it has counted.
+TRUST = 2
 
 
 class Eligibility:
-    """Each examinee has one draw a segment, for every standalone item and passage."""
+    """Each examinee has one turn for every standalone item and passage, which serves in all segments."""
 
-    def __init__(self, control: ExposureControl, program: Program, state: ExposureState) -> None:
+    def __init__(
+        self, control: ExposureControl, program: Program, state: ExposureState, examinees: Examinees
+    ) -> None:
         self.control, self.program, self.state = control, program, state
-        probabilities = state.probabilities()
-        draws_itself = state.draw_of == np.arange(program.n_binary)
-        self.at_risk = np.flatnonzero(draws_itself & (probabilities < 1).any(axis=0))
-        self.probabilities = probabilities[:, self.at_risk]
+        self.quota, self.probabilities = Quota(control, state, examinees), state.probabilities()
+        self._draws_itself = state.draw_of == np.arange(program.n_binary)
+        rate, ahead = np.asarray(control.max_rate), self.quota.ahead[:, None]
+        trusted = rate + TRUST * (state.n + 1) / np.maximum(ahead, 1)
+        self._ceiling = np.where(ahead > 0, trusted, 1)  # (examinees, segments)
         n = np.maximum(state.n, 1)[:, None]
         over = (state.given - CHANCE_USES) / n - np.reshape(control.max_rate, (-1, 1))
         self.overuse = over.clip(0, 1)  # how far each rate is over the maximum, by segment
 
-    def bans(self, streams: Streams, segment: Ints) -> Bools:
-        """The ineligible standalone items and passages, for each examinee in their segment."""
-        banned = np.zeros((len(segment), self.program.n_binary), dtype=bool)
-        draws = streams.fork("eligibility", segment).uniform_at(self.at_risk)
-        banned[:, self.at_risk] = draws >= self.probabilities[segment]
-        return banned
+    def bans(self, rows: Ints, segment: Ints) -> Bools:
+        """The ineligible standalone items and passages, for these examinees of the batch in their segments."""
+        share = np.minimum(self.probabilities[segment], self._ceiling[rows, segment, None])
+        return (self.quota.turns[rows] >= share) & self._draws_itself | self.quota.bans[rows]
 
     def with_passage_items(self, bans: Bools) -> Bools:
         """The same bans, with each item of a banned passage marked too."""
         return bans[:, self.state.draw_of] & (self.state.draw_of != NEVER_BANNED)
 
-    def update(self, streams: Streams, log: Log) -> ExposureUpdate:
+    def update(self, log: Log) -> ExposureUpdate:
         control, (row, position, column) = self.control, self._deliveries(log)
         given = np.zeros((len(log.item), self.program.n_binary), dtype=bool)
         given[row, column] = True
         # Someone who answered nothing may have no final estimate, and then counts where they started.
         final = control.segment_of(np.where(np.isnan(log.final.theta), log.theta[:, 0], log.final.theta))
-        share = (final[:, None] == np.arange(control.n_segments)).astype(float)
+        share = ended = (final[:, None] == np.arange(control.n_segments)).astype(float)
+        rows = np.arange(len(final))
         if control.method == "bayesian":
             share = control.shares(log.grid, log.last_posterior)
         # What is left of each examinee's counts once the later ones in the batch have faded them.
@@ -60,11 +66,11 @@ class Eligibility:
             return np.bincount(segment * alpha.shape[1] + column, amounts, alpha.size).reshape(alpha.shape)
 
         spilled = (alpha - total(visited, weight[visited, row])).clip(min=0)
-        banned = self.with_passage_items(self.bans(streams, final))
+        banned = self.with_passage_items(self.bans(rows, final))
         eligible = weight @ ~banned
         if control.method == "bayesian":  # each segment counts its own draws
             for k in range(control.n_segments):
-                eligible[k] = weight[k] @ ~self.with_passage_items(self.bans(streams, np.full_like(final, k)))
+                eligible[k] = weight[k] @ ~self.with_passage_items(self.bans(rows, np.full_like(final, k)))
         if control.spike_correction:
             spike = (visited != final[row]) & banned[row, column]
             alpha += total(visited, spike * left[row, visited] * share[row, final[row]])
@@ -76,8 +82,11 @@ class Eligibility:
             given=alpha,
             eligible=eligible,
             spilled=spilled,
+            ended=ended.sum(axis=0),
+            uses=ended.T @ given,
         )
-        return ExposureUpdate(control.fading ** share.sum(axis=0), added)
+        relaxed = (given & self.quota.bans).sum(axis=0).astype(float)
+        return ExposureUpdate(control.fading ** share.sum(axis=0), added, relaxed)
 
     def _deliveries(self, log: Log) -> tuple[Ints, Ints, Ints]:
         """Examinee, position and column of each item given, and of each passage where it was opened."""

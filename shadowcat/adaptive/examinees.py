@@ -24,6 +24,7 @@ class Examinees(RowWise):
     penalty: Floats | None = None  # subtracted from the selector's values
     earlier: tuple[Responses, ...] = ()  # responses from an earlier phase, which count in every estimate
     labels: NDArray[Any] | None = None  # the user's own, for messages
+    ahead: Ints | None = None  # earlier starts not yet in the exposure counts; by default, from `index`
 
     def __len__(self) -> int:
         return len(self.index)

@@ -102,6 +102,8 @@ class ExposureState:
     given: Floats  # α
     eligible: Floats  # ρ
     spilled: Floats  # times given while the examinee was in another segment
+    ended: Floats  # for the quota: tests by the segment of the final estimate, never faded
+    uses: Floats  # the times that those tests gave each column
     control: ExposureControl | None  # None where only `usage` is kept
     labels: tuple[str, ...]  # "item ID" or "passage ID", for each column
     draw_of: Ints  # the column whose draw each one takes: its own, its passage's, or NEVER_BANNED
@@ -118,6 +120,8 @@ class ExposureState:
             np.zeros(shape[0]),
             np.zeros(shape),
             np.zeros(shape),
+            np.zeros(shape),
+            np.zeros(shape[0]),
             np.zeros(shape),
             control,
             program.model.column_names[: program.n_binary],
@@ -143,7 +147,8 @@ class ExposureState:
                 spill[spill >= 1] = np.inf
                 others = [np.delete(spill, k, axis=0).min(axis=0, initial=np.inf) for k in range(len(n))]
                 ratio = np.minimum(ratio, others)
-            p = np.where(ratio < 1, ratio**control.acceleration, ratio) * self.eligible / n
+            p = np.where(ratio < 1, ratio**control.acceleration, ratio)
+            p *= np.where(n > 0, self.eligible / n, 1)
         p = np.where(np.isfinite(p), p, 1).clip(0, 1)
         return np.where(self.draw_of == NEVER_BANNED, 1.0, p[:, self.draw_of])
 
@@ -157,6 +162,8 @@ class ExposureState:
             given=fade[:, None] * self.given + add.given,
             eligible=fade[:, None] * self.eligible + add.eligible,
             spilled=fade[:, None] * self.spilled + add.spilled,
+            ended=self.ended + add.ended,
+            uses=self.uses + add.uses,
         )
 
     def with_counts_of(self, other: "ExposureState") -> "ExposureState":
@@ -186,6 +193,8 @@ class ExposureState:
             given=other.given[:, order],
             eligible=other.eligible[:, order],
             spilled=other.spilled[:, order],
+            ended=other.ended,
+            uses=other.uses[:, order],
         )
 
     def table(self) -> pd.DataFrame:
@@ -243,6 +252,7 @@ class ExposureUpdate:
 
     fade: Floats
     added: ExposureState
+    relaxed: Floats | float = 0  # the times that each column was given against the quota
 
 
 def _segments(cuts: object) -> str:

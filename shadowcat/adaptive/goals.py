@@ -5,6 +5,7 @@ import numpy as np
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.eligibility import Eligibility
 from shadowcat.adaptive.field_test import FieldTests
+from shadowcat.adaptive.running import Running
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import ShadowcatError
@@ -13,6 +14,8 @@ from shadowcat.mip.objective import Objective
 # Where a ban has to go, a rate 1 / this further over the maximum outweighs any gain in an item's value.
 # Otherwise the most informative item would lose its ban every time, and be seen by nearly everyone.
 OVERUSE_WEIGHT = 20
+# The quota's bans go in the order of their turns, which shares an excess out before any count shows it.
+TURN_WEIGHT = 10
 
 
 class Goals:
@@ -21,8 +24,9 @@ class Goals:
         fewest, most = design.blueprint.total()
         self.length_varies = fewest < most
 
-    def objective(self, state: State, bans: Bools, segment: Ints, closing: Bools) -> Objective:
+    def objective(self, tests: Running) -> Objective:
         """`closing` examinees get the shortest test that is left, and the others the longest."""
+        state, closing = tests.state, tests.closing
         values, penalty, avoided = self._values(state), state.examinees.penalty, state.examinees.avoided
         tiers = []  # weakest first
         if (mask := self.selector.mask(state)) is not None:
@@ -34,9 +38,12 @@ class Goals:
         if self.length_varies:
             tiers.append(np.broadcast_to(-closing.view(np.int8)[:, None], values.shape))
         if self.draws is not None:
-            if self.draws.control.method == "hard":
-                tiers.append(-bans.view(np.int8))
-            penalty = _added(_ban_costs(self.draws, bans, segment, values), penalty)
+            quota, bans = self.draws.quota, tests.bans & ~tests.fixed.lower
+            over_quota = bans & quota.bans[tests.row]
+            tiers.append(-(bans if self.draws.control.method == "hard" else over_quota).view(np.int8))
+            penalty = _added(_ban_costs(self.draws, bans, tests.segment, values), penalty)
+            if over_quota.any():
+                penalty = _added(TURN_WEIGHT * _spread(values) * quota.turns[tests.row] * over_quota, penalty)
         if avoided is not None:
             tiers.append(-avoided.view(np.int8))
         if self.length_varies:
@@ -63,11 +70,17 @@ def _ban_costs(draws: Eligibility, bans: Bools, segment: Ints, values: Floats) -
     overuse = draws.overuse[segment] * bans
     if control.method == "hard" and not overuse.any():
         return None
-    spread = np.ptp(values, axis=1, keepdims=True)
-    cost = OVERUSE_WEIGHT * np.where(spread > 0, spread, 1) * overuse  # equal items share the excess too
+    cost = OVERUSE_WEIGHT * _spread(values) * overuse
     if control.method != "hard":
-        cost[:, :n_items] += (1 + spread) * draws.with_passage_items(bans)[:, :n_items]
+        cost[:, :n_items] += (1 + np.ptp(values, axis=1, keepdims=True)) * draws.with_passage_items(bans)[
+            :, :n_items
+        ]
     return cost
+
+
+def _spread(values: Floats) -> Floats:
+    spread = np.ptp(values, axis=1, keepdims=True)
+    return np.where(spread > 0, spread, 1)  # equal items share an excess too
 
 
 def _added(cost: Floats | None, penalty: Floats | None) -> Floats | None:

@@ -25,7 +25,7 @@ class Document(Part):
     """Its text starts with `format` and `format_version`."""
 
     FORMAT: ClassVar[str]
-    VERSION: ClassVar[int]
+    VERSION: ClassVar[int]  # every earlier version is read too
 
     def text(self) -> str:
         head = {"format": self.FORMAT, "format_version": self.VERSION}
@@ -40,9 +40,10 @@ class Document(Part):
         if (found := content.pop("format", None) if isinstance(content, dict) else None) != cls.FORMAT:
             ours = isinstance(found, str) and found.startswith("shadowcat ")
             raise InputError(f"this is not a saved {cls.FORMAT}" + ours * f": its format is {found!r:.60}")
-        if (version := content.pop("format_version", None)) != cls.VERSION:
+        if (version := content.pop("format_version", None)) not in range(1, cls.VERSION + 1):
             advice = ": upgrade shadowcat" if isinstance(version, int) and version > cls.VERSION else ""
-            raise InputError(f"its format version is {version!r}, and only {cls.VERSION} can be read{advice}")
+            known = "1" if cls.VERSION == 1 else f"1 to {cls.VERSION}"
+            raise InputError(f"its format version is {version!r}, and only {known} can be read{advice}")
         try:
             return cls.model_validate(content)
         except ValidationError as error:
@@ -62,6 +63,7 @@ class Counts(Part):
     given: list[Count]
     eligible: list[Count]
     spilled: list[Count]
+    uses: list[Count] | None = None  # version 1 has none
     never_banned: bool = False
 
 
@@ -72,13 +74,14 @@ class ItemCounts(Counts):
 
 class SavedExposure(Document):
     FORMAT = "shadowcat exposure state"
-    VERSION = 1
+    VERSION = 2
 
     control: dict[str, Any] | None
     tests: Annotated[int, Field(ge=0)]
     planned_tests: Annotated[int, Field(ge=0)]
     examinees: list[Count]
     feasible: list[Count]
+    ended: list[Count] | None = None  # version 1 has none, so its quota by segment starts from nothing
     items: Annotated[dict[str, ItemCounts], Field(min_length=1)]
     passages: dict[str, Counts]
 
@@ -86,10 +89,11 @@ class SavedExposure(Document):
     def _is_consistent(self) -> Self:
         control = self._control()
         segments = control.n_segments if control else 0
-        if {len(self.examinees), len(self.feasible)} != {segments}:
-            raise ValueError(f"examinees and feasible need {segments} counts, one a segment")
+        if {len(self.examinees), len(self.feasible), len(self.ended or self.examinees)} != {segments}:
+            raise ValueError(f"examinees, feasible and ended need {segments} counts, one a segment")
         for name, counts in [*self.items.items(), *self.passages.items()]:
-            if {len(counts.given), len(counts.eligible), len(counts.spilled)} != {segments}:
+            uses = counts.given if self.ended is None else counts.uses or []
+            if {len(counts.given), len(counts.eligible), len(counts.spilled), len(uses)} != {segments}:
                 raise ValueError(f"{name} needs {segments} counts, one a segment")
         for name, item in self.items.items():
             if item.passage is not None and item.passage not in self.passages:
@@ -106,7 +110,7 @@ class SavedExposure(Document):
     def of(cls, state: ExposureState) -> Self:
         ids, n_items = [label.split(" ", 1)[1] for label in state.labels], len(state.usage.counts)
         draw_of, tests = state.draw_of.tolist(), state.usage.counts.tolist()
-        arrays = {name: getattr(state, name).T.tolist() for name in ("given", "eligible", "spilled")}
+        arrays = {name: getattr(state, name).T.tolist() for name in ("given", "eligible", "spilled", "uses")}
         counts: list[Any] = [
             {name: values[column] for name, values in arrays.items()}
             | {"never_banned": drawn == NEVER_BANNED}
@@ -123,6 +127,7 @@ class SavedExposure(Document):
             planned_tests=int(state.usage.planned),
             examinees=state.n.tolist(),
             feasible=state.feasible.tolist(),
+            ended=state.ended.tolist(),
             items=dict(zip(ids[:n_items], counts[:n_items], strict=True)),
             passages=dict(zip(ids[n_items:], counts[n_items:], strict=True)),
         )
@@ -134,6 +139,7 @@ class SavedExposure(Document):
         for column, item in enumerate(self.items.values()):
             draw_of[column] = column if item.passage is None else place[item.passage]
         draw_of[[counts.never_banned for counts in columns]] = NEVER_BANNED
+        nothing = [0.0] * len(self.examinees)
         state = ExposureState(
             Usage(np.array([item.tests for item in self.items.values()]), self.tests, self.planned_tests),
             np.array(self.examinees),
@@ -141,6 +147,8 @@ class SavedExposure(Document):
             np.array([counts.given for counts in columns]).T,
             np.array([counts.eligible for counts in columns]).T,
             np.array([counts.spilled for counts in columns]).T,
+            np.array(self.ended or nothing),
+            np.array([counts.uses if self.ended else nothing for counts in columns]).T,
             self._control(),
             (*(f"item {name}" for name in self.items), *(f"passage {name}" for name in self.passages)),
             draw_of,

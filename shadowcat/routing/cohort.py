@@ -91,7 +91,7 @@ class Cohort:
     def open(self, exposures: Mapping[str, ExposureState], avoided: Bools | None = None) -> list[Sitting]:
         """`avoided` is (examinees, item codes): items to keep away from, besides those already seen."""
         slots = [Slot(*self.stage, grade) for grade in np.unique(self.grade).tolist()]
-        return [self._seat(slot, exposures.get(str(slot)), avoided) for slot in slots]
+        return [self._seat(slot, exposures, avoided) for slot in slots]
 
     def close(self, sittings: list[Sitting]) -> list[Verdict]:
         verdicts, bank = [self._judge(sitting) for sitting in sittings], self.assessment.bank
@@ -110,7 +110,7 @@ class Cohort:
         self.grade = following
         return verdicts
 
-    def _seat(self, slot: Slot, exposure: ExposureState | None, avoided: Bools | None) -> Sitting:
+    def _seat(self, slot: Slot, exposures: Mapping[str, ExposureState], avoided: Bools | None) -> Sitting:
         plan, rows = self.assessment, np.flatnonzero(self.grade == slot.grade)
         design, past = plan.designs[slot], [stage.take(rows) for stage in self._past]
         last_theta = past[-1].theta if past else None
@@ -135,11 +135,24 @@ class Cohort:
             avoided=None if avoided is None else avoided[np.ix_(rows, plan.bank.codes(design.pool))],
             earlier=tuple(stage.responses for stage in past if stage.test == slot.test),
             labels=None if self._labels is None else self._labels[rows],
+            ahead=self._ahead(slot, exposures, rows),
         )
         history = [(stage.test, stage.responses.item) for stage in past]
         met_item, met_passage = plan.bank.last_met(design.pool, history, len(rows))
         examinees = plan.overlap.apply(examinees, np.maximum(met_item, met_passage), slot.test)
-        return Sitting(slot, rows, Batch(design, examinees, exposure), prior, met_item, met_passage)
+        batch = Batch(design, examinees, exposures.get(str(slot)))
+        return Sitting(slot, rows, batch, prior, met_item, met_passage)
+
+    def _ahead(self, slot: Slot, exposures: Mapping[str, ExposureState], rows: Ints) -> Ints:
+        """The module's likely share of the earlier students who have yet to finish this stage."""
+        counted = {
+            other: exposures[str(other)].usage.tests
+            for other in self.assessment.designs
+            if (other.test, other.phase) == self.stage and str(other) in exposures
+        }
+        total = sum(counted.values())
+        ahead = self.index[rows] - total
+        return np.where(ahead < 0, ahead, ahead * ((counted.get(slot, 0) + 1) / (total + 1))).astype(int)
 
     def _judge(self, sitting: Sitting) -> Verdict:
         plan, slot, rows, batch = self.assessment, sitting.slot, sitting.rows, sitting.batch

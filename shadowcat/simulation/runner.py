@@ -2,15 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import pandas as pd
 
 from shadowcat.adaptive.design import Design
+from shadowcat.adaptive.quota import overshoots
 from shadowcat.errors import InputError
-from shadowcat.simulation.job import Exposures, Job
+from shadowcat.simulation.job import Exposures, Job, Outcome
 from shadowcat.simulation.tally import Tally, merged
 from shadowcat.simulation.workers import workforce
 
@@ -23,6 +24,7 @@ SHARE = 256
 UPDATE_INTERVAL = 512
 # Until it reaches the interval, a round holds max(2, the examinees so far // 4).
 WARM_UP = 2, 4
+SHORTENING = 3  # a round that takes an exposure rate past its bound is cut to one in this many
 
 Progress = Callable[[int, int], None]  # told (done, total)
 
@@ -94,17 +96,39 @@ def update_interval(design: Design, wanted: int | None = None) -> int | None:
     return min((limit for limit in (*limits, wanted) if limit), default=None) if any(limits) else None
 
 
-def rounds(job: Job) -> Iterator[list[range]]:
-    """The batches that may run side by side. They depend on the job alone, never on the workers."""
-    first, total, interval = 0, job.n_examinees, job.update_interval
+def rounds(job: Job, first: int = 0) -> Iterator[list[range]]:
+    """The batches that may run side by side, as planned from examinee `first` on, whatever the workers."""
+    total, interval = job.n_examinees, job.update_interval
     if interval is None:
-        yield _split(0, total, job.batch_size, whole=8)
+        yield [batch for batch in _split(0, total, job.batch_size, whole=8) if batch.start >= first]
         return
-    share, (smallest, divisor) = getattr(job, "share", SHARE), _warm_up(job)
+    smallest, divisor = _warm_up(job)
     while first < total:
         last = min(total, first + min(interval, max(smallest, first // divisor)))
-        yield _split(first, last, min(job.batch_size, share), whole=share // 4)
+        yield _round(job, first, last)
         first = last
+
+
+def _round(job: Job, first: int, last: int) -> list[range]:
+    share = getattr(job, "share", SHARE)
+    return _split(first, last, min(job.batch_size, share), whole=share // 4)
+
+
+def _next_round(
+    job: Job, totals: Totals, run: Callable[[list[range], Exposures], Iterable[Outcome]]
+) -> tuple[list[range], Iterable[Outcome]]:
+    """A round stands in for tests taken one after another. One too long for that is run again, shorter."""
+    batches = next(rounds(job, totals.done))
+    if job.update_interval is None:
+        return batches, run(batches, dict(totals.exposures))
+    while True:
+        outcomes, size = list(run(batches, dict(totals.exposures))), batches[-1].stop - totals.done
+        if size == 1 or not any(
+            overshoots(state, [outcome.updates[module] for outcome in outcomes if module in outcome.updates])
+            for module, state in totals.exposures.items()
+        ):
+            return batches, outcomes
+        batches = _round(job, totals.done, totals.done + math.ceil(size / SHORTENING))
 
 
 def _warm_up(job: Job) -> tuple[int, int]:
@@ -137,11 +161,9 @@ def run_job(
     if all(len(batches) == 1 for batches in rounds(job)):
         workers = 1
     with workforce(job, store.pack, workers, lambda ahead: report(totals.done + ahead, total)) as run:
-        for batches in rounds(job):
-            batches = [batch for batch in batches if batch.start >= totals.done]
-            if not batches:
-                continue
-            for outcome, batch in zip(run(batches, dict(totals.exposures)), batches, strict=True):
+        while totals.done < total:
+            batches, outcomes = _next_round(job, totals, run)
+            for outcome, batch in zip(outcomes, batches, strict=True):
                 for name, packed in outcome.tables.items():
                     store.add(name, packed)
                 for module, update in outcome.updates.items():

@@ -6,6 +6,7 @@ import pytest
 
 import shadowcat as sc
 from shadowcat.adaptive.eligibility import Eligibility
+from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.log import Log
 from shadowcat.streams import Streams
 from tests.adaptive.helpers import answer, broken, pool_of, run, synthetic
@@ -38,6 +39,7 @@ def one_update(method):
     )
     # In the upper segment P is 0 for A, and 1 for the others, so the draws are certain.
     assert state.probabilities() == pytest.approx(np.array([[(4 / 5) ** 2, 1, 1, 1], [0, 1, 1, 1]]))
+    first = Examinees(Streams.of(0, [0]), np.array([0]))
     log = Log.blank(1, 2, np.array([-1.0, 0.0, 1.0]))
     log.item[0], log.segment[0], log.final.theta[0], log.last_posterior[0] = (
         [0, 1],
@@ -45,7 +47,7 @@ def one_update(method):
         0.5,
         [0.1, 0.2, 0.7],
     )
-    return state.after(Eligibility(control, design.program, state).update(Streams.of(0, [0]), log))
+    return state.after(Eligibility(control, design.program, state, first).update(log))
 
 
 def test_the_update_worked_step_by_step():

@@ -1,0 +1,132 @@
+"""The running quota that stands behind every method of exposure control. docs/exposure.md has the method.
+
+An examinee's bans depend on the state at their start and on their start number, and on nothing else.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shadowcat.adaptive.examinees import Examinees
+from shadowcat.adaptive.exposure import NEVER_BANNED, ExposureControl, ExposureState, ExposureUpdate
+from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.streams import Streams, Words
+
+# The most that a rate may be over the maximum, in binomial standard errors.
+OVERALL_ERRORS, SEGMENT_ERRORS = 2, 4
+SMALLEST_SEGMENT = 100  # a thinner one is allowed the excess of one this large, in uses
+SMALLEST_COHORT = 30  # the same, for a simulation's check of the overall rate
+UNEVENNESS = 3  # the uses by which a run of turns can be over its share
+# A test without a start number may be one of this many that start together, and its turns fall by chance.
+SITTINGS = np.array([[100], [1000]])
+CHANCE_ERRORS = 3.5
+MOST_AHEAD = 1_000_000  # an index further than this beyond the tests counted is no start number
+
+
+class Quota:
+    """What the quota allows a batch. Two-dimensional arrays are (examinees, items and then passages)."""
+
+    def __init__(self, control: ExposureControl, state: ExposureState, examinees: Examinees) -> None:
+        ahead = examinees.index - state.usage.tests if examinees.ahead is None else examinees.ahead
+        numbered = (ahead >= 0) & (ahead <= MOST_AHEAD)
+        self.ahead = np.where(numbered, ahead, SITTINGS.max())  # tests that may be under way
+        self.turns = turns(examinees.index, len(state.draw_of))
+
+        rate, uses = float(np.max(control.max_rate)), _overall_uses(state)
+        share = _numbered_share(rate, state.usage.tests, uses, self.ahead[:, None])
+        if not numbered.all():
+            share[~numbered] = _unnumbered_share(rate, state.usage.tests, uses)
+        if control.method != "bayesian":
+            np.minimum(share, _segment_share(control, state), out=share)
+        # Items in a passage are banned through it.
+        self.bans: Bools = (self.turns >= share) & (state.draw_of == np.arange(len(uses)))
+
+
+def turns(start: Ints, columns: int) -> Floats:
+    """A number in [0, 1) for each start number and column. A share p of eligibility takes those below p.
+
+    Each column steps round the unit circle by an angle of its own, so that any run of start numbers has
+    that share to within a few, where random draws would miss it by a standard error.
+    """
+    first, step = _rotation(columns)
+    position = start.astype(np.uint64)[:, None] * step + first
+    return (position >> np.uint64(11)).view(np.int64) * 2.0**-53
+
+
+@lru_cache(maxsize=64)
+def _rotation(columns: int) -> tuple[Words, Words]:
+    """In 2⁻⁶⁴ of a circle. An angle whose continued fraction has only 1s and 2s never bunches."""
+    streams, angle = Streams.of(0, np.arange(columns)), np.zeros(columns)
+    for uniform in streams.uniform(40).T:
+        angle = 1 / (1 + (uniform < 0.5) + angle)
+    return streams.keys, (angle * 2.0**63).astype(np.uint64) << np.uint64(1)
+
+
+def overshoots(state: ExposureState, updates: list[ExposureUpdate]) -> bool:
+    """Whether these tests take a rate past its bound, where fresher counts would have stopped them."""
+    if (control := state.control) is None:
+        return False
+    after, relaxed = state, np.zeros(len(state.draw_of))
+    for update in updates:
+        after, relaxed = after.after(update), relaxed + update.relaxed
+    crossed = _crosses(
+        _excess(np.max(control.max_rate), state.usage.tests, _overall_uses(state), SMALLEST_COHORT),
+        _excess(np.max(control.max_rate), after.usage.tests, _overall_uses(after) - relaxed, SMALLEST_COHORT),
+        OVERALL_ERRORS,
+    )
+    if control.method != "bayesian":
+        before, now = _segment_excess(control, state), _segment_excess(control, after, relaxed)
+        crossed |= _crosses(before, now, SEGMENT_ERRORS - 0.25).any(axis=0)
+    return bool((crossed & (state.draw_of == np.arange(len(crossed)))).any())
+
+
+def _crosses(before: Floats, after: Floats, limit: float) -> Bools:
+    return (before <= limit) & (after > limit)
+
+
+def _error(rate: ArrayLike, tests: ArrayLike) -> Floats:
+    """The binomial standard error of an item's uses."""
+    return np.sqrt(np.multiply(rate, tests) * np.subtract(1, rate))
+
+
+def _excess(rate: ArrayLike, tests: ArrayLike, uses: Floats, smallest: int) -> Floats:
+    """How far uses are over the maximum, in standard errors."""
+    return (uses - np.multiply(rate, tests)) / _error(rate, np.maximum(tests, smallest)).clip(min=1e-6)
+
+
+def _segment_excess(control: ExposureControl, state: ExposureState, less: Floats | float = 0) -> Floats:
+    rate = np.reshape(control.max_rate, (-1, 1))
+    return _excess(rate, state.ended[:, None], state.uses - less, SMALLEST_SEGMENT)
+
+
+def _overall_uses(state: ExposureState) -> Floats:
+    """A passage has been used at least as often as any of its items."""
+    uses, drawn = state.uses.sum(axis=0), state.draw_of[: len(state.usage.counts)]
+    np.maximum.at(uses, drawn[drawn != NEVER_BANNED], state.usage.counts[drawn != NEVER_BANNED])
+    return uses
+
+
+def _numbered_share(rate: float, tests: int, uses: Floats, ahead: Ints) -> Floats:
+    """All turns, if a column has room even should every test under way use it; else the maximum's share."""
+    started = tests + ahead + 1
+    room = rate * started + (OVERALL_ERRORS * _error(rate, started) - UNEVENNESS).clip(min=0)
+    left = rate * (tests + 1) + OVERALL_ERRORS * _error(rate, tests + 1) - uses
+    # The share falls to nothing over the last uses that the bound leaves.
+    return np.where(
+        uses + ahead < room, 1.0, rate * np.where(uses > rate * tests, left - 1, np.inf).clip(0, 1)
+    )
+
+
+def _unnumbered_share(rate: float, tests: int, uses: Floats) -> Floats:
+    """The share that a whole sitting could take, with a margin for chance."""
+    bound = rate * (tests + SITTINGS) + OVERALL_ERRORS * _error(rate, tests + SITTINGS)
+    share = ((bound - uses - CHANCE_ERRORS * _error(rate, SITTINGS)) / SITTINGS).min(axis=0)
+    return np.minimum(share, _numbered_share(rate, tests, uses, np.array(0)))
+
+
+def _segment_share(control: ExposureControl, state: ExposureState) -> Floats:
+    """Anyone may end in any segment, so a column that is far over in one is held back in all."""
+    excess, rate = _segment_excess(control, state), np.reshape(control.max_rate, (-1, 1))
+    share = np.where(excess > SEGMENT_ERRORS - 2, rate * (SEGMENT_ERRORS - 1 - excess), 1.0)
+    return share.min(axis=0)
