@@ -39,7 +39,7 @@ class Eligibility:
         self.overuse = over.clip(0, 1)  # how far each rate is over the maximum, by segment
 
     def bans(self, rows: Ints, segment: Ints) -> Bools:
-        """The ineligible standalone items and passages, for these examinees of the batch in their segments."""
+        """The ineligible standalone items and passages, for these rows of the batch in their segments."""
         share = np.minimum(self.probabilities[segment], self._ceiling[rows, segment, None])
         return (self.quota.turns[rows] >= share) & self._draws_itself | self.quota.bans[rows]
 

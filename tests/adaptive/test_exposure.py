@@ -23,7 +23,9 @@ def banning(design, banned):
     """A state in which these columns are never eligible, and all others always."""
     shape = design.exposure_state().given.shape
     given = np.broadcast_to(banned, shape)
-    return with_counts(design, n=np.ones(shape[0]), given=given, eligible=~given)
+    n = np.full(shape[0], 10_000)  # so many that the quota has room for all
+    state = with_counts(design, n=n, given=10_000 * given, eligible=10_000 * ~given)
+    return replace(state, usage=replace(state.usage, tests=10_000))
 
 
 def one_update(method):
@@ -98,7 +100,7 @@ def test_a_batch_adds_what_its_sessions_add_one_by_one(method):
     for index, scores in enumerate(batch.log.score):
         state = answer(design.start(seed=0, index=index, exposure=start), scores=scores).added_to(state)
     together = start.after(batch.exposure_update())
-    for name in ("n", "feasible", "given", "eligible", "spilled"):
+    for name in ("n", "feasible", "given", "eligible", "spilled", "ended", "uses"):
         assert getattr(state, name) == pytest.approx(getattr(together, name))
     assert state.usage.tests == 18
 

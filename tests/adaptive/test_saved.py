@@ -104,7 +104,7 @@ def responses(*items, score=1):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2}, "version is 2.*upgrade"),
+        ({"format_version": 3}, "version is 2.*upgrade"),
         ({"format": "other"}, "not a saved shadowcat session"),
         ({"seed": "1"}, "key seed"),
         ({"prior": {"name": "normal", "centre": 1}}, "prior"),
@@ -156,7 +156,7 @@ def test_a_state_of_another_design_is_refused(change, message):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"format_version": 2},
+        {"format_version": 3},
         {"examinees": [1.0]},
         {"feasible": [-1.0] * 7},
         {"feasible": [float("nan")] * 7},
