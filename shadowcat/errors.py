@@ -23,6 +23,19 @@ class InputError(ShadowcatError, ValueError):
         return "\n".join([*self.problems[:MAX_PROBLEMS_SHOWN], *more])
 
 
+class ColumnError(InputError):
+    """A pool table whose columns need a mapping. `columns` are those in doubt, and `header` has them all.
+
+    Example: `except ColumnError as error: print(error.file, error.columns)`.
+    """
+
+    def __init__(
+        self, *problems: str, file: str = "", columns: Iterable[str] = (), header: Iterable[str] = ()
+    ) -> None:
+        super().__init__(*problems)
+        self.file, self.columns, self.header = file, tuple(columns), tuple(header)
+
+
 class InfeasibleError(ShadowcatError):
     """No test meets the rules. `rules` holds the IDs of those in conflict, where known."""
 

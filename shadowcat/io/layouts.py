@@ -1,13 +1,13 @@
 """Pool tables: TestDesign's layout, named columns, catsim's matrix and shortIRT's step slopes."""
 
-import re
+from dataclasses import replace
 
 import numpy as np
 
-from shadowcat.errors import InputError, unknown
+from shadowcat.errors import InputError
+from shadowcat.io.columns import CATEGORY_COUNTS, HIDDEN, NAMES, PARAMETER_NAMES, PoolTable, advice
 from shadowcat.io.parameters import (
     ITEM_ID,
-    MODELS,
     Parameters,
     difficulties,
     item_ids,
@@ -19,46 +19,28 @@ from shadowcat.io.parameters import (
 )
 from shadowcat.io.tables import NOTES, Table, key
 
-NAMES = {
-    "a": ("a", "slope", "discrimination"),
-    "b": ("b", "difficulty"),
-    "c": ("c", "g", "guessing", "lower"),
-    "d": ("d", "u", "e", "upper"),
-    "intercept": ("intercept",),
-}
-PARAMETER_NAMES = [name for names in NAMES.values() for name in names]
 HEADER_NAMES = [*ITEM_ID[:-1], "model", *PARAMETER_NAMES, "a1", "b1", "b2", "d1", "par1", "par2", "par3"]
-STEP_NAME = re.compile(r"[ab][1-9]\d*")
-ERROR_NAME = re.compile(r"se|se\(?[a-dg]\d*\)?|[a-dg]\d*\(?se\)?")  # SE, se_a, b1.se, SE(b)
+HEADER_NAMES += ["alpha", "location", "beta1"]
 FIXED_COUNT = {"1PL": 1, "2PL": 2, "3PL": 3, "4PL": 4}
+BOTH_B_AND_STEPS = (
+    "an item has either b or the steps b1, b2, ...; if they are distances from b, give "
+    '--pool-columns "b#=b+step#" or "b#=b-step#"'
+)
 
 
 def is_positional(table: Table) -> bool:
-    """TestDesign's layout: PAR columns, or models in the second column and no named parameter."""
-    keys = [key(name) for name in table.header]
-    if any(name in PARAMETER_NAMES or STEP_NAME.fullmatch(name) for name in keys):
-        return False
-    return "par1" in keys or (
-        len(keys) > 2 and (keys[1] == "model" or set(map(key, set(table.text(1)))) <= set(MODELS))
-    )
+    """TestDesign's layout, which only its own headers show."""
+    return table.find("par1") is not None
 
 
-def positional(table: Table, has_attributes: bool = False) -> Parameters:
-    """ID, MODEL, PAR1, PAR2, ...: each row lists the parameters of its model in turn."""
-    if len(table.header) < 3:
-        raise InputError(f"{table.name}: TestDesign's layout needs the columns ID, MODEL and PAR1")
-    if key(table.header[1]) in MODELS:
-        raise InputError(f"{table.where(None, 1)}: this row is an item; put ID,MODEL,PAR1,PAR2,... above it")
-    if table.find("par1") is None:
-        id_place, model_place, places = (
-            0,
-            1,
-            [p for p in range(2, len(table.header)) if p == 2 or key(table.header[p]) not in NOTES],
-        )
-    else:
-        places = numbered(table, "par")
-        rest = [place for place in range(len(table.header)) if place not in places]
-        id_place, model_place = _key_columns(table, rest, has_attributes)
+def positional(table: PoolTable, stated: bool = False) -> Parameters:
+    """ID, MODEL, PAR1, PAR2, ...: each row lists its model's parameters in turn.
+
+    Where the user has `stated` this layout, columns under other headers are taken in their order.
+    """
+    id_place, model_place, places = _positions(table, stated)
+    table.use({"id": id_place, "model": model_place} | {f"par{n}": p for n, p in enumerate(places, 1)})
+    table.sort_the_rest(by_name_only=True)
     model, ids = models(table, model_place), table.labels(id_place, "item")
     p = np.pad(matrix(table, places), ((0, 0), (0, 4)), constant_values=np.nan)
     at = np.array(places + [places[-1]] * 4)
@@ -78,24 +60,20 @@ def positional(table: Table, has_attributes: bool = False) -> Parameters:
     return _complete(Parameters(table, ids, model, np.where(sloped, p[:, :1], np.nan), b, c, d, cells))
 
 
-def _key_columns(table: Table, rest: list[int], has_attributes: bool) -> tuple[int, int]:
-    """ID and MODEL by name; else, as in TestDesign, by their order."""
-    named = table.find(*ITEM_ID), table.find("model")
-    spare = (place for place in rest if place not in named)
-    id_place, model_place = (next(spare, None) if place is None else place for place in named)
-    if id_place is None or model_place is None:
-        raise InputError(f"{table.name}: PAR columns need both an ID and a MODEL column beside them")
-    for place in spare if not has_attributes else ():
-        if table.header[place]:
-            _stranger(table, place, ["ID", "MODEL", f"PAR{len(table.header) - len(rest) + 1}"])
-    return id_place, model_place
-
-
-def _stranger(table: Table, place: int, known: list[str]) -> None:
-    if key(table.header[place]) in NOTES:
-        return
-    cause = unknown("column", table.header[place], known if len(table.problems) < 50 else ())
-    table.fault(None, place, f"{cause} (if it is an attribute, give this file as --attributes too)")
+def _positions(table: PoolTable, stated: bool) -> tuple[int, int, list[int]]:
+    """The places of the ID, the model and the parameters."""
+    places = numbered(table, "par")
+    rest = [p for p, name in enumerate(table.header) if p not in places and name != HIDDEN]
+    id_place, model_place = (table.find(*ITEM_ID), table.find("model")) if places else (None, None)
+    spare = iter([place for place in rest if place not in (id_place, model_place)] if stated else [])
+    id_place, model_place = (next(spare, None) if p is None else p for p in (id_place, model_place))
+    places = places or [p for p in spare if key(table.header[p]) not in (*NOTES, *CATEGORY_COUNTS)]
+    if id_place is None or model_place is None or not places:
+        cause = "TestDesign's layout needs the columns ID, MODEL and PAR1"
+        remedy = "" if stated else "; name yours with --pool-columns, or give --pool-layout testdesign"
+        doubtful = [place for place in rest if place not in (id_place, model_place)]
+        raise table.column_error([f"{table.name}: {cause}{remedy}"], doubtful)
+    return id_place, model_place, places
 
 
 def _complete(found: Parameters) -> Parameters:
@@ -112,23 +90,30 @@ def _complete(found: Parameters) -> Parameters:
     return found
 
 
-def named(table: Table, model: str | None = None, has_attributes: bool = False) -> Parameters:
+def named(table: PoolTable, model: str | None = None) -> Parameters:
     """id, model, a, b, c, d, b1, b2, ... `model` is that of the polytomous items, where no column says."""
     places = {name: _one_of(table, names) for name, names in NAMES.items()}
     slopes, steps = numbered(table, "a"), numbered(table, "b")
-    _check_header(table, places, slopes, steps, has_attributes)
+    offsets = table.offsets()
+    _check_header(table, places, slopes, steps, bool(offsets))
     a, single, c, d, intercept = (
         np.full(len(table), np.nan) if place is None else table.numbers(place) for place in places.values()
     )
     scaled = (d >= 1.7) & (d <= 1.702)
-    table.faults(scaled, places["d"], "d is the upper asymptote; delete it, and give D as --scaling")
+    table.faults(scaled, places["d"], "d is the upper asymptote; map it to skip, and give D as --scaling")
     a = matrix(table, slopes) if slopes else a[:, None]
     single_place = places["b"]
     if single_place is None and places["intercept"] is not None:
         single, single_place = difficulties(a[:, 0], intercept), places["intercept"]
+    steps = steps or [place for place, _ in offsets]
     b = matrix(table, steps) if steps else np.full((len(table), 1), np.nan)
     stepped = np.count_nonzero(~np.isnan(b), axis=1) > 0
-    table.faults(stepped & ~np.isnan(single), single_place, "an item has either b or the steps b1, b2, ...")
+    if offsets:
+        table.faults(stepped & np.isnan(single), single_place, "the location of these steps is missing")
+        with np.errstate(all="ignore"):
+            b = np.nan_to_num(single)[:, None] + b * [sign for _, sign in offsets]
+    else:
+        table.faults(stepped & ~np.isnan(single), single_place, BOTH_B_AND_STEPS)
     b[~stepped, 0] = single[~stepped]
     if a.shape[1] > 1:
         for step, place in enumerate(slopes):
@@ -144,51 +129,48 @@ def named(table: Table, model: str | None = None, has_attributes: bool = False) 
         _infer_models(found, model)
     _complete(found)
     if table.problems and model_place == 1 and _reads_by_position(table):
-        advice = 'head them PAR1, PAR2, ... or set pool_layout = "testdesign"'
-        table.fault(None, None, f"if each row lists its own model's parameters from the left, {advice}")
+        remedy = 'head them PAR1, PAR2, ... or set pool_layout = "testdesign"'
+        table.fault(None, None, f"if each row lists its own model's parameters from the left, {remedy}")
     return found
 
 
-def _reads_by_position(table: Table) -> bool:
+def _reads_by_position(table: PoolTable) -> bool:
     try:
-        return not positional(Table(table.name, table.header, table.cells)).table.problems
+        return not positional(replace(table, problems=[], roles={}), stated=True).table.problems
     except InputError:
         return False
 
 
-def _one_of(table: Table, names: tuple[str, ...]) -> int | None:
+def _one_of(table: PoolTable, names: tuple[str, ...]) -> int | None:
     present = [place for name in names if (place := table.find(name)) is not None]
     if len(present) > 1:
-        first, second = (table.header[place] for place in present[:2])
-        raise InputError(f"{table.name}: the columns {first} and {second} name one parameter; keep one")
+        first, second = (table.source.header[place] for place in present[:2])
+        cause = f"the columns {first} and {second} name one parameter; if one is something else,"
+        raise table.column_error([f"{table.name}: {cause} {advice(second, 'attribute')}"], present)
     return present[0] if present else None
 
 
 def _check_header(
-    table: Table, places: dict[str, int | None], slopes: list[int], steps: list[int], has_attributes: bool
+    table: PoolTable, places: dict[str, int | None], slopes: list[int], steps: list[int], has_offsets: bool
 ) -> None:
-    has_b = places["b"] is not None or bool(steps)
+    table.use(places | {"id": table.find(*ITEM_ID), "model": table.find("model")})
+    table.use({f"{stem}{n}": p for stem, ps in (("a", slopes), ("b", steps)) for n, p in enumerate(ps, 1)})
+    has_b, causes = places["b"] is not None or bool(steps), {}
     if (d := table.find("d")) is not None and not (has_b and places["c"] is not None):
-        table.fault(
-            None, d, "d may be an intercept or an upper asymptote; rename the column 'intercept' or 'upper'"
-        )
-    elif not has_b and places["intercept"] is None:
-        found = ", ".join(name[:30] for name in table.header[:12])
-        table.fault(None, None, f"no column is headed b, b1, intercept or PAR1; the header has {found}")
+        choices = advice(table.source.header[d], "intercept", "upper")
+        causes[d] = f"d may be an intercept or an upper asymptote; {choices}"
+    table.sort_the_rest(causes)
+    if not has_b and places["intercept"] is None:
+        found = ", ".join(name[:30] for name in table.source.header[:12])
+        cause = f"no column is headed b, b1, intercept or PAR1; the header has {found}"
+        raise table.column_error([f"{table.name}: {cause}"], table.having("attribute"))
     if has_b and places["intercept"] is not None:
         table.fault(None, places["intercept"], "give either difficulties or an intercept, not both")
+    if has_offsets and (steps or places["b"] is None):
+        table.fault(None, None, "distances from b need a column b, and no columns b1, b2, ...")
     if slopes and (places["a"] is not None or len(slopes) not in (1, len(steps))):
         table.fault(None, slopes[-1], "give one slope a, or a slope a1, a2, ... for each step b1, b2, ...")
-    refused = bool(table.problems)
-    used = {*places.values(), *slopes, *steps, table.find(*ITEM_ID), table.find("model"), table.find("")}
-    for place, name in enumerate(table.header):
-        if re.fullmatch(r"d\d+", key(name)):
-            cause = "may be an intercept or a distance from b; give the steps themselves as b1, b2, ..."
-            table.fault(None, place, f"{name} {cause}, or name the slope a1 if this is mirt's table")
-        elif place not in used and not has_attributes and not ERROR_NAME.fullmatch(key(name)):
-            _stranger(table, place, ["id", "model", *PARAMETER_NAMES, "b1", "b2"])
-    if refused:
-        table.refuse()
+    table.refuse()
 
 
 def _check_models(found: Parameters) -> None:
@@ -209,8 +191,7 @@ def _infer_models(found: Parameters, model: str | None) -> None:
     elif several.any() and found.places["a"] is not None and found.a.shape[1] == 1:
         raise InputError(
             f"{found.table.where(int(np.argmax(several)))}: the steps may be graded-response thresholds or "
-            'partial-credit steps; add a column model with GR or GPC, or set pool_model = "GR" or "GPC" '
-            "in the study file"
+            "partial-credit steps; add a column model with GR or GPC, or give --pool-model GR or GPC"
         )
     if found.places["a"] is not None:
         for item in np.flatnonzero(np.isnan(found.a[:, 0]) & (found.model == "")):

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 
 import pandas as pd
@@ -14,7 +14,7 @@ from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.errors import InputError, refuse
 from shadowcat.io.blueprints import read_blueprint
 from shadowcat.io.excel import WORKBOOK
-from shadowcat.io.pools import read_pool
+from shadowcat.io.pools import Layout, read_pool
 from shadowcat.io.tables import Source, Table, read_table
 from shadowcat.pool.pool import Pool
 from shadowcat.routing.modules import Module
@@ -49,12 +49,19 @@ class SheetRow:
 
 
 def read_modules(
-    sheet: Source, base: str | os.PathLike[str] | None = None, *, scaling: float = 1.0
+    sheet: Source,
+    base: str | os.PathLike[str] | None = None,
+    *,
+    scaling: float | None = None,
+    layout: Layout | None = None,
+    model: str | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> list[SheetRow]:
     """The rows of a module sheet, for `Assessment`. Each distinct pool and blueprint is read once.
 
     A path is looked for under `base` (by default the working folder) and under the sheet's folder; failing
-    both, its bare name is looked for beside the sheet.
+    both, its bare name is looked for beside the sheet. `scaling`, `layout`, `model` and `columns` are those
+    of `read_pool`, for every pool.
     """
     table = read_table(sheet, "modules", REQUIRED + OPTIONAL, max_rows=MAX_ROWS)
     table.expect(REQUIRED)
@@ -67,7 +74,8 @@ def read_modules(
     table.refuse()
 
     folder = Path() if isinstance(sheet, pd.DataFrame) else _file(Path(sheet)).parent
-    reader = _Files(None if base is None else Path(base).absolute(), folder.absolute(), scaling)
+    pools = partial(read_pool, scaling=scaling, layout=layout, model=model, columns=columns)
+    reader = _Files(None if base is None else Path(base).absolute(), folder.absolute(), pools)
     texts = {column: table.text(column) for column in (*FILES, "Module")}
     blank = {column: table.missing(column) for column in texts}
     rows = []
@@ -100,12 +108,10 @@ def numbered(table: Table, column: str, letter: str, required: bool = True) -> l
 class _Files:
     """Finds and reads the files that a sheet names."""
 
-    def __init__(self, base: Path | None, folder: Path, scaling: float) -> None:
+    def __init__(self, base: Path | None, folder: Path, pools: Callable[..., Pool]) -> None:
         self.base, self.folder, self.working = base, folder, Path.cwd()
         self._blueprint: Callable[[Path], Blueprint] = cache(read_blueprint)
-        self._pool: Callable[..., Pool] = cache(
-            lambda *paths, errors: read_pool(*paths, errors=errors, scaling=scaling)
-        )
+        self._pool: Callable[..., Pool] = cache(pools)
 
     def read(self, row: SheetRow) -> tuple[Pool, Blueprint]:
         paths, problems = {}, []

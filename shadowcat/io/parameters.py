@@ -38,6 +38,7 @@ class Parameters:
     # Each parameter's column in the table; for a and b, any shape that broadcasts to b's.
     places: dict[str, Any] = field(default_factory=dict)
     logit_source: str = ""  # the program, if its format fixes D at 1
+    remark: str = ""  # what else the file holds, for the line that says what was read
 
     def items(self, scaling: float | None) -> Items:
         """Raises every fault of the table."""
@@ -78,6 +79,11 @@ class Parameters:
         suspect = ~np.isfinite(b) & (np.isinf(b) | (np.cumsum(~np.isnan(b[::-1]))[::-1] > 0))
         suspect[1:] |= (b[1:] < b[:-1]) & (self.model[item] == "GR")
         return int(np.argmax(suspect))
+
+
+def population(mean: str, variance: str) -> str:
+    """A calibration's population is a fact about its sample, so it is stated and the prior is left alone."""
+    return f"its population (mean {mean[:7]}, variance {variance[:7]}) does not set the prior"
 
 
 def item_ids(table: Table) -> Texts | None:

@@ -1,6 +1,8 @@
 """Pools from files: recognises the format, and joins parameters, standard errors and attributes."""
 
+import logging
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
@@ -11,11 +13,12 @@ import pandas as pd
 from shadowcat.arrays import Floats
 from shadowcat.errors import InputError, unknown
 from shadowcat.io import layouts
-from shadowcat.io.attributes import attribute_table, match_ids, read_attributes
+from shadowcat.io.attributes import match_ids, pool_attributes
 from shadowcat.io.calibration import flexmirt, mirt, parscale, winsteps
 from shadowcat.io.cells import Cells, Texts, from_rows
+from shadowcat.io.columns import CATEGORY_COUNTS, PoolTable, header_names, mapped
 from shadowcat.io.limits import MAX_ITEMS, within
-from shadowcat.io.parameters import ITEM_ID, Parameters
+from shadowcat.io.parameters import ITEM_ID, MODELS, Parameters, model_named
 from shadowcat.io.tables import Source, Table, headed, header_place, is_text_file, key, read_cells
 from shadowcat.io.text import read_text
 from shadowcat.irt.items import Items
@@ -23,11 +26,14 @@ from shadowcat.pool.pool import Pool
 
 # The layouts that a table's header may fail to show. Every other format is recognised.
 Layout = Literal["testdesign", "mirt", "shortirt", "catsim"]
-HEADER_NAMES = layouts.HEADER_NAMES + winsteps.HEADER_NAMES + ["items.a1"]
+HEADER_NAMES = layouts.HEADER_NAMES + winsteps.HEADER_NAMES + ["items.a1", "items.a", "items.b"]
 UNRECOGNISED = (
     "no item parameters found. A pool has the header ID,MODEL,PAR1,... or named columns such as id,a,b,c, "
-    "or is a parameter file as flexMIRT, PARSCALE, Winsteps or mirt wrote it"
+    "or is a parameter file as flexMIRT, PARSCALE, Winsteps or mirt wrote it. Name your own headers with "
+    "--pool-columns, or give --pool-layout testdesign to read them by position"
 )
+EXPOSURE_UNUSED = "not used: the fifth column, catsim's exposure rate"
+log = logging.getLogger(__name__)
 
 
 def read_pool(
@@ -40,30 +46,61 @@ def read_pool(
     layout: Layout | None = None,
     model: str | None = None,
     steps: str | os.PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Pool:
     """A pool from a table of parameters, a calibration program's file or catsim's matrix.
 
     `errors` holds standard errors, laid out like the pool. `scaling` is D: 1 unless given, and required for
     PARSCALE. `model` says whether named steps are "GR" or "GPC". `steps` is Winsteps' structure file.
+    `columns` maps the table's headers to ours, with # for a step's number; a `ColumnError` lists those that
+    need it. `pool.describe()` says what was read, and is logged at the level INFO.
+
+    Example: `read_pool("bank.csv", columns={"code": "id", "d#": "b-step#"}, model="GPC", scaling=1.7)`.
     """
     if layout is not None and layout not in get_args(Layout):
         raise InputError(unknown("pool layout", str(layout), get_args(Layout)))
-    described = None if attributes is None else attribute_table(attributes)
-    shared = None if described is None else described.name
-    if isinstance(pool, pd.DataFrame) and pool is attributes:
-        shared = "the pool DataFrame"
-    reader = _Reader(scaling, layout, model, None if steps is None else Path(steps), shared)
+    if not all(isinstance(name, str) for name in columns or ()) or not isinstance(columns or {}, Mapping):
+        raise InputError('columns maps each of your headers to one of ours, as in {"code": "id"}')
+    reader = _Reader(scaling, layout, model, None if steps is None else Path(steps), columns or {})
     found = reader.read(pool, "pool")
     if steps is not None and found.logit_source != "Winsteps":
         raise InputError(f"{steps}: a file of steps goes only with a Winsteps item file")
+    if columns and not isinstance(found.table, PoolTable):
+        raise InputError(f"{found.table.name} has no headers to map; leave out the mapping of columns")
     items = found.items(scaling)
+    _check_against_items(found, items, model)
     ids = np.arange(1, len(items) + 1).astype(str).astype(object) if found.ids is None else found.ids
     item_errors = None
     if errors is not None:
-        error_reader = replace(reader, model=model or "GPC", attributes=None)
+        error_reader = replace(reader, model=model or "GPC", strict=False)
         item_errors = _standard_errors(error_reader.read(errors, "errors"), found, items, ids)
-    tables = read_attributes(described, passages, ids, in_pool_order=found.ids is None)
-    return Pool(items, ids, *tables, item_errors)
+    tables = pool_attributes(found, ids, pool, attributes, passages)
+    result = Pool(items, ids, *tables, item_errors, origin=_origin(found))
+    log.info("%s", result.describe())
+    return result
+
+
+def _check_against_items(found: Parameters, items: Items, model: str | None) -> None:
+    """What the user or a column of counts says of the items must be so."""
+    table = found.table
+    if model is not None:
+        graded = model_named(model) == "GR"
+        for item in np.flatnonzero((items.max_score > 1) & ((items.model == "GR") != graded)):
+            found.fault(item, "model", f"the file says {items.model[item]}, but the pool's model is {model}")
+    if (place := table.find(*CATEGORY_COUNTS)) is not None:
+        stated = table.numbers(place)
+        for row in np.flatnonzero(~np.isnan(stated) & (stated != items.max_score + 1)):
+            table.fault(row, place, f"the item's steps make {items.max_score[row] + 1} categories")
+    table.refuse()
+
+
+def _origin(found: Parameters) -> str:
+    table = found.table
+    if isinstance(table, PoolTable):
+        columns = table.describe()
+    else:
+        columns = f"{found.logit_source or 'PARSCALE'}'s own columns"
+    return "; ".join(filter(None, [f"from {table.name}", columns, found.remark]))
 
 
 @dataclass(frozen=True)
@@ -72,34 +109,38 @@ class _Reader:
     layout: Layout | None
     model: str | None
     steps: Path | None
-    attributes: str | None  # the name of the attribute table, which may be the pool's too
+    columns: Mapping[str, str]
+    strict: bool = True  # each mapped column must be there
 
     def read(self, source: Source | Floats, what: str) -> Parameters:
         if isinstance(source, np.ndarray):
             if source.ndim not in (1, 2):
                 raise InputError(f"the {what} array needs one row an item, not {source.ndim} dimensions")
             source = pd.DataFrame(source)
+        remark = ""
         if isinstance(source, pd.DataFrame):
             if source.columns.equals(pd.RangeIndex(source.shape[1])) and self.layout in (None, "catsim"):
                 header = layouts.catsim_header(source.shape[1], f"the {what} array")
                 source = source.set_axis(header, axis=1).iloc[:, :4]
+                remark = EXPOSURE_UNUSED if len(header) > 4 else ""
             has_ids = any(key(str(name)) in map(key, ITEM_ID) for name in source.columns)
             if not (has_ids or source.index.name or source.index.equals(pd.RangeIndex(len(source)))):
                 source = source.set_axis(source.index.to_flat_index().map(str))  # its own labels are the IDs
-            return self._table(headed(*read_cells(source, what), 0))
-        text, cells = None, None
+            return self._table(headed(*read_cells(source, what), 0), remark)
+        text, cells, names = None, None, HEADER_NAMES + header_names(self.columns)
         if is_text_file(source):
             name, text = os.fspath(source), read_text(Path(source))
             if parscale.recognises(text):
                 return parscale.parameters(text, name, self.scaling)
             cells = winsteps.fixed_cells(text, name)
         if cells is None:
-            cells, name = read_cells(source, what, HEADER_NAMES, max_rows=2 * MAX_ITEMS, text=text)
+            cells, name = read_cells(source, what, names, max_rows=2 * MAX_ITEMS, text=text)
         if flexmirt.recognises(cells):
             within(MAX_ITEMS, len(cells), "items", name)
             return flexmirt.parameters(cells, name)
-        bare = self._bare(cells, name)
-        return self._table(headed(cells, name, header_place(cells, HEADER_NAMES)) if bare is None else bare)
+        if (bare := self._bare(cells, name)) is not None:
+            return self._table(bare, EXPOSURE_UNUSED if len(" ".join(cells.row(0)).split()) > 4 else "")
+        return self._table(headed(cells, name, header_place(cells, names)))
 
     def _bare(self, cells: Cells, name: str) -> Table | None:
         """catsim's matrix, if the first row is all numbers. NumPy saves it with spaces between them."""
@@ -117,30 +158,39 @@ class _Reader:
             raise InputError(f"{name}: the first column may be IDs or slopes; add a header such as id,a,b")
         return Table(name, header, replace(cells, codes=cells.codes[:, : len(header)]))
 
-    def _table(self, table: Table) -> Parameters:
-        within(MAX_ITEMS, len(table), "items", table.name)
-        if not len(table):
-            raise InputError(f"{table.name} has no items below its header")
-        header = (
-            layouts.shortirt_header(table) if self.layout == "shortirt" else mirt.tidy_header(table.header)
-        )
-        table = replace(table, header=header)
-        has_attributes = self.attributes is not None and Path(self.attributes) == Path(table.name)
+    def _table(self, source: Table, remark: str = "") -> Parameters:
+        within(MAX_ITEMS, len(source), "items", source.name)
+        if not len(source):
+            raise InputError(f"{source.name} has no items below its header")
+        if len(source.header) > 2 and key(source.header[1]) in MODELS and source.is_number(source.header[2]):
+            raise InputError(
+                f"{source.where(None, 1)}: this row is an item; put ID,MODEL,PAR1,PAR2,... above it"
+            )
+        shortirt = self.layout == "shortirt"
+        header = layouts.shortirt_header(source) if shortirt else mirt.tidy_header(source.header)
+        table = mapped(source, header, self.columns, strict=self.strict)
+        found = self._layout(table)
+        found.remark = found.remark or remark or mirt.population_remark(table)
+        return found
+
+    def _layout(self, table: PoolTable) -> Parameters:
         if winsteps.recognises(table):
             return winsteps.parameters(table, self.steps)
         if self.layout == "mirt" or (self.layout is None and mirt.recognises(table)):
-            return mirt.parameters(table, has_attributes)
+            return mirt.parameters(table)
         if self.layout == "testdesign" or (self.layout is None and layouts.is_positional(table)):
-            return layouts.positional(table, has_attributes)
+            return layouts.positional(table, stated=self.layout is not None)
         if table.find(*layouts.HEADER_NAMES) is None:
-            raise InputError(f"{table.name}: {UNRECOGNISED}")
-        return layouts.named(table, self.model, has_attributes)
+            raise table.column_error([f"{table.name}: {UNRECOGNISED}"], range(len(table.header)))
+        mirt.refuse_rating_scale(table)
+        return layouts.named(table, self.model)
 
 
 def _standard_errors(found: Parameters, pool: Parameters, items: Items, ids: Texts) -> Items:
     """Joined on ID, with 0 for a parameter that an item's model lacks."""
     table = found.table
-    if pool.logit_source or found.logit_source or pool.table.find("intercept") is not None:
+    relative = any(isinstance(t, PoolTable) and t.offsets() for t in (table, pool.table))
+    if relative or pool.logit_source or found.logit_source or pool.table.find("intercept") is not None:
         raise InputError(
             f"{table.name}: standard errors need a pool that is given as slopes and difficulties"
         )

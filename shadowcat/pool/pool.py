@@ -19,7 +19,8 @@ class Pool:
     """Items in pool order.
 
     `attributes` has one row an item: matched on its ID column if it has one, else in pool order. An STID
-    column names each item's passage. `passages` has one row a passage, with an STID column.
+    column names each item's passage. `passages` has one row a passage, with an STID column. `origin` says
+    where the items came from, for `describe`.
     """
 
     def __init__(
@@ -29,7 +30,10 @@ class Pool:
         attributes: pd.DataFrame | None = None,
         passages: pd.DataFrame | None = None,
         item_errors: Items | None = None,
+        *,
+        origin: str = "",
     ) -> None:
+        self.origin = origin
         self.items = items
         self.item_errors = item_errors  # standard errors, laid out like the parameters
         names = range(1, len(items) + 1) if ids is None else ids
@@ -49,6 +53,22 @@ class Pool:
 
     def __repr__(self) -> str:
         return f"Pool({len(self)} items, {len(self.passages)} passages)"
+
+    def describe(self) -> str:
+        """One line: the items of each model, D, and what each column of the file was read as.
+
+        Example: `print(pool.describe())` gives `Pool: 2 items (2 1PL); D = 1; from p.csv; columns id, b`.
+        """
+        kinds = []
+        for model, count in sorted(Counter(self.items.model.tolist()).items()):
+            categories = self.items.max_score[self.items.model == model] + 1
+            fewest, most = categories.min(), categories.max()
+            span = f"{most}" if fewest == most else f"{fewest} to {most}"
+            kinds.append(f"{count} {model}" + (f" with {span} categories" if most > 2 else ""))
+        size = f"{len(self)} item{'s' * (len(self) > 1)} ({', '.join(kinds)})"
+        passages = f" and {len(self.passages)} passages" if len(self.passages) else ""
+        parts = [f"Pool: {size}{passages}", f"D = {self.items.scaling:g}", self.origin]
+        return "; ".join(filter(None, parts))
 
     def _item_table(self, given: pd.DataFrame | None) -> pd.DataFrame:
         table = pd.DataFrame({"ID": self.ids}) if given is None else given.rename(columns=column_name)

@@ -8,7 +8,7 @@ from shadowcat.arrays import Floats
 from shadowcat.errors import InputError
 from shadowcat.io.cells import Cells
 from shadowcat.io.limits import MAX_STEPS
-from shadowcat.io.parameters import Parameters, difficulties, trimmed
+from shadowcat.io.parameters import Parameters, difficulties, population, trimmed
 from shadowcat.io.tables import Table
 
 FIELDS = ["type", "label", "group", "factors", "model", "categories"]
@@ -65,7 +65,9 @@ def parameters(cells: Cells, name: str) -> Parameters:
     model = np.select([kind == THREE_PL, steps == 1, kind == GRADED], ["3PL", "2PL", "GR"], "GPC")
     ids, b = table.labels("label", "item", unique=False), trimmed(difficulties(a, intercept))
     upper = np.full(len(table), np.nan)
-    return Parameters(table, ids, model.astype(object), a, b, guessing, upper, {}, "flexMIRT")
+    groups = [cells.row(n) for n in np.flatnonzero(np.isin(cells.texts[cells.codes[:, 0]], GROUP))]
+    remark = population(*groups[0][5:7]) if len(groups) == 1 else ""
+    return Parameters(table, ids, model.astype(object), a, b, guessing, upper, {}, "flexMIRT", remark)
 
 
 def _item_rows(cells: Cells, name: str) -> Table:

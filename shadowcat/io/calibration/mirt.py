@@ -1,12 +1,23 @@
 """mirt's table `coef(model, simplify = TRUE)$items`, in slope-intercept form."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
-from shadowcat.errors import unknown
-from shadowcat.io.parameters import ITEM_ID, Parameters, difficulties, item_ids, matrix, numbered, trimmed
-from shadowcat.io.tables import NOTES, Table, key
+from shadowcat.errors import InputError
+from shadowcat.io.columns import PoolTable
+from shadowcat.io.parameters import (
+    ITEM_ID,
+    Parameters,
+    difficulties,
+    item_ids,
+    matrix,
+    numbered,
+    population,
+    trimmed,
+)
+from shadowcat.io.tables import Table, key
 
 OWN_COLUMN = re.compile(r"a1|d\d*|ak\d+|g|u")
 
@@ -15,7 +26,29 @@ def tidy_header(header: list[str]) -> list[str]:
     """Saving the whole of coef()'s list puts "items." before each name, and adds the population."""
     if not any(name.startswith("items.") for name in header):
         return header
-    return [name.removeprefix("items.") if name.startswith("items.") else "" for name in header]
+    population = _population(header)
+    return ["" if p in population else name.removeprefix("items.") for p, name in enumerate(header)]
+
+
+def _population(header: list[str]) -> range:
+    """The places of the mean and of the variance, which is headed by the factor's name."""
+    return range(header.index("means"), header.index("means") + 2) if "means" in header[:-1] else range(0)
+
+
+def population_remark(table: PoolTable) -> str:
+    places = [place for place in _population(table.source.header) if not table.header[place]]
+    return population(*(table.text(place)[0] for place in places)) if len(places) == 2 else ""
+
+
+def refuse_rating_scale(table: PoolTable) -> None:
+    """rsm and grsm items share the thresholds b1, b2, ..., and their c is a shift, not an asymptote."""
+    if all(table.find(name) is not None for name in ("a1", "b1", "b2", "c")) and table.find("model") is None:
+        shifted = ~table.missing("b2") & (np.abs(replace(table, problems=[]).numbers("c")) > 0)
+        if shifted.any():
+            raise InputError(
+                f"{table.where(None, 'c')}: this is mirt's rating scale (rsm or grsm), where c shifts thresholds "
+                "that the items share; it cannot be read, so list each item's own steps as b1, b2, ... with no c"
+            )
 
 
 def recognises(table: Table) -> bool:
@@ -23,9 +56,9 @@ def recognises(table: Table) -> bool:
     return "a1" in keys and not keys & {"b", "b1"} and ({"d", "u"} <= keys or "d1" in keys)
 
 
-def parameters(table: Table, has_attributes: bool = False) -> Parameters:
+def parameters(table: PoolTable) -> Parameters:
     """Dichotomous items have d, g and u; graded ones d1, d2, ...; partial-credit ones also ak0, ..., d0."""
-    _check_header(table, has_attributes)
+    _check_header(table)
     slope, d, g, u = table.numbers("a1", required=True), *(table.numbers(name) for name in "dgu")
     places = numbered(table, "d")
     intercepts = matrix(table, places) if places else np.full((len(table), 1), np.nan)
@@ -56,14 +89,15 @@ def parameters(table: Table, has_attributes: bool = False) -> Parameters:
     return found
 
 
-def _check_header(table: Table, has_attributes: bool) -> None:
+def _check_header(table: PoolTable) -> None:
     table.expect(["a1"])
-    for place, name in enumerate(table.header):
-        if re.fullmatch(r"a\d+", key(name)) and key(name) != "a1":
+    table.use({"id": table.find(*ITEM_ID)})
+    for place, name in enumerate(map(key, table.header)):
+        if OWN_COLUMN.fullmatch(name):
+            table.use({f"mirt's {name}": place})
+        elif re.fullmatch(r"a\d+", name):
             table.fault(None, place, "the model has several dimensions; only one-factor models can be read")
-        elif not (OWN_COLUMN.fullmatch(key(name)) or key(name) in map(key, ITEM_ID + NOTES)) and (
-            key(name) == "c" or not has_attributes
-        ):
-            cause = unknown("column", name, ["a1", "d", "g", "u", "d1", "ak0"])
-            table.fault(None, place, f"{cause} (mirt's 1PL to 4PL, graded and gpcm items can be read)")
+        elif table.roles.get(place, "id") not in ("id", "attribute", "skip"):
+            table.fault(None, place, "in mirt's table, a column can be mapped only to id, attribute or skip")
     table.refuse()
+    table.sort_the_rest()

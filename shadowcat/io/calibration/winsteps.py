@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from shadowcat.arrays import Floats
+from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import InputError
 from shadowcat.io.cells import Cells, from_rows
+from shadowcat.io.columns import PoolTable
 from shadowcat.io.limits import MAX_ITEMS, MAX_STEPS, within
 from shadowcat.io.parameters import Parameters
-from shadowcat.io.tables import Table, key
+from shadowcat.io.tables import Table, is_text_file, key, read_cells
 from shadowcat.io.text import read_text
 
 HEADER_NAMES = ["entry", ";entry", "measure"]
@@ -49,7 +50,8 @@ def fixed_cells(text: str, name: str) -> Cells | None:
     return from_rows([*titles, [word[0] for word in words], *rows], name)
 
 
-def parameters(table: Table, steps: Path | None) -> Parameters:
+def parameters(table: PoolTable, steps: Path | None) -> Parameters:
+    listed = len(table)
     status = (
         table.numbers(place) if (place := table.find("status", "st")) is not None else np.ones(len(table))
     )
@@ -63,13 +65,23 @@ def parameters(table: Table, steps: Path | None) -> Parameters:
         _check_dichotomous(table)
     table.refuse()
     b = measure[:, None] + (0.0 if steps is None else _thresholds(table, entries.tolist(), steps))
+    _check_direction(table, measure, (~np.isnan(b)).sum(axis=1))
     has_names = not table.missing("name").all()
-    ids = table.labels("name" if has_names else table.find("entry", ";entry") or 0, "item")
+    id_place = table.find("id", "name" if has_names else "entry", ";entry") or 0
+    ids = table.labels(id_place, "item")
+    if id_place == table.find("entry", ";entry"):
+        ids = entries.astype(object)
+    table.use({"id": id_place, "b": table.find("measure")})
+    for place in range(len(table.header)):
+        if table.roles.setdefault(place, "skip") not in ("skip", "attribute") and place not in (
+            id_place,
+            table.find("measure"),
+        ):
+            table.fault(None, place, "in an IFILE, a column can be mapped only to id, attribute or skip")
     none, model = np.full(len(table), np.nan), np.full(len(table), "", dtype=object)
-    ids = ids if has_names else entries.astype(object)
-    return Parameters(
-        table, ids, model, none[:, None], b, none, none, {"b": table.find("measure")}, "Winsteps"
-    )
+    remark = f"{listed - len(table)} deleted or inestimable left out" if listed > len(table) else ""
+    places = {"b": table.find("measure")}
+    return Parameters(table, ids, model, none[:, None], b, none, none, places, "Winsteps", remark)
 
 
 def _statistic(table: Table, *names: str) -> Floats:
@@ -89,6 +101,23 @@ def _check_logits(table: Table, measure: Floats) -> None:
         seems = f" (USCALE seems to be {np.median(unit):.2g})" if rescaled else ""
         cause = f"the measures are not in logits{seems}; write the file again with USCALE=1 and UIMEAN=0"
         table.fault(None, "measure", cause)
+
+
+def _check_direction(table: Table, measure: Floats, top_score: Ints) -> None:
+    """A negative USCALE gives the easiest items the highest measures."""
+    count = _statistic(table, "count")
+    with np.errstate(all="ignore"):
+        mean = _statistic(table, "score") / count
+    alike = np.isfinite(mean) & (top_score == np.bincount(top_score).argmax())
+    mean, measure, count = mean[alike], measure[alike], count[alike]
+    if len(set(mean)) < 2 or len(set(measure)) < 2:
+        return
+    # A few items that different people took may be in any order.
+    comparable = len(mean) >= 10 or count.min() > 0.8 * count.max()
+    if comparable and np.corrcoef(mean, measure)[0, 1] > 0.8:
+        cause = "the easiest items have the highest measures, as under a negative USCALE"
+        remedy = 'write the file again with USCALE=1, or give --pool-columns "SCORE=skip" if they are right'
+        table.fault(None, "measure", f"{cause}; {remedy}")
 
 
 def _check_dichotomous(table: Table) -> None:
@@ -126,14 +155,23 @@ def _thresholds(table: Table, entries: list[str], path: Path) -> Floats:
     return result
 
 
+def _lines(path: Path) -> list[tuple[int, str]]:
+    """Each line of a text file, or row of a workbook, with its number."""
+    if is_text_file(path):
+        return list(enumerate(read_text(path).splitlines(), start=1))
+    cells, _ = read_cells(path, "steps", ["category"], max_rows=MAX_ITEMS * 10)
+    return [(int(number), " ".join(cells.row(n))) for n, number in enumerate(cells.rows)]
+
+
 def _scales(path: Path) -> dict[str, list[float]]:
     """Lines are "category threshold" or "item category threshold". The bottom category has a placeholder."""
     listed: dict[str, list[tuple[int, int, float]]] = defaultdict(list)
     pattern = re.compile(
         r"(?:(\d{1,9})[\s,]++)?(\d{1,9})[\s,]++(-?(?:\d{1,9}(?:\.\d*+)?|\.\d++))", flags=re.A
     )
-    for number, line in enumerate(read_text(path).splitlines(), start=1):
-        if data := line.replace('"', "").partition(";")[0].strip():
+    for number, line in _lines(path):
+        data = line.replace('"', "").partition(";")[0].strip()
+        if data and (listed or not re.search("category", data, flags=re.I)):
             if not (found := pattern.fullmatch(data)):
                 raise InputError(
                     f"{path}, row {number}: expected an item (optional), a category and a threshold"
