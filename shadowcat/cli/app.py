@@ -1,6 +1,7 @@
 """The `shadowcat` command. Exit status: 0 done, 1 infeasible or a rule broken, 2 bad input."""
 
 import importlib
+import logging
 import os
 import pkgutil
 import sys
@@ -30,6 +31,9 @@ def make_app() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     # The matrices are small, so more BLAS threads would only spin. Workers are the way to more cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    log, notices = logging.getLogger("shadowcat.io.pools"), _Notices()
+    log.setLevel(logging.INFO)
+    log.addHandler(notices)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _warn
@@ -38,6 +42,17 @@ def main(arguments: list[str] | None = None) -> None:
         _fail(error, 2)
     except ShadowcatError as error:
         _fail(error, 1)
+    finally:
+        log.removeHandler(notices)
+
+
+class _Notices(logging.Handler):
+    """Prints what each pool was read as, whichever command reads it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from shadowcat.cli.terminal import say
+
+        say(record.getMessage())
 
 
 def _warn(message: Warning | str, *origin: object, **more: object) -> None:

@@ -11,6 +11,16 @@ Passages = Annotated[Path | None, Option("--passages", help="Passage attributes.
 Constraints = Annotated[Path | None, Option("--constraints", help="The blueprint.")]
 Length = Annotated[int | None, Option("--length", help="Test length; replaces the blueprint's.")]
 Scaling = Annotated[float | None, Option("--scaling", help="The scaling constant D. Default: 1.")]
+PoolColumns = Annotated[
+    list[str] | None,
+    Option(
+        "--pool-columns", help='One of your headers and ours, such as code=id or "d#=b-step#". Repeat it.'
+    ),
+]
+PoolModel = Annotated[str | None, Option("--pool-model", help="GR or GPC, where no column says which.")]
+PoolLayout = Annotated[
+    str | None, Option("--pool-layout", help="testdesign (by position), mirt, shortirt or catsim.")
+]
 Config = Annotated[Path | None, Option("--config", help="A study file. Options override it.")]
 Out = Annotated[Path | None, Option("--out", help="The folder for the results.")]
 Overwrite = Annotated[bool | None, Option("--overwrite", help="Replace earlier results in that folder.")]

@@ -95,7 +95,7 @@ class PoolTable(Table):
         numbers = [found[0] for text in texts if (found := NUMBER.match(text))]
         if not texts or name in CATEGORY_COUNTS:
             return None
-        is_model = "model" in name or any(key(text) in MODELS and not text.isdecimal() for text in texts)
+        is_model = "model" in name or any(key(text) in MODELS and not key(text).isdecimal() for text in texts)
         if is_model and not (self.having("model") or by_name_only):
             return f"this may be the items' model; {advice(written, 'model', 'attribute')}"
         if 2 * len(numbers) < len(texts):

@@ -1,4 +1,5 @@
 import csv
+import re
 
 import numpy as np
 import pandas as pd
@@ -36,10 +37,16 @@ def problems(*sources, **settings):
 
 
 @pytest.mark.parametrize(
-    "text", [TESTDESIGN, NAMED, TESTDESIGN.replace("PAR", "V").replace("ID,MODEL", "x,y")]
+    ("text", "layout"),
+    [
+        (TESTDESIGN, None),
+        (NAMED, None),
+        (TESTDESIGN.replace("PAR", "V").replace("ID,MODEL", "x,y"), "testdesign"),
+        (TESTDESIGN.replace("ID,MODEL", "code,kind"), "testdesign"),
+    ],
 )
-def test_every_model(save, text):
-    items = sc.read_pool(save(text)).items
+def test_every_model(save, text, layout):
+    items = sc.read_pool(save(text), layout=layout).items
     assert items.model.tolist() == ["1PL", "2PL", "3PL", "PC", "GPC", "GR"]
     assert_array_equal(items.a[:, 0], [1, 1.5, 1.5, 1, 0.8, 0.8])
     assert_array_equal(items.b, [*[[0.5, nan, nan]] * 3, [1, -1, nan], [1, -1, 0], [-1, -1, 2]])
@@ -90,7 +97,7 @@ def test_an_intercept_is_no_difficulty(save):
         ("id,model,a,b1,b3\nx,GR,1,0,1", "no column is headed b2"),
         ("x,2PL,1,0\ny,2PL,1,1", "this row is an item"),
         ("1,0.5\n2,0.7", "may be IDs or slopes"),
-        ("x,y\nv,w", "no item parameters found"),
+        ("p,q\nv,w", "no item parameters found"),
     ],
 )
 def test_nothing_is_guessed(save, text, message):
@@ -170,13 +177,13 @@ def test_faults_of_attributes_and_passages(save):
 
 def test_one_table_may_hold_the_attributes_too(save):
     path = save("id,b,area\nx,0,algebra")
-    assert "give this file as --attributes too" in problems(path)[0]
+    assert sc.read_pool(path).attributes.column("area")[0] == "algebra"
     assert sc.read_pool(path, path).attributes.column("area")[0] == "algebra"
 
 
 @needs_shared
 def test_real_pools_keep_every_parameter():
-    paths = [path for path in (SHARED / "data").glob("*/*pool*.csv") if "_se_" not in path.name]
+    paths = [p for p in (SHARED / "data").glob("*/*pool*.csv") if not re.search("_se_|mstata", str(p))]
     assert len(paths) == 13
     for path in paths:
         pool = sc.read_pool(path)

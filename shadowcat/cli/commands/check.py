@@ -32,6 +32,9 @@ def command(
         list[str] | None, Option("--anchors", help="In the audit, items due in every form.")
     ] = None,
     scaling: options.Scaling = None,
+    pool_columns: options.PoolColumns = None,
+    pool_model: options.PoolModel = None,
+    pool_layout: options.PoolLayout = None,
     config: options.Config = None,
 ) -> None:
     """Say whether a design is feasible and, if not, which rules conflict. Or audit given forms."""

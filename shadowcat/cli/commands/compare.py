@@ -27,6 +27,9 @@ def command(
         float | None, Option("--max-exposure", help="Control exposure in every design.")
     ] = None,
     scaling: options.Scaling = None,
+    pool_columns: options.PoolColumns = None,
+    pool_model: options.PoolModel = None,
+    pool_layout: options.PoolLayout = None,
     seed: options.Seed = None,
     workers: options.Workers = None,
     config: options.Config = None,

@@ -17,6 +17,9 @@ def command(
         str | None, Option("--estimator", help="eap, map, mle, mlef, wle, eb or fb. Default: eap.")
     ] = None,
     scaling: options.Scaling = None,
+    pool_columns: options.PoolColumns = None,
+    pool_model: options.PoolModel = None,
+    pool_layout: options.PoolLayout = None,
     config: options.Config = None,
     out: options.Out = None,
     overwrite: options.Overwrite = None,

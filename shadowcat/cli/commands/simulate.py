@@ -47,6 +47,9 @@ def command(
         Path | None, Option("--item-errors", help="Standard errors of the item parameters, for fb.")
     ] = None,
     scaling: options.Scaling = None,
+    pool_columns: options.PoolColumns = None,
+    pool_model: options.PoolModel = None,
+    pool_layout: options.PoolLayout = None,
     keep_shadow_tests: Annotated[
         bool | None, Option("--keep-shadow-tests", help="Also write shadow_tests.csv.")
     ] = None,

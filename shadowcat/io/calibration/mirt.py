@@ -46,8 +46,8 @@ def refuse_rating_scale(table: PoolTable) -> None:
         shifted = ~table.missing("b2") & (np.abs(replace(table, problems=[]).numbers("c")) > 0)
         if shifted.any():
             raise InputError(
-                f"{table.where(None, 'c')}: this is mirt's rating scale (rsm or grsm), where c shifts thresholds "
-                "that the items share; it cannot be read, so list each item's own steps as b1, b2, ... with no c"
+                f"{table.where(None, 'c')}: this is mirt's rating scale (rsm or grsm), where c shifts shared "
+                "thresholds; it cannot be read, so list each item's own steps as b1, b2, ... with no c"
             )
 
 

@@ -11,6 +11,7 @@ from shadowcat.io.cohorts import read_cohort
 from shadowcat.io.modules import SheetRow, parse_number, read_modules
 from shadowcat.io.responses import read_responses
 from shadowcat.io.study.adaptive import AdaptiveSettings, RunSettings
+from shadowcat.io.study.design import PoolFormat
 from shadowcat.io.study.estimation import table_of
 from shadowcat.io.study.parts import build, part
 from shadowcat.io.study.reader import StudyPath
@@ -82,10 +83,9 @@ def _arguments(settings: AdaptiveSettings) -> dict[str, Any]:
     return design | ({"exposure": None} if "exposure" in design and design["exposure"].max_rate == 1 else {})
 
 
-class RouteStudy(AdaptiveSettings, RunSettings):
+class RouteStudy(AdaptiveSettings, RunSettings, PoolFormat):
     modules: StudyPath
     base: StudyPath | None = None
-    scaling: PositiveFloat = 1.0
     out: StudyPath
     overwrite: bool = False
     resume: bool = False
@@ -117,7 +117,7 @@ class RouteStudy(AdaptiveSettings, RunSettings):
 
     @cached_property
     def _sheet(self) -> list[SheetRow]:
-        return read_modules(self.modules, self.base, scaling=self.scaling)
+        return read_modules(self.modules, self.base, **self.format_arguments())
 
     def __iter__(self) -> Generator[tuple[str, Any], None, None]:
         """The settings, then each file that they name, so that a run protects and fingerprints those too."""
