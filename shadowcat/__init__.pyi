@@ -13,6 +13,7 @@ from .adaptive.exposure import ExposureState as ExposureState
 from .adaptive.refresh import Refresh as Refresh
 from .adaptive.selectors.base import Selector as Selector
 from .adaptive.session import Session as Session
+from .adaptive.shared_exposure import SharedExposure as SharedExposure
 from .adaptive.starts import FixedStart as FixedStart
 from .adaptive.starts import NormalStart as NormalStart
 from .adaptive.starts import UniformStart as UniformStart

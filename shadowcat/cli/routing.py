@@ -14,6 +14,7 @@ from shadowcat.io.years import module_exposures_to_json, read_module_exposures
 from shadowcat.routing.assessment import Assessment
 from shadowcat.routing.growth import Growth
 from shadowcat.routing.route import TABLES, route
+from shadowcat.simulation.ceiling import verdict_words
 
 BY_TEST = {
     "test": "test",
@@ -109,6 +110,8 @@ def _show_summary(summary: dict[str, Any]) -> None:
     )
     broken = ", ".join(f"{rule} in {n} tests" for rule, n in found["broken_rules"].items())
     say(f"\nbans relaxed: {found['bans_relaxed']}; solves timed out: {found['timed_out']}")
+    if verdict := found.get("exposure_control"):
+        say(f"exposure limit: {verdict_words(verdict)}")
     say(f"broken rules: {broken or 0}")
     for warning in summary["warnings"]:
         say(f"warning: {warning}")

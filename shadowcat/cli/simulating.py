@@ -11,6 +11,7 @@ from shadowcat.errors import InputError
 from shadowcat.io.checkpoints import Checkpoint
 from shadowcat.io.results import EXPOSURE_STATE
 from shadowcat.io.study.simulate import SimulateStudy
+from shadowcat.simulation.ceiling import verdict_words
 from shadowcat.simulation.simulate import simulate
 
 
@@ -76,6 +77,7 @@ def show_summary(summary: dict[str, Any]) -> None:
         "estimates at a bound": found["at_bound"] or None,
         "unanswered items": found["unanswered"] or None,
         "max exposure": found["max_exposure"],
+        "exposure limit": found["exposure_control"] and verdict_words(found["exposure_control"]),
         "items used": f"{found['items_used']} ({found['pool_use']:.0%} of the pool)",
         "test overlap": found["overlap_rate"],
         "bans relaxed": settings["exposure"]

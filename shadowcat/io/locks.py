@@ -38,27 +38,19 @@ def locked(folder: str | Path) -> Iterator[None]:
         stack.callback(_remove_empty, missing)
         place.mkdir(parents=True, exist_ok=True)
         try:
-            stack.enter_context(_lock_file(place / LOCK))
+            stack.enter_context(FileLock(place / LOCK, blocking=False))
         except (Timeout, FileNotFoundError):
             raise InputError(f"another run is writing to {folder}: wait, or choose another folder") from None
+        stack.callback(_remove_lock, place / LOCK)
         _holders[place] = threading.get_ident()
         stack.callback(_holders.pop, place)
         yield
 
 
-@contextmanager
-def _lock_file(path: Path) -> Iterator[None]:
-    with ExitStack() as stack:
-        with path.open("ab") as marker:
-            stack.enter_context(FileLock(path, blocking=False))
-            # The last holder may have removed the file meanwhile, and a lock on that one stops nobody.
-            if not os.path.samestat(os.fstat(marker.fileno()), path.stat()):
-                raise Timeout(str(path))
-        try:
-            yield
-        finally:
-            with suppress(OSError):  # Windows removes it only on release
-                path.unlink()
+def _remove_lock(path: Path) -> None:
+    """While it is still held: filelock turns away a latecomer that locks the removed file."""
+    with suppress(OSError):  # Windows lets no open file be removed
+        path.unlink()
 
 
 def _remove_empty(folders: list[Path]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from shadowcat.report.parts import Column, Page, Plot, Section, Table, counted, listed, show
 from shadowcat.report.run_plots import plot_comparison
-from shadowcat.report.simulate_page import ACCURACY
+from shadowcat.report.simulate_page import ACCURACY, sentence
 from shadowcat.simulation.result import Result
 
 CLEAR = 2  # standard errors
@@ -33,6 +33,7 @@ def compare_page(results: Result) -> Page:
     text = f"{baseline} is the baseline: its {word} is {show(first[error])}, and two tests share"
     page.findings.append(("note", f"{text} {show(first['overlap'], '.0%')} of their items."))
     page.findings += [("note", _against_baseline(row, error, word)) for row in designs[1:]]
+    page.findings += [("warn", sentence(warning)) for warning in summary["warnings"]]
 
     name = Column("design", "Design")
     figures = [name, Column("selector", "Selector"), *ACCURACY[:2], Column("mean_sem", "Mean SE")]

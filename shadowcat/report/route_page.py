@@ -12,6 +12,7 @@ from shadowcat.report.simulate_page import (
     MODULE,
     SAMPLED_FROM,
     SEGMENT,
+    ceiling_findings,
     lowest_and_highest,
     precision_findings,
     precision_section,
@@ -39,6 +40,7 @@ def route_page(results: Result) -> Page:
     page.findings += [
         *rule_findings(tables["rules"]),
         *precision_findings(found, tables["precision"].head(0)),
+        *ceiling_findings(found, tables["segments"]),
     ]
     if decisions := moves["n"].sum():
         rise = moves["next_grade"] - moves["grade"]

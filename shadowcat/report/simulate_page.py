@@ -16,6 +16,7 @@ from shadowcat.report.run_plots import (
     plot_segments,
     segment_name,
 )
+from shadowcat.simulation.ceiling import FULL_SEGMENT, OVERALL_ERRORS, SEGMENT_ERRORS, verdict_words
 from shadowcat.simulation.result import Result
 
 Findings = list[tuple[Level, str]]
@@ -40,7 +41,10 @@ SEGMENT = [
 ]
 EXPOSURE_TEXT = (
     "An item's exposure rate is the share of tests that hold it. People of like ability get like items, so "
-    "it is also counted within segments of θ. In a segment with few examinees, chance alone can make it high."
+    "it is also counted within segments of θ. In a segment with few examinees, chance alone can make it "
+    f"high. A limit holds if no rate is over it by more than {OVERALL_ERRORS} standard errors among "
+    f"everyone, or by more than {SEGMENT_ERRORS} in a segment of {FULL_SEGMENT} or more. The Bayesian "
+    "method is judged among everyone only."
 )
 TRAIL = [
     Column("position", "Position"),
@@ -130,13 +134,22 @@ def _exposure_findings(found: dict[str, Any], segments: pd.DataFrame) -> Finding
     text += f"{counted(used + idle, 'item')} were used."
     if found["overlap_rate"] is not None:
         text += f" Two tests typically share {found['overlap_rate']:.0%} of their items."
+    return [("note", text), *ceiling_findings(found, segments)]
+
+
+def ceiling_findings(found: dict[str, Any], segments: pd.DataFrame) -> Findings:
+    """Where the maximum did not hold, the run's warnings say more."""
+    if not (verdict := found.get("exposure_control")):
+        return []
     limits = segments["max_rate"].dropna().unique()
-    if not len(limits):
-        return [("note", text)]
-    name = f"limit of {limits[0]:.0%}" if len(limits) == 1 else "limits"
-    # Where it did not hold, one of the run's warnings says how.
-    held: Findings = [("good", f"No item passed the exposure {name} by more than chance explains.")]
-    return [("note", text), *(held if found["exposure_control"]["held"] else [])]
+    name = f"The exposure limit of {100 * limits[0]:g}%" if len(limits) == 1 else "The exposure limit"
+    if not verdict["held"]:
+        return [("warn", f"{name} was {verdict_words(verdict)}.")]
+    if "causes" not in verdict:
+        return [
+            ("note", f"{name} was judged by the looser bounds of an earlier release: run the study again.")
+        ]
+    return [("good", f"{name} held: no item passed it by more than chance explains.")]
 
 
 def precision_section(results: Result, *more: Any) -> Section:

@@ -11,7 +11,7 @@ from shadowcat.routing.assessment import Assessment
 from shadowcat.routing.structure import Slot
 from shadowcat.routing.tables import REPEATS
 from shadowcat.simulation.accuracy import accuracy, precision_table
-from shadowcat.simulation.ceiling import ceiling_warnings
+from shadowcat.simulation.ceiling import ceiling_of_modules, ceiling_warnings
 from shadowcat.simulation.tally import Tally
 from shadowcat.simulation.usage import usage_statistics, usage_tables
 
@@ -43,6 +43,13 @@ def analyse(
     statistics |= {f"rmse_test{row.test}": row.rmse for row in tables["by_test"].itertuples()}
     statistics |= {
         "max_exposure": tables["modules"]["max_exposure"].max(),
+        "exposure_control": ceiling_of_modules(
+            {
+                str(slot): found["exposure_control"]
+                for slot, found in usage.items()
+                if found["exposure_control"]
+            }
+        ),
         "pool_use": scored.groupby("item_id")["count"].any().mean(),
         "at_bound": tests["at_bound"].sum(),
         "unanswered": sum(tally["unanswered"] for tally in used.values()),

@@ -1,6 +1,7 @@
 """One student's live year."""
 
 import secrets
+import threading
 from collections.abc import Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ from shadowcat.simulation.cohort import chosen_seed
 
 # How far a θ may move when a saved year is scored again, as on another machine.
 TOLERANCE = 1e-5
+# Years on several threads may share any mapping of exposure states, and a mapping has no lock of its own.
+_COUNTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Year:
     examinee, from 0, in a simulation with that seed; without them, each student has draws of their own.
 
     `exposures` holds the exposure state of each module, and is updated whenever this student finishes one.
-    Give every student the same dictionary to control exposure among them.
+    Give every student the same dictionary to control exposure among them, on any number of threads.
     """
 
     def __init__(
@@ -104,7 +107,8 @@ class Year:
         if session.finished:
             self._close()
             key = str(sitting.slot)
-            self._exposures[key] = session.added_to(self._exposures.get(key) or session.exposure)
+            with _COUNTING:
+                self._exposures[key] = session.added_to(self._exposures.get(key) or session.exposure)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The finished modules, laid out as in a simulation: `examinees`, `tests`, `years`, `responses`."""

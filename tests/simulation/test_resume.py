@@ -182,3 +182,40 @@ def test_from_python_only_the_remaining_examinees_are_tested(tmp_path, monkeypat
     saved, fresh = read_results(tmp_path), sc.simulate(design, 60, seed=1)
     assert saved.responses["theta"].tolist() == fresh.responses["theta"].tolist()
     assert saved.summary()["statistics"] == fresh.summary()["statistics"]
+
+
+def unseal(path):
+    """Format 2 had no seal."""
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("ALTER TABLE state DROP COLUMN seal")
+        db.execute("PRAGMA user_version = 2")
+
+
+def test_a_checkpoint_of_format_2_is_finished(cli, words, interrupted, tmp_path):
+    unseal(tmp_path / "cut/unfinished.sqlite")
+    assert cli(*interrupted).status == cli(*words, "--seed", 1, "--out", "whole").status == 0
+    assert contents(tmp_path / "cut") == contents(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("sealed", [True, False])
+def test_damage_is_refused_and_the_file_kept(cli, interrupted, tmp_path, sealed):
+    path = tmp_path / "cut/unfinished.sqlite"
+    if not sealed:
+        unseal(path)
+    whole = path.read_bytes()
+    with closing(sqlite3.connect(path)) as db:
+        (rows,) = db.execute("SELECT content FROM parts WHERE name = 'responses'").fetchone()
+        (arrays,) = db.execute("SELECT arrays FROM state").fetchone()
+    start = rows[:80]
+    digit = start.index(b".") + 1
+    header = arrays[arrays.index(b"NUMPY") :][:200]
+    changes = [(start, start[:10] + bytes(60) + start[70:]), (header, header[:125] + b"\xff" + header[126:])]
+    if sealed:
+        changes.append((start, start[:digit] + bytes([start[digit] ^ 1]) + start[digit + 1 :]))
+    files = [whole.replace(old, new) for old, new in changes] + [whole[:60] + bytes(4) + whole[64:]]
+    for damaged in files:
+        assert damaged != whole
+        path.write_bytes(damaged)
+        done = cli(*interrupted)
+        assert done.status == 2 and "is damaged" in done.err
+        assert contents(tmp_path / "cut") == {path.name: damaged}

@@ -1,0 +1,32 @@
+"""Exposure counts that live tests on several threads share."""
+
+import threading
+from weakref import WeakSet
+
+from shadowcat.adaptive.exposure import ExposureState
+from shadowcat.adaptive.session import Session
+
+
+class SharedExposure:
+    """The latest exposure state, starting from `state`, to which any thread may add a finished test.
+
+    shared = SharedExposure(design.exposure_state())
+    session = design.start(exposure=shared.state)
+    ...
+    shared.add(session)
+    """
+
+    def __init__(self, state: ExposureState) -> None:
+        self._state, self._lock, self._counted = state, threading.Lock(), WeakSet[Session]()
+
+    @property
+    def state(self) -> ExposureState:
+        """The counts so far. Later additions do not change the state that is returned."""
+        return self._state
+
+    def add(self, session: Session) -> None:
+        """Count a finished `session`. Adding the same object again changes nothing."""
+        with self._lock:
+            if session not in self._counted:
+                self._state = session.added_to(self._state)
+                self._counted.add(session)
