@@ -7,6 +7,7 @@ import numpy as np
 from shadowcat.adaptive.field_test import FieldTests
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.blueprint.ordering import Ordering
 from shadowcat.mip.model import Program
 from shadowcat.pool.pool import Pool
 
@@ -26,12 +27,7 @@ class Delivery:
         self.program, self.n_items, self.passage_of = program, program.n_items, program.passage_of
         self.field_tests = FieldTests(pool, blueprint)
         self.unscored = self.field_tests.unscored
-        items, passages = blueprint.order("item"), blueprint.order("passage")
-        self.item_rank = None if items is None else items.ranks(pool)
-        self.passage_rank = None  # by item; standalone items come last
-        if passages is not None:
-            ranks = passages.ranks(pool)
-            self.passage_rank = np.append(ranks, ranks.max() + 1)[self.passage_of]
+        self.ordering = Ordering(pool, blueprint)
 
     def begin(self, n: int, excluded: Bools | None) -> Commitments:
         upper = np.ones((n, self.program.n_binary), dtype=bool)
@@ -53,19 +49,18 @@ class Delivery:
     ) -> Bools:
         """The shadow test's unused items that may come next. `urgent` ones go first, Order allowing."""
         unused = shadow[:, : self.n_items] & ~fixed.lower[:, : self.n_items]
-        candidates = unused & ~self.unscored if self.field_tests else unused
+        ready = self.ordering.open_to(unused) if self.ordering else unused
+        candidates = ready & ~self.unscored if self.field_tests else ready
         if self.program.n_passages:
             is_open = (fixed.open_passage >= 0)[:, None]
             candidates = _prefer(candidates, is_open & (self.passage_of == fixed.open_passage[:, None]))
-            if self.passage_rank is not None:
-                candidates = _earliest(candidates, self.passage_rank)
             candidates &= self.passage_of == self._best_passage(candidates, shadow, rank, urgent)[:, None]
-        if self.item_rank is not None:
-            candidates = _earliest(candidates, self.item_rank)
+            if self.ordering.divides_passages:
+                candidates = self.ordering.inner.earliest(candidates)
         if urgent is not None:
             candidates = _prefer(candidates, urgent)
         if self.field_tests:
-            waiting = unused & self.unscored
+            waiting = ready & self.unscored
             due = self.field_tests.due(position, fixed.unscored_given) & (fixed.open_passage < 0)
             now = (due | ~candidates.any(axis=1)) & waiting.any(axis=1)
             candidates = np.where(now[:, None], waiting, candidates)
@@ -73,9 +68,6 @@ class Delivery:
 
     def _best_passage(self, candidates: Bools, shadow: Bools, rank: Floats, urgent: Bools | None) -> Ints:
         """The passage with the highest mean over its shadow-test items; -1 if a standalone item beats it."""
-        if self.item_rank is not None:
-            alone = self.passage_of < 0
-            candidates = (candidates & ~alone) | _earliest(candidates & alone, self.item_rank)
         if urgent is not None:
             candidates = _prefer(candidates, urgent)
         row, item = np.nonzero(shadow[:, : self.n_items])
@@ -94,16 +86,8 @@ class Delivery:
         fixed.lower[rows, item] = True
         fixed.unscored_given += ~scored
         given = fixed.lower[:, : self.n_items]
-        barred = np.zeros_like(given)
-        if self.item_rank is not None:
-            barred = self.item_rank < self.item_rank[item][:, None]
-            if self.program.n_passages:
-                barred &= self.passage_of == passage[:, None]
-        if self.passage_rank is not None:
-            barred |= self.passage_rank < self.passage_rank[item][:, None]
-        if self.field_tests:
-            barred &= scored[:, None] & ~self.unscored
-        fixed.upper[:, : self.n_items] &= given | ~barred
+        if self.ordering:
+            fixed.upper[:, : self.n_items] &= given | ~self.ordering.before(item)
         fixed.lower[rows[passage >= 0], self.n_items + passage[passage >= 0]] = True
         fixed.open_passage[:] = passage
         self.close_passages(fixed, shadow[:, : self.n_items] & ~given)
@@ -113,9 +97,3 @@ def _prefer(candidates: Bools, wanted: Bools) -> Bools:
     """The wanted candidates, or all of a row's where it has none."""
     both = candidates & wanted
     return both | (candidates & ~both.any(axis=1, keepdims=True))
-
-
-def _earliest(candidates: Bools, ranks: Ints) -> Bools:
-    by_rank = np.argsort(ranks, kind="stable")
-    first = by_rank[candidates[:, by_rank].argmax(axis=1)]
-    return candidates & (ranks == ranks[first][:, None])

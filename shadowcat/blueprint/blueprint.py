@@ -23,7 +23,7 @@ WARNINGS_SHOWN = 10
 
 @dataclass(frozen=True, init=False)
 class Blueprint:
-    """Rules without an ID are called C1, C2, ... by their place."""
+    """Rules without an ID are called C1, C2, ... by their place, or by the next number that is free."""
 
     rules: tuple[Rule, ...]
     # The few rules that the test loop asks about at every position, apart from what may be thousands.
@@ -34,7 +34,7 @@ class Blueprint:
         refuse(
             f"a blueprint is a list of rules, and {r!r} is not one" for r in given if not isinstance(r, Rule)
         )
-        named = tuple(rule if rule.id else replace(rule, id=f"C{n}") for n, rule in enumerate(given, start=1))
+        named = tuple(_numbered(given))
         uses = Counter(rule.id for rule in named)
         refuse(_fault(rule, "CONSTRAINT_ID", "its ID is used twice") for rule in named if uses[rule.id] > 1)
         object.__setattr__(self, "rules", named)
@@ -66,7 +66,7 @@ class Blueprint:
         old = self._totals("item")
         if not old:
             return Blueprint([Length(lb, ub), *self.rules])
-        new = {rule.id: Length(lb, ub, id=rule.id) for rule in old}
+        new = {rule.id: replace(Length(lb, ub, id=rule.id), numbered=rule.numbered) for rule in old}
         return Blueprint(new.get(rule.id, rule) for rule in self.rules)
 
     @property
@@ -74,8 +74,9 @@ class Blueprint:
         """True once any rule, even one switched off, is about passages."""
         return any(r.what == "passage" or (isinstance(r, Number) and r.is_per_passage) for r in self._frame)
 
-    def order(self, what: str) -> Order | None:
-        return next((rule for rule in reversed(self._framing(Order)) if rule.what == what), None)
+    @property
+    def orders(self) -> list[Order]:
+        return self._framing(Order)
 
     @property
     def field_test_slots(self) -> int:
@@ -136,7 +137,7 @@ class Blueprint:
             warnings.warn("\n".join(new[:WARNINGS_SHOWN] + more), stacklevel=3)
 
     def _gaps(self, pool: Pool) -> Iterator[str]:
-        """Field-test items need no values, since they are neither summed nor put in order."""
+        """Field-test items need no values, since they are not summed, and are then free of Order."""
         scored = ~self.unscored(pool)
         for rule in self.rules:
             if (gaps := rule.gaps(pool)) is None:
@@ -144,6 +145,21 @@ class Blueprint:
             if len(ids := rule.table(pool).ids[gaps & scored if rule.what == "item" else gaps]):
                 listed = ", ".join(ids[:5]) + (f" and {len(ids) - 5} more" if len(ids) > 5 else "")
                 yield _fault(rule, "CONDITION", f"{rule.text!r} has no value for {rule.what} {listed}")
+
+
+def _numbered(rules: list[Rule]) -> Iterator[Rule]:
+    """A rule keeps the number that it had in another blueprint, unless that is taken here."""
+    taken = {rule.id for rule in rules if not rule.numbered} | {""}
+    held, number = taken | {rule.id for rule in rules}, 0
+    for place, rule in enumerate(rules, start=1):
+        if not rule.id or (rule.numbered and rule.id in taken):
+            number = max(number + 1, place)
+            while f"C{number}" in held:
+                number += 1
+            yield replace(rule, id=f"C{number}", numbered=True)
+        else:
+            taken.add(rule.id)
+            yield rule
 
 
 def _frames_the_test(rule: Rule) -> bool:

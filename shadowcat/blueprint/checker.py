@@ -10,6 +10,7 @@ import pandas as pd
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.blueprint import rules
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS, PASSAGE_LINK, Blueprint
+from shadowcat.blueprint.ordering import Level, levels
 from shadowcat.pool.pool import Pool
 
 REPEATS = "no repeats"
@@ -48,6 +49,7 @@ class Tests:
         self.passage = np.append(blueprint.passage_of(pool), -1)[items]
         counts = np.zeros((len(pool.passages) + 1, len(items)), dtype=int)
         np.add.at(counts, (self.passage[test, position], test), 1)
+        self.levels = levels(pool, blueprint)
         self.has_passage = counts[:-1] > 0
         self.per_passage = np.where(self.has_passage, counts[:-1], np.nan)
 
@@ -163,21 +165,30 @@ def _field_test(rule: rules.FieldTest, tests: Tests) -> Measures:
 
 @_measure.register
 def _order(rule: rules.Order, tests: Tests) -> Measures:
-    if rule is not tests.blueprint.order(rule.what):
-        return
-    ranks = rule.ranks(tests.pool)
-    test, position = np.nonzero((tests.items >= 0) & ~tests.unscored[tests.items])
-    passage = tests.passage[test, position]
-    if rule.what == "passage":
-        run, rank = test, np.append(ranks, ranks.max() + 1)[passage]  # standalone items come last
-    else:
-        # Item order holds within each passage, and among the standalone items.
-        run, rank = test * (len(tests.pool.passages) + 1) + passage + 1, ranks[tests.items[test, position]]
-    by_run = np.argsort(run, kind="stable")
-    backwards = (np.diff(run[by_run]) == 0) & (np.diff(rank[by_run]) < 0)
-    yield (
-        f"steps back in {rule.text}",
-        np.bincount(test[by_run][1:][backwards], minlength=len(tests.items)),
-        0,
-        0,
-    )
+    depth = next(n for n, level in enumerate(tests.levels) if level.rule is rule)
+    *outer, level = nested = tests.levels[: depth + 1]
+    placed = np.all([each.ranks >= 0 for each in nested], axis=0)
+    test, position = np.nonzero((tests.items >= 0) & placed[tests.items])
+    item = tests.items[test, position]
+    # The rule holds among the items that agree in all of these.
+    keys = [test, *(each.ranks[item] for each in outer)]
+    keys += [] if level.spans_test else [tests.passage[test, position]]
+    by_run = np.lexsort(keys)
+    same_run = (np.diff(np.array(keys)[:, by_run]) == 0).all(axis=0)
+    backwards = same_run & (np.diff(level.ranks[item[by_run]]) < 0)
+    steps = np.bincount(test[by_run][1:][backwards], minlength=len(tests.items))
+    yield _order_checked(level, outer, tests, placed), steps, 0, 0
+
+
+def _order_checked(level: Level, outer: list[Level], tests: Tests, placed: Bools) -> str:
+    standalone = ((tests.pool.passage_of < 0) & ~tests.unscored).any()
+    words = f"steps back in {level.rule.text}"
+    if not level.spans_test:
+        words += " within each passage" + (" and among standalone items" if standalone else "")
+    elif not outer:
+        words += " over the whole test"
+    if outer:
+        words += f" for the same {' and '.join(each.rule.text for each in outer)}"
+    if level.rule.what == "passage" and standalone:
+        words += ", with standalone items last"
+    return words + ("" if placed.all() else ", field-test items without a value aside")

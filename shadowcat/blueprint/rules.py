@@ -38,6 +38,7 @@ class Rule:
     weight: float | None = None  # information given up to avoid missing the rule by one unit
     enabled: bool = True
     source: str = field(default="", compare=False, repr=False)  # "file, row n", for messages
+    numbered: bool = field(default=False, compare=False, repr=False)  # its ID only stands for its place
 
     def __post_init__(self) -> None:
         if not isinstance(self.condition, Iterable):
@@ -230,13 +231,30 @@ class Enemy(Rule):
 
 
 class Order(Rule):
-    """Present the test in ascending order of a column. With passages, item order holds within each."""
+    """Present the test in ascending order of a column. Several such rules nest, the first outermost.
+
+    A column that varies within a passage orders each passage's items, and the standalone ones.
+    """
 
     names = ("order",)
     can_be_soft = False
 
     def ranks(self, pool: Pool) -> Ints:
         return pd.factorize(self.table(pool).column(self.text.strip("`")), sort=True)[0]
+
+    def item_ranks(self, pool: Pool, unscored: Bools) -> Ints:
+        """Under Order on passages, standalone items come last; unscored ones are free, which is -1."""
+        ranks = self.ranks(pool)
+        if self.what == "item":
+            return ranks
+        return np.where(pool.passage_of >= 0, ranks[pool.passage_of], np.where(unscored, -1, ranks.max() + 1))
+
+    def spans_test(self, item_ranks: Ints, passage_of: Ints) -> bool:
+        """Whether the items of every passage agree, so that the whole test can be put in this order."""
+        inside = passage_of >= 0
+        of_passage = np.zeros(passage_of.max() + 1, dtype=int)
+        of_passage[passage_of[inside]] = item_ranks[inside]
+        return bool((of_passage[passage_of[inside]] == item_ranks[inside]).all())
 
     def gaps(self, pool: Pool) -> Bools:
         return self.ranks(pool) < 0

@@ -1,6 +1,8 @@
 """Blueprints from constraint tables."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,8 +22,26 @@ OPTIONAL = (*ID, *BOUNDS[0], *BOUNDS[1], "ONOFF", "WEIGHT")
 WHAT = {"item": "item"} | dict.fromkeys(PASSAGE_WORDS, "passage")
 
 
-def read_blueprint(constraints: Source) -> Blueprint:
-    """The rules of a constraint table, in TestDesign's format with an optional WEIGHT column."""
+def read_blueprint(constraints: Source | Sequence[Source]) -> Blueprint:
+    """The rules of a constraint table, in TestDesign's format with an optional WEIGHT column.
+
+    A list of tables is joined. An ID that an earlier table has gains its file's name: `C1 (enemies.csv)`.
+    """
+    sources = constraints if isinstance(constraints, list | tuple) else [constraints]
+    rules: list[Rule] = []
+    for number, source in enumerate(sources, start=1):
+        taken = {rule.id for rule in rules if not rule.numbered}
+        label = Path(source).name if isinstance(source, str | Path) else f"table {number}"
+        for rule in _read_rules(source):
+            name = rule.id
+            if name in taken and not rule.numbered:
+                name = f"{name} ({label})" if f"{name} ({label})" not in taken else f"{name} (table {number})"
+            rules.append(replace(rule, id=name))
+        within(MAX_RULES, len(rules), "rules", "the constraint tables")
+    return Blueprint(rules)
+
+
+def _read_rules(constraints: Any) -> list[Rule]:
     table = read_table(constraints, "constraints", REQUIRED + OPTIONAL, max_rows=2 * MAX_RULES)
     within(MAX_RULES, len(table), "rules", table.name)
     for name, *others in BOUNDS:
@@ -37,10 +57,12 @@ def read_blueprint(constraints: Source) -> Blueprint:
     weights = table.numbers("WEIGHT")
     conditions = np.where(table.missing("CONDITION"), "", table.text("CONDITION"))
     rules = []
-    for row, name in enumerate(_ids(table)):
+    for row, given in enumerate(_ids(table)):
+        name = given or f"C{row + 1}"
         if table.has_fault(row):
             continue
         settings = {"what": whats[row], "id": name, "enabled": switches[row], "source": table.where(row)}
+        settings["numbered"] = not given
         if issubclass(kinds[row], Bounded):
             settings |= {"lb": float(lb[row]), "ub": float(ub[row])}
         weight = None if np.isnan(weights[row]) else float(weights[row])
@@ -49,7 +71,7 @@ def read_blueprint(constraints: Source) -> Blueprint:
         except InputError as error:
             table.fault(row, "WEIGHT" if "weight" in str(error) else "LB", f"rule {name}: {error}")
     table.refuse()
-    return Blueprint(rules)
+    return rules
 
 
 def _choices(table: Table, column: str, meanings: dict[str, Any], names: Any) -> list[Any]:
@@ -73,9 +95,9 @@ def _bounds(table: Table, kinds: list[type[Rule] | None]) -> tuple[Floats, Float
 def _ids(table: Table) -> list[str]:
     column = table.find(*ID)
     given = table.text("ID" if column is None else column)
-    ids = [f"C{n}" if name in MISSING else name for n, name in enumerate(given, start=1)]
+    ids = ["" if name in MISSING else name for name in given]
     first: dict[str, int] = {}
     for row, name in enumerate(ids):
-        if first.setdefault(name, row) != row:
+        if name and first.setdefault(name, row) != row:
             table.fault(row, column, f"the ID {name} is already used in row {table.rows[first[name]]}")
     return ids

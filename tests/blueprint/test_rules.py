@@ -200,7 +200,7 @@ def test_the_checker_sees_order_splits_and_repeats():
     assert broken([by_words], "deab") == broken([by_words, PER_PASSAGE], "edab") == {"items"}
     assert broken([by_rank, PER_PASSAGE], "dbafh") == set()
     assert broken([by_rank, PER_PASSAGE], "adf") == broken([by_rank, PER_PASSAGE], "hd") == {"ranks"}
-    assert broken([by_words, sc.Order("SHIFT")], "dhe") == set()  # the last Order rule wins
+    assert broken([by_words, sc.Order("SHIFT")], "dhe") == {"items"}  # every Order rule holds
     assert broken([PER_PASSAGE], "adb") == {"passages"}
     assert broken([sc.Length(2)], "aa") == {"length", "no repeats"}
     assert broken([sc.Length(2)], "") == {"length"}

@@ -1,0 +1,86 @@
+"""What the Order rules ask of a test: nested sections, the first rule outermost."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from shadowcat.arrays import Bools, Ints
+from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.blueprint.rules import Order
+from shadowcat.pool.pool import Pool
+
+
+class Level(NamedTuple):
+    """One Order rule. It spans the test, or else holds within each passage and among standalone items."""
+
+    rule: Order
+    ranks: Ints  # by item; -1 for a field-test item without a value
+    spans_test: bool
+
+
+def levels(pool: Pool, blueprint: Blueprint) -> list[Level]:
+    """From the outermost in. Passages stay whole, so the rules that divide one come last."""
+    if not blueprint.orders:
+        return []
+    passage_of, unscored, found = blueprint.passage_of(pool), blueprint.unscored(pool), []
+    for rule in blueprint.orders:
+        ranks = rule.item_ranks(pool, unscored)
+        found.append(Level(rule, ranks, rule.spans_test(ranks, passage_of)))
+    return sorted(found, key=lambda level: not level.spans_test)
+
+
+class Sections:
+    """The innermost sections of some levels, numbered in order. Each item may be in `first` to `last`.
+
+    The two differ only for a field-test item without a value, which is free within the enclosing section.
+    """
+
+    def __init__(self, levels: Sequence[Level], n_items: int) -> None:
+        ends, free = np.zeros((2, n_items), dtype=int), np.zeros(n_items, dtype=bool)
+        for level in levels:
+            free |= level.ranks < 0
+            top = level.ranks.max() + 2
+            ends = ends * (top + 1) + np.where(free, [[0], [top]], level.ranks + 1)
+            ends = np.unique(ends, return_inverse=True)[1].reshape(ends.shape)
+        self.first: Ints = ends[0]
+        self.last: Ints = ends[1]
+        self._by_last = np.argsort(self.last, kind="stable")
+
+    def earliest(self, items: Bools) -> Bools:
+        """Of each row's items, those that need not wait for another of them."""
+        soonest = self._by_last[items[:, self._by_last].argmax(axis=1)]
+        return items & (self.first <= self.last[soonest][:, None])
+
+    def before(self, items: Ints) -> Bools:
+        """For each of these items, those of the pool that belong to an earlier section."""
+        return self.last < self.first[items][:, None]
+
+
+class Ordering:
+    """Which items must come before which. It is false where no Order rule is on."""
+
+    def __init__(self, pool: Pool, blueprint: Blueprint) -> None:
+        self.levels, self._passage_of = levels(pool, blueprint), blueprint.passage_of(pool)
+        spanning = [level for level in self.levels if level.spans_test]
+        self.divides_passages = len(spanning) < len(self.levels)
+        self.outer = Sections(spanning, len(pool))
+        self.inner = Sections(self.levels, len(pool)) if self.divides_passages else self.outer
+
+    def __bool__(self) -> bool:
+        return bool(self.levels)
+
+    def open_to(self, remaining: Bools) -> Bools:
+        """Of each row's remaining items, those that may come next, or whose passage may."""
+        ready = self.outer.earliest(remaining)
+        if self.divides_passages:
+            alone = self._passage_of < 0
+            ready &= ~alone | self.inner.earliest(remaining & alone)
+        return ready
+
+    def before(self, items: Ints) -> Bools:
+        """For each of these items, those of the pool that cannot follow it."""
+        earlier = self.outer.before(items)
+        if self.divides_passages:
+            earlier |= self.inner.before(items) & (self._passage_of == self._passage_of[items][:, None])
+        return earlier
