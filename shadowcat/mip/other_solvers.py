@@ -1,5 +1,6 @@
 """The one module that talks to PuLP: other solvers, and LP and MPS files."""
 
+import math
 import re
 import warnings
 from collections.abc import Iterable
@@ -14,6 +15,8 @@ from shadowcat.mip.model import Model, Solution
 
 NAME_LENGTH = 80  # PuLP refuses names past 100 characters
 OPERATORS = {"<=": " le ", ">=": " ge ", "!=": " ne ", "==": " is ", "<": " lt ", ">": " gt "}
+SHORT_NAMES = {"cbc": ["coin_cmd", "pulp_cbc_cmd"], "glpk": ["glpk_cmd"]}
+WITHOUT_GAP = ("GLPK_CMD", "CHOCO_CMD", "MIPCL_CMD")  # PuLP refuses `gapRel` for these
 
 
 def available_solvers() -> list[str]:
@@ -22,9 +25,9 @@ def available_solvers() -> list[str]:
 
 
 def find_solver(name: str) -> str:
-    """PuLP's name of an installed solver. Case is ignored, and `cbc` is any CBC."""
+    """PuLP's name of an installed solver. Case is ignored, `cbc` is any CBC, and `glpk` is glpsol."""
     installed = available_solvers()
-    wanted = ["coin_cmd", "pulp_cbc_cmd"] if name.lower() == "cbc" else [name.lower()]
+    wanted = SHORT_NAMES.get(name.lower(), [name.lower()])
     if matches := [solver for solver in installed if solver.lower() in wanted]:
         return matches[0]
     raise InputError(f"{unknown('solver', name, ())}; PuLP finds {', '.join(installed) or 'none'} here")
@@ -76,7 +79,10 @@ def _problem(model: Model) -> tuple[pulp.LpProblem, list[Any]]:
 
 
 def export_model(model: Model, path: str | Path) -> None:
-    """Write an LP or MPS file, by the path's ending. Both maximise."""
+    """Write an LP or free MPS file, by the path's ending.
+
+    The LP file maximises. MPS has no way to say so that all readers take, so it minimises the negated costs.
+    """
     ending = Path(path).suffix.lower()
     if ending not in (".lp", ".mps"):
         raise InputError(f"{path}: a model file must end in .lp or .mps")
@@ -85,17 +91,22 @@ def export_model(model: Model, path: str | Path) -> None:
     if ending == ".lp":
         problem.writeLP(str(path))
     else:
-        problem.writeMPS(str(path), with_objsense=True)
+        problem.writeMPS(str(path), mpsSense=pulp.LpMinimize)
 
 
 def solve_with(solver: str, model: Model, *, time_limit: float = np.inf, gap: float = 0.0) -> Solution:
     """PuLP passes on no bound, so a solution has one only if the solver proved it to be within `gap`."""
     problem, variables = _problem(model)
-    limit = max(time_limit, 1.0) if time_limit < np.inf else None
+    # GLPK takes only whole seconds.
+    settings: dict[str, Any] = {"timeLimit": max(math.ceil(time_limit), 1) if time_limit < np.inf else None}
+    if solver not in WITHOUT_GAP:
+        settings["gapRel"] = gap
+    elif solver == "GLPK_CMD":
+        settings["options"] = ["--mipgap", str(gap)]
     try:
         # PuLP 3.3 warns of what version 4 drops, the CBC that it ships among it.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            problem.solve(pulp.getSolver(solver, msg=False, timeLimit=limit, gapRel=gap))
+            problem.solve(pulp.getSolver(solver, msg=False, **settings))
     except pulp.PulpError as error:
         raise ShadowcatError(f"the solver {solver} failed: {error}") from None
     if problem.status == pulp.LpStatusInfeasible and problem.solutionTime < time_limit:
