@@ -1,9 +1,10 @@
-"""What `assemble` and `check` print."""
+"""What `assemble`, `shorten` and `check` print."""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import isfinite
+from typing import Any
 
 import pandas as pd
 from rich.live import Live
@@ -46,9 +47,10 @@ def search_progress() -> Iterator[Callable[[float, float], None]]:
 
 
 def show_assembly(result: Assembly) -> None:
-    found = result.summary()["statistics"]
+    summary = result.summary()
+    found = summary["statistics"]
     lines = {
-        "status": result.status,
+        "status": status_line(result.status, result.targets_met),
         "D": result.settings["scaling"],
         "objective": f"{_figure(result.objective)} (to {result.settings['sense']})",
         "bound": _figure(result.bound),
@@ -65,11 +67,11 @@ def show_assembly(result: Assembly) -> None:
     values = dict(zip(zip(targets["form"], names, strict=True), targets["value"], strict=True))
     header = list(dict.fromkeys(names))[:7]
     rows = [
-        [form, len(ids), *(values.get((form, name), "") for name in header)]
+        [form, len(ids), result.max_scores[form], *(values.get((form, name), "") for name in header)]
         for form, ids in result.items.items()
     ]
     say("")
-    show_table(["form", "items", *header], rows[:ROWS_SHOWN])
+    show_table(["form", "items", "max score", *header], rows[:ROWS_SHOWN])
     if len(rows) > ROWS_SHOWN:
         say(f"... and {len(rows) - ROWS_SHOWN} more in targets.csv")
     if len(result.misses):
@@ -79,8 +81,21 @@ def show_assembly(result: Assembly) -> None:
         say("\nChanges:" if len(result.changes) else "\nNo change was needed.")
         for (form, change), ids in result.changes.groupby(["form", "change"], sort=False)["item_id"]:
             say(f"  form {form}: {change} {', '.join(ids)}")
+    show_targets(summary)
     for note in result.notes:
         say(f"note: {note}")
+
+
+def status_line(status: str, targets_met: bool) -> str:
+    return status if targets_met else f"target missed (search: {status})"
+
+
+def show_targets(summary: dict[str, Any]) -> None:
+    """The targets that were met, and then the warnings, which hold those that were missed."""
+    lines = [target["text"] for target in summary["targets"] if target["met"]]
+    lines += [f"warning: {warning}" for warning in summary["warnings"]]
+    if lines:
+        say("\n" + "\n".join(lines))
 
 
 def show_audit(audit: pd.DataFrame) -> None:

@@ -105,7 +105,9 @@ def assemble(
         layout, limits, None if earlier is None else Repair(layout, earlier), time_limit, gap, solver, export
     )
     x = job.solve(progress)
-    tables = audited_tables(layout, x, layout.forms(x, earlier))
+    built = layout.forms(x, earlier)
+    tables = audited_tables(layout, x, built)
+    points = pool.items.max_score * ~rules.unscored(pool)
     settings = {
         "forms": len(labels),
         "kind": layout.noun,
@@ -121,7 +123,15 @@ def assemble(
         "routes": None if panel is None else [route.modules for route in panel.routes],
         **job.settings(),
     }
-    result = Assembly(*job.outcome(), **tables, notes=tuple(job.notes(x)), settings=describe(settings))
+    result = Assembly(
+        *job.outcome(),
+        **tables,
+        notes=tuple(job.notes(x)),
+        settings=describe(settings),
+        max_scores={label: int(points[items].sum()) for label, items in built.items()},
+    )
+    if result.status == "within tolerance" and not result.targets_met:
+        result = replace(result, status="optimal")  # only some of the targets are within theirs
     result = replace(result, blueprint=rules) if layout.noun == "form" else result
     return result if old is None else replace(result, changes=changes_table(old, result.forms))
 

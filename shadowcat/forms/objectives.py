@@ -35,7 +35,7 @@ class Measure:
     theta: float
     values: Floats
     target: float = np.nan
-    spread: float = np.nan  # the SD over the pool of an attribute whose mean this is
+    tolerance: float = np.nan  # how near the target is near enough, in the quantity's own units
 
 
 class Objective(Named):
@@ -151,7 +151,10 @@ class TargetCurve(AtTheta):
     def measures(self, pool: Pool, length: int | None) -> list[Measure]:
         theta = np.asarray(self.theta)
         points = zip(theta, getattr(pool.items, self.quantity)(theta), np.asarray(self.target), strict=True)
-        return [Measure(self.quantity, *point) for point in points]
+        return [
+            Measure(self.quantity, *point, self.tolerance / weight)
+            for point, weight in zip(points, np.asarray(self.weights), strict=True)
+        ]
 
     def levels(self, measures: list[Measure]) -> list[Level]:
         return _deviation(f"minus {self.quantity} deviation", self._weighted(measures), self.tolerance)
@@ -196,11 +199,12 @@ class TargetMean(Objective):
         values = column.to_numpy(dtype=float, na_value=np.nan)
         if length is None:
             raise InputError("a target mean needs a fixed length; with a range, use an Average rule")
-        return [Measure(f"mean of {column.name}", np.nan, values / length, self.target, column.std(ddof=0))]
+        tolerance = 0.01 * column.std(ddof=0) if self.tolerance is None else self.tolerance / self.weight
+        return [Measure(f"mean of {column.name}", np.nan, values / length, self.target, tolerance)]
 
     def levels(self, measures: list[Measure]) -> list[Level]:
         (mean,) = measures
-        tolerance = 0.01 * self.weight * mean.spread if self.tolerance is None else self.tolerance
+        tolerance = self.weight * mean.tolerance
         return _deviation(f"minus deviation of {mean.quantity}", [(mean, self.weight)], tolerance)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.errors import ShadowcatError
+from shadowcat.forms.attainment import is_met, score_warnings, target_findings
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.order import presentation_order
 from shadowcat.forms.tables import curves_table, forms_table, overlap_table, rules_table
@@ -22,7 +23,8 @@ class Assembly:
     """`bound` is a value that no forms can beat, and `gap` its relative distance from `objective`.
 
     `status` is "optimal" only where that is proved. Otherwise it says why the search ended: "within
-    tolerance", "within gap", "stalled", "time limit" or "interrupted".
+    tolerance", "within gap", "stalled", "time limit" or "interrupted". The best forms there are can still
+    miss a target: `targets_met` says whether they did, and `warnings` how.
     """
 
     status: str
@@ -38,6 +40,7 @@ class Assembly:
     blueprint: Blueprint | None = field(default=None, repr=False)  # of each form; None for panels and parts
     notes: tuple[str, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
+    max_scores: dict[Any, int] = field(default_factory=dict, repr=False)  # of each form's scored items
 
     @property
     def items(self) -> dict[Any, list[str]]:
@@ -49,6 +52,23 @@ class Assembly:
         """The soft rules that some form misses."""
         return self.rules[~self.rules["met"]]
 
+    @property
+    def targets_met(self) -> bool:
+        """Whether every form is within the tolerance of each of its targets. True where there are none."""
+        return bool(self.targets["met"].all())
+
+    @property
+    def warnings(self) -> list[str]:
+        """The targets that were missed, and unequal maximum scores."""
+        missed = [target["text"] for target in self._target_findings() if not target["met"]]
+        return missed + score_warnings(self.max_scores, self._module_of(), self.settings["kind"])
+
+    def _module_of(self) -> dict[Any, str]:
+        return dict(zip(self.forms["form"], self.forms.get("module", ()), strict=False))
+
+    def _target_findings(self) -> list[dict[str, Any]]:
+        return target_findings(self.targets, self._module_of(), self.settings["kind"])
+
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {name: getattr(self, name) for name in TABLES if getattr(self, name) is not None}
         return {name: table for name, table in tables.items() if name != "overlap" or len(table)}
@@ -57,6 +77,7 @@ class Assembly:
         figures = {"objective": self.objective, "bound": self.bound, "gap": self.gap}
         deviations = (self.targets["value"] - self.targets["target"]).abs().dropna()
         figures |= {"largest_deviation": float(deviations.max())} if len(deviations) else {}
+        targets = self._target_findings()
         statistics: dict[str, Any] = {"status": self.status}
         statistics |= {name: value if np.isfinite(value) else None for name, value in figures.items()}
         statistics |= {
@@ -64,12 +85,15 @@ class Assembly:
             "items_used": int(self.forms["item_id"].nunique()),
             "largest_overlap": int(max(self.overlap["shared_items"], default=0)),
             "soft_misses": len(self.misses),
+            "targets_missed": sum(not target["met"] for target in targets),
         }
         if self.changes is not None:
             counts = self.changes["change"].value_counts()
             statistics |= {f"items_{change}": int(counts.get(change, 0)) for change in ("removed", "added")}
         head = {"command": "assemble", "settings": self.settings, "seed": None}
-        return head | {"statistics": statistics, "notes": list(self.notes)}
+        scores = {"max_scores": {str(label): top for label, top in self.max_scores.items()}}
+        remarks = {"targets": targets, "warnings": self.warnings, "notes": list(self.notes)}
+        return head | {"statistics": statistics} | scores | remarks
 
 
 def audited_tables(layout: Layout, x: Floats, forms: Mapping[Any, Ints]) -> dict[str, pd.DataFrame]:
@@ -104,14 +128,16 @@ def audited_tables(layout: Layout, x: Floats, forms: Mapping[Any, Ints]) -> dict
         table["panel"], table["module"] = zip(*map(places.get, table["form"]), strict=True)
     targets = pd.DataFrame(
         [
-            (label, m.quantity, m.theta, m.values[forms[label]].sum(), m.target)
+            (label, m.quantity, m.theta, m.values[forms[label]].sum(), m.target, m.tolerance)
             for k in copies
             for block, _, measures in layout.measures
             for label in [layout.label(k, block)]
             for m in measures
         ],
-        columns=["form", "quantity", "theta", "value", "target"],
+        columns=["form", "quantity", "theta", "value", "target", "tolerance"],
     ).drop_duplicates(ignore_index=True)
+    met = is_met(*(targets[name].to_numpy(dtype=float) for name in ("value", "target", "tolerance")))
+    targets["met"] = pd.arrays.BooleanArray(met, targets["target"].isna().to_numpy())
     return {
         "forms": table,
         "rules": pd.concat(audits, ignore_index=True),

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from shadowcat.report.form_plots import plot_forms, plot_loss, plot_short_form, plot_target_gap
-from shadowcat.report.parts import Column, Page, Plot, Section, Table, Tile, counted, show
+from shadowcat.report.parts import Column, Level, Page, Plot, Section, Table, Tile, counted, show
 from shadowcat.report.simulate_page import RULE, rule_findings, rules_verdict, sentence
 from shadowcat.simulation.result import Result
 
@@ -31,6 +31,7 @@ def assemble_page(results: Result) -> Page:
     broken = rules.loc[~rules["met"] & ~rules["soft"], "form"].nunique()
     noun = "module" if "panel" in forms else "form"
     page = rules_verdict("Form assembly", forms["form"].nunique(), broken, 0, noun)
+    _add_targets(page, summary)
     page.findings += rule_findings(rules)
     _add_status(page, found)
     if "overlap" in tables and len(tables["overlap"]):
@@ -65,6 +66,8 @@ def assemble_page(results: Result) -> Page:
             THETA,
             Column("value", "Reached"),
             Column("target", "Target"),
+            Column("tolerance", "Tolerance"),
+            Column("met", "Met"),
         ]
         blocks.append([Table("targets", tables["targets"], columns, "Where the forms were aimed", 12)])
     if "overlap" in tables:
@@ -79,10 +82,26 @@ def assemble_page(results: Result) -> Page:
     return page
 
 
+def _add_targets(page: Page, summary: dict[str, Any]) -> None:
+    targets, warnings = summary.get("targets", []), summary.get("warnings", [])
+    missed = sum(not target["met"] for target in targets)
+    if missed:
+        which = "The target was" if len(targets) == 1 else f"{missed} of {len(targets)} targets"
+        which += "" if len(targets) == 1 else " was" if missed == 1 else " were"
+        page.verdict = f"{which} missed. {page.verdict}"
+    elif targets:
+        page.verdict += " The target was met." if len(targets) == 1 else " Every target was met."
+    if len(warnings) > missed:
+        page.verdict += " Maximum scores are unequal."
+    page.findings += [("warn", sentence(warning)) for warning in warnings]
+    page.findings += [("good", sentence(target["text"])) for target in targets if target["met"]]
+
+
 def _add_status(page: Page, found: dict[str, Any]) -> None:
     if found["status"] == "optimal":
+        level: Level = "note" if found.get("targets_missed") else "good"
         page.findings.append(
-            ("good", "The solver proved that no other choice of items serves the aim better.")
+            (level, "The solver proved that no other choice of items serves the aim better.")
         )
     elif found["status"] == "within tolerance":
         page.findings.append(("good", "The aim is met to within its tolerance, so the search ended there."))
@@ -141,6 +160,7 @@ def shorten_page(results: Result) -> Page:
     page = Page(
         "Short form", verdict, [("good", "The form meets the blueprint."), *rule_findings(tables["rules"])]
     )
+    _add_targets(page, summary)
     se, pool_se = (show(found[name], ".2f") for name in ("median_se", "pool_median_se"))
     loss = (
         f"With {found['items'] / found['pool_items']:.0%} of the items, it keeps "

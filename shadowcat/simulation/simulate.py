@@ -28,6 +28,7 @@ from shadowcat.simulation.runner import Progress, Run, Store, run_job
 from shadowcat.simulation.scoring import with_scale
 from shadowcat.simulation.tables import log_tables
 from shadowcat.simulation.tally import tally
+from shadowcat.simulation.target import target_warnings
 from shadowcat.simulation.usage import usage_statistics, usage_tables
 from shadowcat.simulation.workers import within_batch
 
@@ -130,7 +131,9 @@ def simulate(
     tables, statistics = _analyse(job, run, cuts)
     summary = {"command": "simulate", "seed": seed, "settings": settings, "statistics": statistics}
     tables["examinees"] = with_scale(tables["examinees"], scale)
-    result = Simulation(tables, summary | {"warnings": ceiling_warnings(design, statistics)})
+    result = Simulation(
+        tables, summary | {"warnings": ceiling_warnings(design, statistics) + target_warnings(statistics)}
+    )
     result.exposure_state = run.exposures[MODULE]
     return result
 

@@ -9,6 +9,7 @@ from shadowcat.adaptive.exposure import ExposureControl
 from shadowcat.adaptive.log import Log
 from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.checker import findings
+from shadowcat.simulation.target import target_tally
 
 # Arrays by name. Those named "least_..." and "most_..." are extremes; the others are sums.
 Tally = dict[str, Any]
@@ -42,6 +43,7 @@ def tally(design: Design, log: Log, true_theta: Floats) -> Tally:
         "timed_out": log.timed_out.sum(),
         "unanswered": ((log.item >= 0) & (log.score < 0)).sum(),
         **_attainment(design, log.item),
+        **target_tally(design, log),
     }
 
 

@@ -10,6 +10,7 @@ from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.checker import findings
 from shadowcat.simulation.ceiling import ceiling
 from shadowcat.simulation.tally import Tally, segments_of
+from shadowcat.simulation.target import target_statistics
 
 
 def _rate(count: Ints | Floats, tests: Any) -> Floats:
@@ -123,5 +124,6 @@ def usage_statistics(design: Design, tally: Tally) -> dict[str, Any]:
         "tests_with_broken_rules": int(tally["tests_broken"]),
         "broken_rules": hard,
         "soft_rules_missed": soft,
+        **target_statistics(design, tally),
         "exposure_control": design.exposure and ceiling(design, tally),
     }

@@ -8,11 +8,14 @@ import pandas as pd
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.forms.attainment import curve_finding, is_met
 from shadowcat.forms.short.aims import Choice, Curve
 from shadowcat.forms.short.population import Survey
 from shadowcat.forms.tables import CURVE_POINTS
 from shadowcat.irt.items import Items
 from shadowcat.pool.pool import Pool
+
+CURVE_TOLERANCE = 0.05  # of the target curve's peak; a form this near it at every θ has met it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +44,11 @@ class ShortForm:
         return {name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)}
 
     def summary(self) -> dict[str, Any]:
-        return {"command": "shorten", "settings": self.settings, "seed": None, "statistics": self.statistics}
+        targets = [] if self.target is None else [curve_finding(self.target)]
+        warnings = [target["text"] for target in targets if not target["met"]]
+        head = {"command": "shorten", "settings": self.settings, "seed": None}
+        statistics = self.statistics | {"targets_missed": len(warnings)}
+        return head | {"statistics": statistics, "targets": targets, "warnings": warnings}
 
 
 def picks_table(pool: Pool, choice: Choice) -> pd.DataFrame:
@@ -65,9 +72,11 @@ def loss_table(short: Items, full: Items) -> pd.DataFrame:
 
 
 def target_table(aim: Curve, picks: Ints, scored: Ints) -> pd.DataFrame:
-    """theta, target, short_form, pool: each as the mean information of an item."""
+    """theta; target, short_form, pool and tolerance, each as the mean information of an item; and met."""
     short, whole = (aim.excess[:, items].mean(axis=1) + aim.target for items in (picks, scored))
     table = pd.DataFrame({"theta": aim.theta, "target": aim.target, "short_form": short, "pool": whole})
+    tolerance = CURVE_TOLERANCE * aim.target.max()
+    table = table.assign(tolerance=tolerance, met=is_met(short, aim.target, tolerance))
     return table.sort_values("theta", ignore_index=True)
 
 
