@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from shadowcat.arrays import Bools, Ints
-from shadowcat.blueprint.rules import FieldTest, Length, Number, Order, Rule
+from shadowcat.blueprint.rules import FieldTest, Include, Length, Number, Order, Rule
 from shadowcat.errors import InputError, refuse
 from shadowcat.pool.pool import Pool
 
@@ -121,6 +121,7 @@ class Blueprint:
         refuse(problems)
         self._warn_of_spellings(pool)
         refuse(self._gaps(pool))
+        refuse(self._unscored_yet_required(pool))
         per_passage = any(isinstance(rule, Number) and rule.is_per_passage for rule in self.rules)
         if self.uses_passages and self.table_bounds(pool) is None and not per_passage:
             raise InputError(
@@ -135,6 +136,16 @@ class Blueprint:
             pool.attributes.warned.update(new)
             more = [f"... and {len(new) - WARNINGS_SHOWN} more"] if len(new) > WARNINGS_SHOWN else []
             warnings.warn("\n".join(new[:WARNINGS_SHOWN] + more), stacklevel=3)
+
+    def _unscored_yet_required(self, pool: Pool) -> Iterator[str]:
+        """Include passes over field-test items, which is no way to treat those that it names."""
+        if not (unscored := self.unscored(pool)).any():
+            return
+        for rule in self.of_type(Include):
+            members = rule.positions(pool)
+            ids = pool.ids[members[unscored[members]]] if rule.what == "item" else ()
+            if len(ids) and (len(ids) == len(members) or not isinstance(rule.condition, str)):
+                yield _fault(rule, "CONDITION", f"{ids[0]} is a field-test item, so it cannot be required")
 
     def _gaps(self, pool: Pool) -> Iterator[str]:
         """Field-test items need no values, since they are not summed, and are then free of Order."""

@@ -39,6 +39,8 @@ class Rule:
     enabled: bool = True
     source: str = field(default="", compare=False, repr=False)  # "file, row n", for messages
     numbered: bool = field(default=False, compare=False, repr=False)  # its ID only stands for its place
+    # The LB and UB that a table gave to a type without bounds, NaN where blank.
+    stated: tuple[float, float] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.condition, Iterable):
@@ -85,6 +87,15 @@ class Rule:
             raise InputError(
                 f"{self.text!r} matches {found} {self.what}s; the rule needs at least {self.fewest_members}"
             )
+        if self.stated is not None and not self.agrees_with(*self.stated, found):
+            raise InputError(
+                f"{type(self).__name__} rules take no bounds, and these say something else: "
+                "leave LB and UB blank, or write a Number rule"
+            )
+
+    def agrees_with(self, lb: float, ub: float, size: int) -> bool:
+        """Whether these bounds on the count of `size` members only repeat what the rule says anyway."""
+        return not (lb > size or 0 < lb < size or ub < size)
 
 
 @dataclass(frozen=True)
@@ -216,6 +227,9 @@ class Exclude(Rule):
     names = ("exclude", "not", "not include")
     covers_field_test = True
 
+    def agrees_with(self, lb: float, ub: float, size: int) -> bool:
+        return not (lb > 0 or ub > 0)
+
 
 class AllOrNone(Rule):
     names = ("allornone", "all or none", "iif")
@@ -228,6 +242,9 @@ class Enemy(Rule):
     names = ("enemy", "xor", "mutuallyexclusive", "mutually exclusive")
     fewest_members = 2
     covers_field_test = True
+
+    def agrees_with(self, lb: float, ub: float, size: int) -> bool:
+        return not (lb > 0 or ub < 1 or ub > 1)
 
 
 class Order(Rule):

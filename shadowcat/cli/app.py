@@ -6,12 +6,27 @@ import os
 import pkgutil
 import sys
 import warnings
-from typing import NoReturn
+from collections import Counter
+from typing import Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from shadowcat.cli import commands
-from shadowcat.errors import InputError, ShadowcatError
+from shadowcat.errors import InputError, ShadowcatError, refuse
+
+
+class Command(TyperCommand):
+    """Refuses a second value for an option that takes one, where Click would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        refuse(
+            f"{option.opts[0]} is given {count} times, but takes one value"
+            for option, count in Counter(given).items()
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False))
+        )
+        return super().parse_args(ctx, args)
 
 
 def make_app() -> typer.Typer:
@@ -24,7 +39,9 @@ def make_app() -> typer.Typer:
     )
     app.callback()(lambda: None)
     for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
+        app.command(module.name, cls=Command)(
+            importlib.import_module(f"{commands.__name__}.{module.name}").command
+        )
     return app
 
 

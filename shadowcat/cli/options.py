@@ -8,7 +8,18 @@ from typer import Option
 Pool = Annotated[Path | None, Option("--pool", help="Item parameters.")]
 Attributes = Annotated[Path | None, Option("--attributes", help="Item attributes.")]
 Passages = Annotated[Path | None, Option("--passages", help="Passage attributes.")]
-Constraints = Annotated[Path | None, Option("--constraints", help="The blueprint.")]
+Constraints = Annotated[
+    list[Path] | None, Option("--constraints", help="The blueprint. Repeat it to join several files.")
+]
+Anchors = Annotated[
+    list[str] | None, Option("--anchors", help="Items for every test: IDs as A,B,C, or a condition.")
+]
+Withdrawn = Annotated[
+    list[str] | None, Option("--withdrawn", help="Items for no test: IDs as A,B,C, or a condition.")
+]
+MaxPassageUses = Annotated[
+    int | None, Option("--max-passage-uses", help="The most forms that a passage is in.")
+]
 Length = Annotated[int | None, Option("--length", help="Test length; replaces the blueprint's.")]
 Scaling = Annotated[float | None, Option("--scaling", help="The scaling constant D. Default: 1.")]
 PoolColumns = Annotated[

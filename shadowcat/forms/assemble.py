@@ -10,11 +10,20 @@ import numpy as np
 
 from shadowcat.arrays import Ints
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
-from shadowcat.blueprint.rules import Exclude, Include, Rule
+from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import InputError, refuse
-from shadowcat.forms.given import GivenForms, Items, forms_by_label, named_items, pool_and_rules
+from shadowcat.forms.given import (
+    ANCHORS,
+    WITHDRAWN,
+    GivenForms,
+    Items,
+    forms_by_label,
+    listed_rules,
+    named_items,
+    pool_and_rules,
+)
 from shadowcat.forms.job import Job
-from shadowcat.forms.layout import ANCHORS, WITHDRAWN, Layout
+from shadowcat.forms.layout import Layout
 from shadowcat.forms.limits import Limits, whole
 from shadowcat.forms.objectives import Numbers, Objective, objectives_of
 from shadowcat.forms.panels import Panel, panel_layout
@@ -85,12 +94,9 @@ def assemble(
     )
     named = {ANCHORS: named_items(pool, anchors), WITHDRAWN: [name for name in withdrawn if name not in gone]}
     named = {name: list(pool.ids[pool.mask(ids)]) for name, ids in named.items()}
-    extra = [
-        kind(named[name], id=name) for kind, name in ((Include, ANCHORS), (Exclude, WITHDRAWN)) if named[name]
-    ]
     if length is not None or (panel is None and (split is None or rules.rules)):
         rules = for_pool(pool, rules, length)
-    rules = Blueprint([*rules, *extra])
+    rules = Blueprint([*rules, *listed_rules(pool, **named)])
 
     objectives, labels = objectives_of(objective, theta), _labels(forms, split, old, panel)
     if split is not None:

@@ -9,10 +9,9 @@ import pandas as pd
 
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.checker import Finding
-from shadowcat.blueprint.rules import Include, Rule
+from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import ShadowcatError
-from shadowcat.forms.given import GivenForms, Items, forms_by_label, named_items, pool_and_rules
-from shadowcat.forms.layout import ANCHORS
+from shadowcat.forms.given import GivenForms, Items, forms_by_label, listed_rules, named_items, pool_and_rules
 from shadowcat.forms.limits import Limits
 from shadowcat.forms.tables import rules_table
 from shadowcat.forms.unusable import unusable_items
@@ -55,13 +54,15 @@ def audit_forms(
     length: int | None = None,
     max_overlap: int | None = None,
     max_uses: int | None = None,
+    max_passage_uses: int | None = None,
     anchors: Items = (),
+    withdrawn: Items = (),
 ) -> pd.DataFrame:
     """Every rule and limit on every form: form, rule, quantity, value, lb, ub, soft, met, miss."""
     pool, rules = pool_and_rules(pool, blueprint)
     rules = rules if length is None else for_pool(pool, rules, length)
-    if (common := pool.mask(named_items(pool, anchors))).any():
-        rules = Blueprint([*rules, Include(list(pool.ids[common]), id=ANCHORS)])
+    common = pool.mask(named_items(pool, anchors))
+    rules = Blueprint([*rules, *listed_rules(pool, pool.ids[common], withdrawn)])
     rules.validate(pool)
     positions = {label: pool.index(ids) for label, ids in forms_by_label(forms).items()}
     held = np.array(
@@ -69,11 +70,19 @@ def audit_forms(
     )
     shared = held @ held.T
     np.fill_diagonal(shared, 0)
+    passages = np.zeros((len(held), len(pool.passages)))
+    for passage, items in enumerate(pool.passage_items):
+        passages[:, passage] = held[:, items].any(axis=1) & ~common[items].any()
     measured = {
+        "max_passage_uses": (
+            "most uses of one of its passages",
+            (passages * passages.sum(axis=0)).max(axis=1, initial=0),
+        ),
         "max_overlap": ("most items shared with another form", shared.max(axis=1)),
         "max_uses": ("most uses of one of its items", (held * held.sum(axis=0) * ~common).max(axis=1)),
     }
     limits = [
-        Finding(name, *measured[name], 0, cap) for name, cap in Limits(max_overlap, max_uses).given.items()
+        Finding(name, *measured[name], 0, cap)
+        for name, cap in Limits(max_overlap, max_uses, max_passage_uses).given.items()
     ]
     return rules_table(pool, rules, positions, limits)

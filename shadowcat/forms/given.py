@@ -8,9 +8,11 @@ import pandas as pd
 
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.conditions import select
-from shadowcat.blueprint.rules import Rule
+from shadowcat.blueprint.rules import Exclude, Include, Rule
 from shadowcat.errors import InputError, refuse
 from shadowcat.pool.pool import Pool
+
+ANCHORS, WITHDRAWN = "anchors", "withdrawn"  # the IDs of the rules that these settings become
 
 Items = Iterable[object] | str  # item or passage IDs, or a condition
 GivenForms = pd.DataFrame | Mapping[Any, Iterable[object]]
@@ -36,6 +38,15 @@ def named_items(pool: Pool, items: Items) -> list[str]:
     if not len(found := pool.ids[select(pool.attributes, items)]):
         raise InputError(f"{items!r} matches no item")
     return list(found)
+
+
+def listed_rules(pool: Pool, anchors: Items = (), withdrawn: Items = ()) -> list[Rule]:
+    """The rules that put the anchors in every test, and the withdrawn items in none."""
+    rules = []
+    for kind, name, items in ((Include, ANCHORS, anchors), (Exclude, WITHDRAWN, withdrawn)):
+        if ids := list(pool.ids[pool.mask(named_items(pool, items))]):
+            rules.append(kind(ids, id=name))
+    return rules
 
 
 def forms_by_label(forms: Any) -> dict[Any, list[str]]:

@@ -10,12 +10,11 @@ import numpy as np
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.blueprint.rules import AllOrNone, Include, Rule
 from shadowcat.errors import InputError
+from shadowcat.forms.given import ANCHORS
 from shadowcat.forms.objectives import Measure, Objective
 from shadowcat.forms.order import presentation_order
 from shadowcat.forms.problem import Goal, Problem
 from shadowcat.mip.system import System
-
-ANCHORS, WITHDRAWN = "anchors", "withdrawn"  # the IDs of the rules that these settings become
 
 
 @dataclass(frozen=True, eq=False)

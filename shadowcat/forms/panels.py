@@ -95,6 +95,11 @@ def panel_layout(
         raise InputError(
             "a panel cannot have FieldTest rules: make the field-test items a module of their own"
         )
+    refuse(
+        f"{route.name}: Order holds within modules, so give rule {rule.id} to a module or to the blueprint"
+        for route in panel.routes
+        for rule in Blueprint(route.rules).orders
+    )
     # Rules that are off still put a module in passage mode.
     inherited = [rule if _is_local(rule) else replace(rule, enabled=False) for rule in blueprint]
     scopes = []
@@ -125,7 +130,7 @@ def _is_local(rule: Rule) -> bool:
 
 
 def _named(owner: str, rules: Iterable[Rule]) -> list[Rule]:
-    return [replace(rule, id=f"{owner} {rule.id}") for rule in rules]
+    return [replace(rule, id=f"{owner} {rule.id}", numbered=False) for rule in rules]
 
 
 def _once_a_panel(builder: Builder, system: System) -> None:

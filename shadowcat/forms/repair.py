@@ -8,8 +8,9 @@ import numpy as np
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.forms.dealing import without_goal
+from shadowcat.forms.given import WITHDRAWN
 from shadowcat.forms.joint import Joint
-from shadowcat.forms.layout import WITHDRAWN, Layout
+from shadowcat.forms.layout import Layout
 from shadowcat.forms.problem import Problem
 from shadowcat.forms.run import Run
 from shadowcat.mip.model import Model

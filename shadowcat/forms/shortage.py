@@ -8,8 +8,9 @@ import numpy as np
 
 from shadowcat.blueprint.rules import Include, Number
 from shadowcat.forms.dealing import LOOSE, first_forms, union_exists, without_goal
+from shadowcat.forms.given import ANCHORS
 from shadowcat.forms.joint import Joint
-from shadowcat.forms.layout import ANCHORS, Layout
+from shadowcat.forms.layout import Layout
 from shadowcat.forms.limits import Limits
 from shadowcat.forms.problem import Goal, Problem
 from shadowcat.forms.run import Run

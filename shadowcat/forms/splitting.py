@@ -12,7 +12,8 @@ from shadowcat.arrays import Bools, Floats
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.rules import AllOrNone, Include, Number, Order, Rule
 from shadowcat.errors import InputError
-from shadowcat.forms.layout import WITHDRAWN, Layout
+from shadowcat.forms.given import WITHDRAWN
+from shadowcat.forms.layout import Layout
 from shadowcat.forms.objectives import DEFAULT_THETA, Numbers, Objective, TargetInformation
 from shadowcat.forms.unusable import unavoidable_items
 from shadowcat.mip.extend import Builder

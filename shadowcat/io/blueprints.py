@@ -1,5 +1,6 @@
 """Blueprints from constraint tables."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from shadowcat.arrays import Floats
 from shadowcat.blueprint.blueprint import Blueprint
-from shadowcat.blueprint.rules import PASSAGE_WORDS, Bounded, FieldTest, Rule, rule_types
+from shadowcat.blueprint.rules import PASSAGE_WORDS, Bounded, FieldTest, Order, Rule, rule_types
 from shadowcat.errors import InputError, unknown
 from shadowcat.io.limits import MAX_RULES, within
 from shadowcat.io.numerals import MISSING
@@ -65,6 +66,8 @@ def _read_rules(constraints: Any) -> list[Rule]:
         settings["numbered"] = not given
         if issubclass(kinds[row], Bounded):
             settings |= {"lb": float(lb[row]), "ub": float(ub[row])}
+        elif lb[row] > 0 or ub[row] > 0:  # zeros only fill the cells
+            settings["stated"] = (float(lb[row]), float(ub[row]))
         weight = None if np.isnan(weights[row]) else float(weights[row])
         try:
             rules.append(kinds[row](conditions[row], weight=weight, **settings))
@@ -83,12 +86,18 @@ def _choices(table: Table, column: str, meanings: dict[str, Any], names: Any) ->
 
 
 def _bounds(table: Table, kinds: list[type[Rule] | None]) -> tuple[Floats, Floats]:
-    """Only the types that have bounds read them."""
+    """The types that have bounds need them. Order, which counts nothing, may hold anything there."""
     bounded = np.array([kind is not None and issubclass(kind, Bounded) for kind in kinds], dtype=bool)
+    # A dash or a word in the bounds of another type says nothing, but a number does.
+    filled = [np.array([bool(re.search(r"\d", cell)) for cell in table.text(name)]) for name in ("LB", "UB")]
+    counts = np.array([kind not in (None, Order) for kind in kinds], dtype=bool)
     slots = np.array([kind is FieldTest for kind in kinds], dtype=bool)
     table.faults(bounded & table.missing("LB"), "LB", "the rule needs an LB; write 0, or -Inf, for none")
     table.faults(bounded & ~slots & table.missing("UB"), "UB", "the rule needs a UB; write Inf for none")
-    lb, ub = (table.numbers(column, where=bounded) for column in ("LB", "UB"))
+    lb, ub = (
+        table.numbers(name, where=bounded | (counts & cells))
+        for name, cells in zip(("LB", "UB"), filled, strict=True)
+    )
     return lb, np.where(slots & np.isnan(ub), lb, ub)
 
 

@@ -38,15 +38,9 @@ def command(
         Option("--max-overlap", help="The most items that two forms share. Default: as few as can be."),
     ] = None,
     max_uses: Annotated[int | None, Option("--max-uses", help="The most forms that an item is in.")] = None,
-    max_passage_uses: Annotated[
-        int | None, Option("--max-passage-uses", help="The most forms that a passage is in.")
-    ] = None,
-    anchors: Annotated[
-        list[str] | None, Option("--anchors", help="Items for every form: IDs as A,B,C, or a condition.")
-    ] = None,
-    withdrawn: Annotated[
-        list[str] | None, Option("--withdrawn", help="Items for no form: IDs as A,B,C, or a condition.")
-    ] = None,
+    max_passage_uses: options.MaxPassageUses = None,
+    anchors: options.Anchors = None,
+    withdrawn: options.Withdrawn = None,
     repair: Annotated[
         Path | None, Option("--repair", help="Existing forms, to change as little as possible.")
     ] = None,
@@ -82,19 +76,20 @@ def command(
 
     from shadowcat.cli.assembling import search_progress, show_assembly
     from shadowcat.cli.reporting import add_report
+    from shadowcat.cli.studies import read_study
     from shadowcat.cli.terminal import say
     from shadowcat.forms.assemble import assemble
     from shadowcat.forms.result import TABLES
     from shadowcat.io.forms import WORKBOOK, claim_file, write_forms
     from shadowcat.io.results import claimed
     from shadowcat.io.study.assemble import AssembleStudy
-    from shadowcat.io.study.reader import read_study
 
     study = read_study(AssembleStudy, config, **given)
     with claimed(study.out, study.overwrite, study, TABLES):
         for path in filter(None, [study.out / WORKBOOK, study.export]):
             claim_file(path, study.overwrite, study)
-        items, blueprint = study.read_pool(), study.read_blueprint()
+        items = study.read_pool()
+        blueprint = study.read_blueprint(items)
         arguments = study.assemble_arguments(items)
         with search_progress() as show:
             result = assemble(items, blueprint, progress=show, **arguments)

@@ -28,9 +28,9 @@ def command(
     max_uses: Annotated[
         int | None, Option("--max-uses", help="In the audit, the most forms that an item may be in.")
     ] = None,
-    anchors: Annotated[
-        list[str] | None, Option("--anchors", help="In the audit, items due in every form.")
-    ] = None,
+    max_passage_uses: options.MaxPassageUses = None,
+    anchors: options.Anchors = None,
+    withdrawn: options.Withdrawn = None,
     scaling: options.Scaling = None,
     pool_columns: options.PoolColumns = None,
     pool_model: options.PoolModel = None,
@@ -40,25 +40,26 @@ def command(
     """Say whether a design is feasible and, if not, which rules conflict. Or audit given forms."""
     given = {name: value for name, value in locals().items() if name != "config"}
 
+    from shadowcat.cli.studies import read_study
+    from shadowcat.cli.terminal import say
     from shadowcat.errors import InputError
     from shadowcat.forms.checking import audit_forms, check
     from shadowcat.io.forms import read_forms
     from shadowcat.io.study.check import CheckStudy
-    from shadowcat.io.study.reader import read_study
 
     study = read_study(CheckStudy, config, **given)
-    items, blueprint = study.read_pool(), study.read_blueprint()
+    items = study.read_pool()
+    limits = [name for name, cap in study.limits().items() if cap is not None]
     if study.forms_file is not None:
-        forms = read_forms(study.forms_file, items)
-        passed = _show_audit(
-            audit_forms(items, blueprint, forms, length=study.length, **study.sharing_arguments(items))
-        )
-    elif max_overlap is not None or max_uses is not None or anchors:
-        raise InputError(
-            "--max-overlap, --max-uses and --anchors need --forms-file; to build such forms, use assemble"
-        )
+        forms, rules = read_forms(study.forms_file, items), study.read_constraints_for(items)
+        settings = study.limits() | study.listed(items)
+        passed = _show_audit(audit_forms(items, rules, forms, length=study.length, **settings))
+    elif typed := [f"--{name.replace('_', '-')}" for name in limits if given[name] is not None]:
+        raise InputError(f"{', '.join(typed)} would need --forms-file; to build such forms, use assemble")
     else:
-        passed = _show_verdict(check(items, blueprint, length=study.length), len(items))
+        passed = _show_verdict(check(items, study.read_blueprint(items), length=study.length), len(items))
+        if limits:
+            say(f"This is about one test. Not checked: {', '.join(limits)}; assemble checks several forms.")
     if not passed:
         raise Exit(1)
 

@@ -14,6 +14,8 @@ def command(
     passages: options.Passages = None,
     constraints: options.Constraints = None,
     length: options.Length = None,
+    anchors: options.Anchors = None,
+    withdrawn: options.Withdrawn = None,
     selectors: Annotated[
         list[str] | None, Option("--selector", help="One design each; the first is the baseline. Repeatable.")
     ] = None,
@@ -41,8 +43,8 @@ def command(
     given = {name: value for name, value in locals().items() if name != "config"}
 
     from shadowcat.cli.comparing import run_comparison
+    from shadowcat.cli.studies import read_study
     from shadowcat.io.study.compare import CompareStudy
-    from shadowcat.io.study.reader import read_study
 
     # --selector overrides the study file's designs.
     study = read_study(CompareStudy, config, **given, designs={} if selectors else None)

@@ -20,10 +20,10 @@ def command(
 ) -> None:
     """Simulate tests on the embedded synthetic pools, and report on them."""
     from shadowcat.cli.simulating import run_study
+    from shadowcat.cli.studies import read_study
     from shadowcat.cli.terminal import say
     from shadowcat.data import POOLS, files, folder
     from shadowcat.io.results import claimed
-    from shadowcat.io.study.reader import read_study
     from shadowcat.io.study.simulate import SimulateStudy
 
     out = out or _default_folder(bool(overwrite))

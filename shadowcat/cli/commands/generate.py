@@ -32,9 +32,9 @@ def command(
 ) -> None:
     """Write a synthetic pool."""
     given = {name: value for name, value in locals().items() if name != "config"}
+    from shadowcat.cli.studies import read_study
     from shadowcat.cli.terminal import say
     from shadowcat.io.study.generate import GenerateStudy
-    from shadowcat.io.study.reader import read_study
 
     pool, paths = read_study(GenerateStudy, config, **given).run()
     passages = f" in {len(pool.passages)} passages" if len(pool.passages) else ""

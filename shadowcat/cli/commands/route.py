@@ -49,7 +49,7 @@ def command(
     given = {name: value for name, value in locals().items() if name != "config"}
 
     from shadowcat.cli.routing import run_study
-    from shadowcat.io.study.reader import read_study
+    from shadowcat.cli.studies import read_study
     from shadowcat.io.study.route import RouteStudy
 
     # An option that says who is tested overrides the study file's way of saying it.

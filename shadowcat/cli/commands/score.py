@@ -10,6 +10,10 @@ from shadowcat.cli import options
 
 def command(
     pool: options.Pool = None,
+    attributes: options.Attributes = None,
+    constraints: Annotated[
+        list[Path] | None, Option("--constraints", help="A blueprint, whose field-test items are not scored.")
+    ] = None,
     responses: Annotated[
         Path | None, Option("--responses", help="One row an examinee and one column an item.")
     ] = None,
@@ -27,17 +31,16 @@ def command(
     """Estimate θ and its standard error from a response file."""
     given = {name: value for name, value in locals().items() if name != "config"}
 
+    from shadowcat.cli.studies import read_study
     from shadowcat.cli.terminal import progress, say, show_table
-    from shadowcat.io.responses import read_responses
     from shadowcat.io.results import claimed, write_results
-    from shadowcat.io.study.reader import read_study
     from shadowcat.io.study.score import ScoreStudy
     from shadowcat.simulation.scoring import score
 
     study = read_study(ScoreStudy, config, **given)
     with claimed(study.out, study.overwrite, study, ["examinees"]):
         items = study.read_pool()
-        scores = read_responses(study.responses, items)
+        scores = study.read_scores(items)
         chosen = {name: getattr(study, name) for name in ("estimator", "prior", "grid", "scale")}
         with progress("Scoring") as advance:
             settings = {name: value for name, value in chosen.items() if value is not None}

@@ -16,6 +16,8 @@ def command(
     passages: options.Passages = None,
     constraints: options.Constraints = None,
     length: options.Length = None,
+    anchors: options.Anchors = None,
+    withdrawn: options.Withdrawn = None,
     method: Annotated[
         str | None, Option("--method", help="optimal (the default), or greedy: bench, theta-target or isa.")
     ] = None,
@@ -49,11 +51,11 @@ def command(
     import warnings
 
     from shadowcat.cli.reporting import add_report
+    from shadowcat.cli.studies import read_study
     from shadowcat.cli.terminal import say, show_table
     from shadowcat.forms.short.shorten import shorten
     from shadowcat.io.forms import WORKBOOK, claim_file, write_forms
     from shadowcat.io.results import claimed
-    from shadowcat.io.study.reader import read_study
     from shadowcat.io.study.shorten import ShortenStudy
 
     study = read_study(ShortenStudy, config, **given)
@@ -61,7 +63,7 @@ def command(
         claim_file(study.out / WORKBOOK, study.overwrite, study)
         items = study.read_pool()
         with warnings.catch_warnings(record=True) as caught:
-            form = shorten(items, study.read_blueprint(), **study.shorten_arguments())
+            form = shorten(items, study.read_blueprint(items), **study.shorten_arguments())
         write_forms(form, study.out, study.overwrite, study)
         if not study.no_report:
             add_report(study.out, items, form.blueprint)

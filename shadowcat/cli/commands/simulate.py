@@ -14,6 +14,8 @@ def command(
     passages: options.Passages = None,
     constraints: options.Constraints = None,
     length: options.Length = None,
+    anchors: options.Anchors = None,
+    withdrawn: options.Withdrawn = None,
     examinees: options.Examinees = None,
     thetas: Annotated[
         Path | None, Option("--thetas", help="True θ, and any start, prior or exclusions, by examinee.")
@@ -68,7 +70,7 @@ def command(
     given = {name: value for name, value in locals().items() if name != "config"}
 
     from shadowcat.cli.simulating import run_study
-    from shadowcat.io.study.reader import read_study
+    from shadowcat.cli.studies import read_study
     from shadowcat.io.study.simulate import SimulateStudy
 
     study = read_study(SimulateStudy, config, **given)

@@ -13,29 +13,18 @@ from pydantic import (
     PositiveInt,
 )
 
+from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.errors import InputError
-from shadowcat.forms.given import named_items
 from shadowcat.forms.objectives import Objective, TargetMean
 from shadowcat.forms.panels import Module, Panel, Route
 from shadowcat.io.blueprints import read_blueprint
 from shadowcat.io.forms import read_forms
 from shadowcat.io.study.design import DesignStudy
 from shadowcat.io.study.parts import build, spelled
-from shadowcat.io.study.reader import StudyPath
+from shadowcat.io.study.reader import RuleFiles, StudyPath, Texts, as_list
 from shadowcat.pool.pool import Pool
 
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _as_texts(value: Any) -> Any:
-    """IDs are text, but people write 1 for "1"."""
-    return [str(entry) if type(entry) is int else entry for entry in _as_list(value)]
-
-
-Numbers = Annotated[tuple[FiniteFloat, ...], BeforeValidator(_as_list)]
-Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+Numbers = Annotated[tuple[FiniteFloat, ...], BeforeValidator(as_list)]
 
 
 class Settings(BaseModel):
@@ -45,7 +34,7 @@ class Settings(BaseModel):
 class ObjectiveSettings(Settings):
     """An objective is a name with these keys beside it, or tables with a name and settings each."""
 
-    objective: Annotated[tuple[str | dict[str, Any], ...], BeforeValidator(_as_list)] | None = None
+    objective: Annotated[tuple[str | dict[str, Any], ...], BeforeValidator(as_list)] | None = None
     theta: Numbers | None = None
     weights: Numbers | None = None
     target: Numbers | None = None
@@ -93,12 +82,12 @@ class ModuleSettings(ObjectiveSettings):
     name: str
     stage: PositiveInt
     length: PositiveInt | None = None
-    constraints: StudyPath | None = None
+    constraints: RuleFiles | None = None
 
 
 class RouteSettings(Settings):
     modules: Texts
-    constraints: StudyPath | None = None
+    constraints: RuleFiles | None = None
 
 
 class PanelSettings(Settings):
@@ -118,18 +107,10 @@ class PanelSettings(Settings):
 class SharingSettings(Settings):
     max_overlap: NonNegativeInt | None = None
     max_uses: PositiveInt | None = None
-    anchors: Texts = ()
+    max_passage_uses: PositiveInt | None = None
 
-    def sharing_arguments(self, pool: Pool) -> dict[str, Any]:
-        return {
-            "max_overlap": self.max_overlap,
-            "max_uses": self.max_uses,
-            "anchors": _ids(pool, self.anchors),
-        }
-
-
-def _ids(pool: Pool, texts: tuple[str, ...]) -> list[str]:
-    return [item for text in texts for item in named_items(pool, text)]
+    def limits(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SharingSettings.model_fields}
 
 
 class AssembleStudy(DesignStudy, ObjectiveSettings, SharingSettings):
@@ -137,8 +118,6 @@ class AssembleStudy(DesignStudy, ObjectiveSettings, SharingSettings):
     overwrite: bool = False
     no_report: bool = False
     forms: PositiveInt | None = None
-    max_passage_uses: PositiveInt | None = None
-    withdrawn: Texts = ()
     repair: StudyPath | None = None
     split: Annotated[int, Field(ge=2)] | None = None
     balance: Texts = ()
@@ -148,12 +127,15 @@ class AssembleStudy(DesignStudy, ObjectiveSettings, SharingSettings):
     solver: str | None = None
     export: StudyPath | None = None
 
+    def read_blueprint(self, pool: Pool) -> Blueprint | None:
+        """`assemble` takes the anchors and withdrawn items apart. A split always keeps passages whole."""
+        return self.read_constraints() if self.split else self.read_constraints_for(pool)
+
     def assemble_arguments(self, pool: Pool) -> dict[str, Any]:
         """The keyword arguments of `assemble`."""
         names = [
             "length",
             "forms",
-            "max_passage_uses",
             "split",
             "balance",
             "time_limit",
@@ -161,8 +143,7 @@ class AssembleStudy(DesignStudy, ObjectiveSettings, SharingSettings):
             "solver",
             "export",
         ]
-        given = {name: getattr(self, name) for name in names} | self.sharing_arguments(pool)
-        given["withdrawn"] = _ids(pool, self.withdrawn)
+        given = {name: getattr(self, name) for name in names} | self.limits() | self.listed(pool)
         if self.repair is not None:
             given["repair"] = read_forms(self.repair, pool, given["withdrawn"])
         if self.panel is not None:

@@ -11,13 +11,15 @@ from shadowcat.errors import InfeasibleError, InputError, refuse, unknown
 from shadowcat.io.study.adaptive import AdaptiveSettings, CohortSettings
 from shadowcat.io.study.design import DesignStudy
 from shadowcat.io.study.parts import part
-from shadowcat.io.study.reader import StudyPath
+from shadowcat.io.study.reader import RuleFiles, StudyPath, Texts
 
 
 class Variant(AdaptiveSettings):
     """What one design changes in the settings that all share."""
 
-    constraints: StudyPath | None = None
+    constraints: RuleFiles | None = None
+    anchors: Texts = ()
+    withdrawn: Texts = ()
     length: PositiveInt | None = None
 
     @model_validator(mode="before")
@@ -73,7 +75,7 @@ class CompareStudy(DesignStudy, AdaptiveSettings, CohortSettings):
             study = self.model_copy(update=changes)
             try:
                 designs[name] = Design(
-                    pool, study.read_blueprint(), length=study.length, **study.design_arguments()
+                    pool, study.read_blueprint(pool), length=study.length, **study.design_arguments()
                 )
             except InputError as error:
                 raise InputError(*(f"design {name}: {problem}" for problem in error.problems)) from None

@@ -24,6 +24,7 @@ def build(kind: type[Any], settings: dict[str, Any]) -> Any:
         for name, f in fields.items()
         if name not in given and f.default is f.default_factory is dataclasses.MISSING
     ]
+    problems += ["a setting is given twice, in two spellings"] if len(given) < len(settings) else []
     for name, value in given.items():
         if name not in fields:
             problems.append(unknown("setting", name, fields) + ("" if fields else "; it has no settings"))

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationError, ValidationInfo
 
 from shadowcat.errors import InputError, refuse, unknown
 from shadowcat.io.limits import MAX_STUDY_BYTES, MAX_STUDY_NESTING
+from shadowcat.io.study.content import REFUSED
 from shadowcat.io.study.parts import spelled
 from shadowcat.io.text import read_text
 
@@ -43,8 +44,30 @@ def _beside_study(path: Any, info: ValidationInfo) -> Any:
 StudyPath = Annotated[Path, BeforeValidator(_beside_study)]
 
 
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_texts(value: Any) -> Any:
+    """IDs are text, but people write 1 for "1"."""
+    return [str(entry) if type(entry) is int else entry for entry in as_list(value)]
+
+
+def _rule_files(value: Any, info: ValidationInfo) -> Path | tuple[Path, ...]:
+    paths = tuple(_beside_study(path, info) for path in as_list(value))
+    if not paths:
+        raise InputError("the list names no file")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("a file is named twice")
+    return paths[0] if len(paths) == 1 else paths
+
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+RuleFiles = Annotated[Path | tuple[Path, ...], PlainValidator(_rule_files)]
+
+
 def read_study(kind: type[S], path: Path | None, **options: Any) -> S:
-    """The file's settings, overridden by each option that is not None. Skips other commands' keys."""
+    """The file's settings, overridden by each option that is not None. See also `unused_keys`."""
     given = {name: value for name, value in options.items() if value is not None and value != []}
     path = None if path is None else Path(path)
     written, problems = ({}, []) if path is None else _written(kind, path)
@@ -63,6 +86,18 @@ def read_study(kind: type[S], path: Path | None, **options: Any) -> S:
     ]
     refuse(problems)
     return study
+
+
+def command_of(kind: type[Study]) -> str:
+    return next(
+        (name for base in kind.__mro__ if (name := base.__module__.rpartition(".")[2]) in COMMANDS), ""
+    )
+
+
+def unused_keys(kind: type[Study], path: Path) -> list[str]:
+    """The keys at the top of a study file that only other commands have."""
+    known = {*kind.model_fields, *COMMANDS, "format_version"}
+    return [key for key in map(spelled, _load(path)) if key not in known]
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -95,9 +130,7 @@ def _written(kind: type[Study], path: Path) -> tuple[dict[str, Any], list[str]]:
     if (version := top.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise InputError(f"{path}: format_version is {version!r}, but this shadowcat reads {FORMAT_VERSION}")
     sections = {name: top.pop(name) for name in COMMANDS if isinstance(top.get(name), dict)}
-    command = next(
-        (name for base in kind.__mro__ if (name := base.__module__.rpartition(".")[2]) in COMMANDS), ""
-    )
+    command = command_of(kind)
     own = _respelled(sections.get(command, {}), path, problems)
     if strange := [key for key in top if key not in kind.model_fields]:
         known = _every_key()
@@ -106,6 +139,12 @@ def _written(kind: type[Study], path: Path) -> tuple[dict[str, Any], list[str]]:
             for n, key in enumerate(strange)
             if key not in known
         ]
+    problems += [
+        f"{path}, key {key}: {command} cannot honour it; {advice}. If it is for another command, "
+        "move it to that command's section"
+        for key, advice in REFUSED.get(command, {}).items()
+        if key in top and top[key] != []
+    ]
     problems += [
         f"{path}, section [{command}]: {unknown('key', key, kind.model_fields if n < 50 else ())}"
         for n, key in enumerate(own)

@@ -2,17 +2,27 @@
 
 from typing import Annotated
 
+import pandas as pd
 from pydantic import NonNegativeInt
 
-from shadowcat.io.study.design import PoolStudy
+from shadowcat.io.responses import read_responses
+from shadowcat.io.study.design import RulesStudy
 from shadowcat.io.study.estimation import EstimationSettings, table_of
 from shadowcat.io.study.reader import StudyPath
 from shadowcat.irt.scales import ScoreScale
+from shadowcat.pool.pool import Pool
 
 
-class ScoreStudy(PoolStudy, EstimationSettings):
+class ScoreStudy(RulesStudy, EstimationSettings):
     responses: StudyPath
     out: StudyPath
     overwrite: bool = False
     seed: NonNegativeInt = 0
     scale: Annotated[ScoreScale, table_of(ScoreScale)] | None = None
+
+    def read_scores(self, pool: Pool) -> pd.DataFrame:
+        """The responses, without those to the items that a FieldTest rule leaves unscored."""
+        scores = read_responses(self.responses, pool)
+        if (blueprint := self.read_constraints()) is not None:
+            scores.loc[:, blueprint.unscored(pool)] = pd.NA
+        return scores

@@ -24,4 +24,5 @@ class SimulateStudy(DesignStudy, AdaptiveSettings, CohortSettings):
     scale: Annotated[ScoreScale, table_of(ScoreScale)] | None = None
 
     def read_design(self) -> Design:
-        return Design(self.read_pool(), self.read_blueprint(), length=self.length, **self.design_arguments())
+        pool = self.read_pool()
+        return Design(pool, self.read_blueprint(pool), length=self.length, **self.design_arguments())
