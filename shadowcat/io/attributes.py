@@ -24,30 +24,35 @@ def pool_attributes(
     found: Parameters, ids: Texts, pool: object, attributes: Source | None, passages: Source | None
 ) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
     """The item and passage tables, with the attributes that stand beside the parameters in `pool`."""
-    table = None
-    if attributes is not None:
-        names = [*ITEM_ID[:-1], "STID"]
-        if isinstance(found.table, PoolTable):
-            names += [found.table.source.header[place] for place in found.table.having("id")]
-        table = read_table(attributes, "attributes", list(filter(None, names)), max_rows=2 * MAX_ITEMS)
-    if not isinstance(found.table, PoolTable):
-        return read_attributes(table, passages, ids)
-    own, places = found.table, found.table.having("attribute")
-    if pool is attributes or (table is not None and Path(table.name).resolve() == Path(own.name).resolve()):
-        # Rules may then name the parameters too.
-        table, places = None, [place for place in range(len(own.header)) if place not in own.having("id")]
-        places = [place for place in places if column_name(own.source.header[place]) != "ID"]
-    cells = replace(own.cells, codes=own.cells.codes[:, places])
-    beside = Table(own.name, [own.source.header[place] for place in places], cells, own.header_row)
+    own = found.table if isinstance(found.table, PoolTable) else None
+    id_place = None if own is None else next(iter(own.having("id")), None)
+    # The attribute table may head its IDs as the pool's table does.
+    id_names = [*ITEM_ID, *([] if own is None or id_place is None else [own.source.header[id_place]])]
+    known = [name for name in (*id_names, "STID") if name]
+    table = (
+        None if attributes is None else read_table(attributes, "attributes", known, max_rows=2 * MAX_ITEMS)
+    )
+    places = [] if own is None else own.having("attribute")
+    if own is not None and table is None and places:
+        return _read(_part(own, places), None, passages, ids, in_pool_order=True)
     if table is None:
-        return read_attributes(beside if places else None, passages, ids, in_pool_order=True, joined=True)
-    id_names = [own.source.header[place] for place in own.having("id")]
-    if table.find(*ITEM_ID) is None and id_names and (place := table.find(*id_names)) is not None:
-        table = replace(table, header=["ID" if p == place else name for p, name in enumerate(table.header)])
-    frame, passage_frame = read_attributes(table, passages, ids, in_pool_order=found.ids is None)
-    if frame is not None and places:
-        frame = _joined(frame, beside, ids, table.name)
+        if passages is not None:
+            raise InputError("a passage table needs item attributes, with an STID column, to go with it")
+        return None, None
+    same_frame = isinstance(pool, pd.DataFrame) and pool is attributes
+    if own is not None and (same_frame or Path(table.name).resolve() == Path(own.name).resolve()):
+        # Every column is then an attribute, so that rules can name the parameters too.
+        return _read(_part(own, list(range(len(own.header)))), id_place, passages, ids, in_pool_order=True)
+    frame, passage_frame = _read(table, table.find(*id_names), passages, ids, in_pool_order=found.ids is None)
+    if own is not None and places:
+        frame = _joined(frame, _part(own, places), ids, table.name)
     return frame, passage_frame
+
+
+def _part(table: PoolTable, places: list[int]) -> Table:
+    """Some columns, under the file's own headers."""
+    cells = replace(table.cells, codes=table.cells.codes[:, places])
+    return Table(table.name, [table.source.header[place] for place in places], cells, table.header_row)
 
 
 def _joined(frame: pd.DataFrame, beside: Table, ids: Texts, other: str) -> pd.DataFrame:
@@ -62,29 +67,17 @@ def _joined(frame: pd.DataFrame, beside: Table, ids: Texts, other: str) -> pd.Da
     return frame.join(own.drop(columns=frame.columns, errors="ignore"))
 
 
-def read_attributes(
-    table: Table | None,
-    passages: Source | None,
-    ids: Texts,
-    in_pool_order: bool = False,
-    joined: bool = False,
-) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
-    """Both tables, checked against the pool's IDs and each other. A pool without IDs is `in_pool_order`.
-
-    A table that is `joined` already is the pool's own, less its IDs.
-    """
-    if table is None:
-        if passages is not None:
-            raise InputError("a passage table needs item attributes, with an STID column, to go with it")
-        return None, None
-    place = None if joined else table.find(*ITEM_ID)
+def _read(
+    table: Table, place: int | None, passages: Source | None, ids: Texts, in_pool_order: bool
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Both tables, checked against the pool's IDs and each other. `place` is that of the IDs."""
     if place is not None:
         match_ids(table, place, ids)
     elif not in_pool_order or len(table) != len(ids):
         table.expect(["ID"])
     keys = {place: "ID", table.find("STID"): "STID"}
-    if joined and table.find("ID") is not None:
-        table.fault(None, "ID", "another column is the items' ID; map this one to skip")
+    if place is None and table.find("ID") is not None:
+        table.fault(None, "ID", "ID is kept for the items' IDs; map this column to id or skip")
     frame = _frame(table, keys, "INDEX")
     passage_frame = None if passages is None else _passages(passages, table)
     table.refuse()
@@ -116,6 +109,10 @@ def _frame(table: Table, keys: dict[int | None, str], reserved: str) -> pd.DataF
     columns: dict[str, pd.Series] = {}
     for place, header in enumerate(table.header):
         name = keys.get(place, column_name(header))
+        if name == reserved and table.text(place).tolist() != [str(n + 1) for n in range(len(table))]:
+            name = f"FILE.{reserved}"
+            cause = f"{reserved} is the position in rules, so call this column {name} there"
+            warnings.warn(f"{table.where(None, place)}: {cause}", stacklevel=2)
         if name in columns:
             table.fault(None, place, f"an earlier column is also called {name}")
         elif name == reserved:
@@ -125,17 +122,17 @@ def _frame(table: Table, keys: dict[int | None, str], reserved: str) -> pd.DataF
                 pd.Series(table.text(place), dtype=object) if place in keys else table.typed(place)
             )
             if columns[name].dtype == float:
-                _warn_of_codes(table, place)
+                _check_codes(table, place)
     return pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
 
 
-def _warn_of_codes(table: Table, place: int) -> None:
+def _check_codes(table: Table, place: int) -> None:
     """Standards numbered 3.1, 3.2, ... 3.10 pass for numbers, of which the first and the last are equal."""
     texts = set(table.text(place))
     for text in sorted(filter(re.compile(r"[1-9]\d*\.[1-9]0").fullmatch, texts)):
         if text[:-1] in texts:
-            cause = f"{text[:-1]} and {text} are one number; if they are two codes, start each with a letter"
-            warnings.warn(f"{table.where(None, place)}: {cause}", stacklevel=2)
+            cause = f"{text[:-1]} and {text} may be one number or two codes"
+            table.fault(None, place, f"{cause}; write them alike, or start each code with a letter")
             return
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 
 from shadowcat.errors import ColumnError, InputError, unknown
 from shadowcat.io.parameters import ITEM_ID, MODELS
@@ -95,24 +96,24 @@ class PoolTable(Table):
         numbers = [found[0] for text in texts if (found := NUMBER.match(text))]
         if not texts or name in CATEGORY_COUNTS:
             return None
-        is_model = "model" in name or any(key(text) in MODELS and not key(text).isdecimal() for text in texts)
+        models = [text for text in map(key, texts) if text in MODELS and not text.isdecimal()]
+        is_model = "model" in name or 2 * len(models) >= len(texts)
         if is_model and not (self.having("model") or by_name_only):
             return f"this may be the items' model; {advice(written, 'model', 'attribute')}"
-        if 2 * len(numbers) < len(texts):
+        suggestive = PARAMETER_LIKE.fullmatch(name)
+        if 2 * len(numbers) < len(texts) and not (numbers and suggestive):
             if not self.having("id") and len(texts) == len(self) and name != "stid":
                 return f"this may be the items' ID; {advice(written, 'id', 'attribute')}"
             return None
         plain = by_name_only or STATISTIC.fullmatch(name) or all(map(COUNT_OR_MEASURE.fullmatch, numbers))
-        if plain and not PARAMETER_LIKE.fullmatch(name):
+        if plain and not suggestive:
             return None
         if step := re.fullmatch(r"(.*\D)\d+", written):
             choices = advice(f"{step[1]}#", "b#", "b+step#", "b-step#", "attribute")
             return f"{written} may be an intercept or a distance from b, or the step itself; {choices}"
-        near = unknown("column", written, PARAMETER_NAMES if suggest else ()).partition("; choose")[0]
-        choices = advice(written, "a", "b", "c", "d", "intercept", "attribute")
-        return (
-            f"{near.removesuffix('?')}{'?' if near.endswith('?') else '.'} It may be a parameter; {choices}"
-        )
+        choices = advice(written, *NAMES, "attribute")
+        near = get_close_matches(name[:60], PARAMETER_NAMES, n=1) if suggest else []
+        return f"this may be a parameter{f' (did you mean {near[0]!r}?)' if near else ''}; {choices}"
 
     def column_error(self, problems: Iterable[str], places: Iterable[int]) -> ColumnError:
         header = self.source.header
@@ -133,8 +134,11 @@ class PoolTable(Table):
 
 
 def advice(header: str, *targets: str) -> str:
-    others = f" (or {', '.join(targets[1:])})" if targets[1:] else ""
-    return f'say what it is, as in --pool-columns "{header}={targets[0]}"{others}'
+    if len(targets) == 1:
+        return f'give --pool-columns "{header}={targets[0]}"'
+    return (
+        f'say which with --pool-columns "{header}=...", ending in {", ".join(targets[:-1])} or {targets[-1]}'
+    )
 
 
 def header_names(columns: Mapping[str, str]) -> list[str]:

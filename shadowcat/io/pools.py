@@ -50,10 +50,11 @@ def read_pool(
 ) -> Pool:
     """A pool from a table of parameters, a calibration program's file or catsim's matrix.
 
-    `errors` holds standard errors, laid out like the pool. `scaling` is D: 1 unless given, and required for
-    PARSCALE. `model` says whether named steps are "GR" or "GPC". `steps` is Winsteps' structure file.
-    `columns` maps the table's headers to ours, with # for a step's number; a `ColumnError` lists those that
-    need it. `pool.describe()` says what was read, and is logged at the level INFO.
+    `attributes` and `passages` are those tables. `errors` holds standard errors, laid out like the pool.
+    `scaling` is D: 1 unless given, and required for PARSCALE and b-step#. `layout` names a layout that the
+    header does not show. `model` says whether named steps are "GR" or "GPC". `steps` is Winsteps' structure
+    file. `columns` maps the table's headers to ours, with # for a step's number; a `ColumnError` lists those
+    that need it. `pool.describe()` says what was read, and is logged at the level INFO.
 
     Example: `read_pool("bank.csv", columns={"code": "id", "d#": "b-step#"}, model="GPC", scaling=1.7)`.
     """
@@ -75,7 +76,7 @@ def read_pool(
         error_reader = replace(reader, model=model or "GPC", strict=False)
         item_errors = _standard_errors(error_reader.read(errors, "errors"), found, items, ids)
     tables = pool_attributes(found, ids, pool, attributes, passages)
-    result = Pool(items, ids, *tables, item_errors, origin=_origin(found))
+    result = Pool(items, ids, *tables, item_errors, origin=_origin(found, errors is not None))
     log.info("%s", result.describe())
     return result
 
@@ -94,13 +95,13 @@ def _check_against_items(found: Parameters, items: Items, model: str | None) -> 
     table.refuse()
 
 
-def _origin(found: Parameters) -> str:
+def _origin(found: Parameters, has_errors: bool) -> str:
     table = found.table
-    if isinstance(table, PoolTable):
-        columns = table.describe()
-    else:
-        columns = f"{found.logit_source or 'PARSCALE'}'s own columns"
-    return "; ".join(filter(None, [f"from {table.name}", columns, found.remark]))
+    in_table = isinstance(table, PoolTable)
+    program = found.logit_source or ("" if in_table else "PARSCALE")
+    source = f"from {table.name}" + (f", as {program} writes it" if program else "")
+    columns = table.describe() if isinstance(table, PoolTable) else ""
+    return "; ".join(filter(None, [source, columns, found.remark, "with standard errors" * has_errors]))
 
 
 @dataclass(frozen=True)
@@ -181,9 +182,16 @@ class _Reader:
         if self.layout == "testdesign" or (self.layout is None and layouts.is_positional(table)):
             return layouts.positional(table, stated=self.layout is not None)
         if table.find(*layouts.HEADER_NAMES) is None:
-            raise table.column_error([f"{table.name}: {UNRECOGNISED}"], range(len(table.header)))
+            strange = [p for p, name in enumerate(table.header) if name and p not in table.roles]
+            raise table.column_error([f"{table.name}: {UNRECOGNISED}"], strange)
         mirt.refuse_rating_scale(table)
-        return layouts.named(table, self.model)
+        found = layouts.named(table, self.model)
+        if self.scaling is None and any(sign < 0 for _, sign in table.offsets()):
+            raise InputError(
+                f"{table.name}: tables whose steps are b - d, as in NAEP and TIMSS, mostly have D = 1.7, "
+                "which the table does not show; give --scaling 1.7 or --scaling 1"
+            )
+        return found
 
 
 def _standard_errors(found: Parameters, pool: Parameters, items: Items, ids: Texts) -> Items:

@@ -155,7 +155,7 @@ def test_standard_errors_are_joined_on_id(save):
 def test_attributes_and_passages(save):
     pool = save("id,b\n007,0\n7,0\n1e3,0")
     text = "Content Area,2nd,ID,STID,INDEX\nNone,1,7,01,9\nnull,2,1e3,N/A,9\nNA,3,007,1,9"
-    with pytest.warns(UserWarning, match="INDEX is replaced"):
+    with pytest.warns(UserWarning, match="INDEX is the position"):
         found = sc.read_pool(pool, save(text, "a.csv"), save("STID,WORDS\n1,80\n01,90\nspare,5", "p.csv"))
     frame = found.attributes.frame
     assert frame["CONTENT.AREA"].fillna("?").tolist() == ["?", "None", "null"]

@@ -94,7 +94,7 @@ def _check_header(table: PoolTable) -> None:
     table.use({"id": table.find(*ITEM_ID)})
     for place, name in enumerate(map(key, table.header)):
         if OWN_COLUMN.fullmatch(name):
-            table.use({f"mirt's {name}": place})
+            table.use({name: place})
         elif re.fullmatch(r"a\d+", name):
             table.fault(None, place, "the model has several dimensions; only one-factor models can be read")
         elif table.roles.get(place, "id") not in ("id", "attribute", "skip"):
