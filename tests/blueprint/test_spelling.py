@@ -67,8 +67,8 @@ def test_accents_match_however_they_are_stored():
         assert sc.Include(f"AREA == '{text}'").positions(pool).tolist() == [0, 1]
 
 
-def test_codes_that_are_one_number_are_pointed_out():
-    with pytest.warns(UserWarning, match=r"column STANDARD: 3\.1 and 3\.10 are one number"):
+def test_codes_that_are_one_number_are_refused():
+    with pytest.raises(sc.InputError, match=r"column STANDARD: 3\.1 and 3\.10 may be one number"):
         make_pool(STANDARD=["3.1", "3.2", "3.10"] * 2)
 
 
