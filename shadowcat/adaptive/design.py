@@ -1,7 +1,7 @@
 """An adaptive test's pool, blueprint and settings."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from shadowcat.adaptive.selectors.base import Selector
 from shadowcat.adaptive.selectors.information import MaxInfo
 from shadowcat.adaptive.starts import FixedStart, Start
 from shadowcat.adaptive.stopping import Stopper
-from shadowcat.arrays import Bools
+from shadowcat.arrays import Bools, Floats
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import InputError
@@ -105,7 +105,7 @@ class Design:
         grid.within(prior)
         self.check_feasible()
         self.selector.check(pool, self.program.longest)
-        self.exposure_state()  # worked out here once, and not again by each worker
+        _ = self._fresh_exposure  # worked out here once, and not again by each worker
         vars(self)["selector"] = self.selector.fitted(self)
 
     @cached_property
@@ -139,7 +139,17 @@ class Design:
         """An empty exposure state for this design, or one with these counts if they fit it."""
         if not isinstance(counts, ExposureState | None):
             raise InputError(f"expected an exposure state, as read_exposure gives, not {counts!r}")
-        return self._fresh_exposure if counts is None else self._fresh_exposure.with_counts_of(counts)
+        state = self._fresh_exposure if counts is None else self._fresh_exposure.with_counts_of(counts)
+        if self.exposure is not None and self.exposure.method == "price" and state.prices is None:
+            return replace(state, prices=self._first_prices)
+        return state
+
+    @cached_property
+    def _first_prices(self) -> Floats:
+        """Only a state without prices needs these, so neither a worker nor a saved state pays for them."""
+        from shadowcat.adaptive.warm_up import first_prices
+
+        return first_prices(self, self._fresh_exposure)
 
     def replace(self, **changes: Any) -> "Design":
         """A design like this one, with some arguments changed."""

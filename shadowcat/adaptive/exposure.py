@@ -1,4 +1,4 @@
-"""Item-eligibility control per θ segment (van der Linden and Veldkamp): its settings and its counts."""
+"""Exposure control per θ segment, by eligibility (van der Linden and Veldkamp) or prices: its settings and its counts."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -6,13 +6,15 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from shadowcat.adaptive.exposure_prices import moved
 from shadowcat.adaptive.state import State, Usage
-from shadowcat.arrays import Floats, Ints
+from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import InputError, refuse, unknown
 from shadowcat.mip.model import Program
 
-METHODS = ("hard", "big-m", "bayesian")
+METHODS = ("hard", "big-m", "bayesian", "price")
 ALIASES = {"eligibility": "hard", "bigm": "big-m", "bigm-bayesian": "bayesian", "big-m-bayesian": "bayesian"}
+BAN_SETTINGS = ("acceleration", "big_m", "first_segments", "spike_correction", "spill_correction")
 NEVER_BANNED = -1
 CHANCE_USES = 4  # over the maximum, which are put down to chance; it matters in thin segments
 
@@ -22,7 +24,7 @@ class ExposureControl:
     """`max_rate` is one value, or one a segment. A θ on a cut belongs to the lower segment."""
 
     max_rate: float | tuple[float, ...] = 0.25
-    method: Literal["hard", "big-m", "bayesian"] = "hard"
+    method: Literal["hard", "big-m", "bayesian", "price"] = "hard"
     cuts: tuple[float, ...] = (-2.5, -1.5, -0.5, 0.5, 1.5, 2.5)
     fading: float = 0.999
     acceleration: float = 5.0  # at 1, an item that was over-used early stays over the maximum
@@ -68,6 +70,11 @@ class ExposureControl:
                 f"first_segments are numbered 1 to {n}, not {self.first_segments}",
             ),
         ]
+        if self.method == "price":
+            checks += [
+                (getattr(self, name) == getattr(ExposureControl, name), f"the price method takes no {name}")
+                for name in BAN_SETTINGS
+            ]
         return [problem for holds, problem in checks if not holds]
 
     @property
@@ -107,6 +114,7 @@ class ExposureState:
     control: ExposureControl | None  # None where only `usage` is kept
     labels: tuple[str, ...]  # "item ID" or "passage ID", for each column
     draw_of: Ints  # the column whose draw each one takes: its own, its passage's, or NEVER_BANNED
+    prices: Floats | None = None  # under the price method
 
     @classmethod
     def fresh(cls, control: ExposureControl | None, program: Program, planned: int = 0) -> "ExposureState":
@@ -133,9 +141,14 @@ class ExposureState:
             f"ExposureState({self.usage.tests} tests, {len(self.usage.counts)} items, {len(self.n)} segments)"
         )
 
+    @property
+    def draws_itself(self) -> Bools:
+        """The columns that can be banned or priced: standalone items and passages, unless forced."""
+        return np.equal(self.draw_of, np.arange(len(self.draw_of)))
+
     def probabilities(self, control: ExposureControl | None = None) -> Floats:
         """The probability that each item and passage is eligible, by segment."""
-        if (control := control or self.control) is None:
+        if (control := control or self.control) is None or control.method == "price":
             return np.ones_like(self.given)
         n = self.n[:, None]
         allowed = np.reshape(control.max_rate, (-1, 1)) * n
@@ -164,7 +177,16 @@ class ExposureState:
             spilled=fade[:, None] * self.spilled + add.spilled,
             ended=self.ended + add.ended,
             uses=self.uses + add.uses,
+            prices=self._prices_after(update),
         )
+
+    def _prices_after(self, update: "ExposureUpdate") -> Floats | None:
+        if self.prices is None or self.control is None:
+            return None
+        add, rate, ended = update.added, np.reshape(self.control.max_rate, (-1, 1)), self.ended[:, None]
+        over = (self.uses - rate * ended) / (ended + CHANCE_USES / rate)
+        n = (update.fade * self.n + add.n)[:, None]
+        return moved(self.prices, rate, add.ended[:, None], add.uses, n, over) * self.draws_itself
 
     def with_counts_of(self, other: "ExposureState") -> "ExposureState":
         """These settings with another state's counts, joined on ID. Its segments and IDs must be the same."""
@@ -185,6 +207,9 @@ class ExposureState:
             )
             order = np.array([place[label] for label in self.labels])
             counts = counts[order[: len(counts)]]
+        # Prices hold the maximum that they were found for, and no other.
+        aims = {state.control and (state.control.method, state.control.max_rate) for state in (self, other)}
+        prices = None if other.prices is None or len(aims) > 1 else other.prices[:, order] * self.draws_itself
         return replace(
             self,
             usage=replace(other.usage, counts=counts),
@@ -195,6 +220,7 @@ class ExposureState:
             spilled=other.spilled[:, order],
             ended=other.ended,
             uses=other.uses[:, order],
+            prices=prices,
         )
 
     def table(self) -> pd.DataFrame:
@@ -216,10 +242,12 @@ class ExposureState:
                 "rate": self.given.ravel() / np.where(n > 0, n, np.nan),
                 "probability": self.probabilities().ravel(),
             }
+            | ({} if self.prices is None else {"price": self.prices.ravel()})
         )
 
     def segments(self) -> pd.DataFrame:
-        """One row a segment. `controlled` counts the items and passages that are not always eligible."""
+        """One row a segment. `controlled` counts the items and passages with a price or a chance of a ban."""
+        controlled = self.probabilities() < 1 if self.prices is None else self.prices > 0
         n, edges = np.where(self.n > 0, self.n, np.nan), self._edges()
         return pd.DataFrame(
             {
@@ -229,7 +257,7 @@ class ExposureState:
                 "examinees": self.n,
                 "max_rate": np.broadcast_to(self.control.max_rate if self.control else np.nan, len(n)),
                 "highest_rate": self.given[:, self.draw_of != NEVER_BANNED].max(axis=1, initial=0) / n,
-                "controlled": (self.probabilities() < 1).sum(axis=1),
+                "controlled": controlled.sum(axis=1),
                 "bans_kept": self.feasible / n,
             }
         )

@@ -21,6 +21,7 @@ UNEVENNESS = 3  # the uses by which a run of turns can be over its share
 # A test without a start number may be one of this many that start together, and its turns fall by chance.
 SITTINGS = np.array([[100], [1000]])
 CHANCE_ERRORS = 3.5
+PRICE_TRUST = 0.25  # tests under way for each one counted; a simulation's rounds are no longer
 MOST_AHEAD = 1_000_000  # an index further than this beyond the tests counted is no start number
 
 
@@ -31,6 +32,8 @@ class Quota:
         ahead = examinees.index - state.usage.tests if examinees.ahead is None else examinees.ahead
         numbered = (ahead >= 0) & (ahead <= MOST_AHEAD)
         self.ahead = np.where(numbered, ahead, SITTINGS.max())  # tests that may be under way
+        if control.method == "price":  # prices that these counts have tried are trusted for a few more tests
+            self.ahead[self.ahead <= PRICE_TRUST * state.usage.tests + 2] = 0
         self.turns = turns(examinees.index, len(state.draw_of))
 
         rate, uses = float(np.max(control.max_rate)), _overall_uses(state)

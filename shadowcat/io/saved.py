@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.exposure import NEVER_BANNED, ExposureControl, ExposureState
+from shadowcat.adaptive.exposure_prices import HIGHEST_PRICE
 from shadowcat.adaptive.state import Usage
 from shadowcat.errors import InputError
 from shadowcat.io.results import write_text
@@ -64,6 +65,7 @@ class Counts(Part):
     eligible: list[Count]
     spilled: list[Count]
     uses: list[Count] | None = None  # version 1 has none
+    prices: list[Annotated[float, Field(ge=0, le=HIGHEST_PRICE)]] | None = None  # under the price method
     never_banned: bool = False
 
 
@@ -95,10 +97,18 @@ class SavedExposure(Document):
             uses = counts.given if self.ended is None else counts.uses or []
             if {len(counts.given), len(counts.eligible), len(counts.spilled), len(uses)} != {segments}:
                 raise ValueError(f"{name} needs {segments} counts, one a segment")
+            if len(counts.prices or ()) != segments * self._is_priced:
+                raise ValueError(
+                    f"{name} needs a price for each segment under the price method, and else none"
+                )
         for name, item in self.items.items():
             if item.passage is not None and item.passage not in self.passages:
                 raise ValueError(f"the passage of item {name}, {item.passage}, is not listed")
         return self
+
+    @property
+    def _is_priced(self) -> bool:
+        return self.control is not None and self.control.get("method") == "price"
 
     def _control(self) -> ExposureControl | None:
         try:
@@ -111,6 +121,8 @@ class SavedExposure(Document):
         ids, n_items = [label.split(" ", 1)[1] for label in state.labels], len(state.usage.counts)
         draw_of, tests = state.draw_of.tolist(), state.usage.counts.tolist()
         arrays = {name: getattr(state, name).T.tolist() for name in ("given", "eligible", "spilled", "uses")}
+        if state.prices is not None:
+            arrays["prices"] = state.prices.T.tolist()
         counts: list[Any] = [
             {name: values[column] for name, values in arrays.items()}
             | {"never_banned": drawn == NEVER_BANNED}
@@ -152,6 +164,7 @@ class SavedExposure(Document):
             self._control(),
             (*(f"item {name}" for name in self.items), *(f"passage {name}" for name in self.passages)),
             draw_of,
+            np.array([counts.prices for counts in columns]).T if self._is_priced else None,
         )
         return state if design is None else design.exposure_state(state)
 

@@ -1,0 +1,52 @@
+"""Exposure prices: what they cost an examinee, and how they move. docs/exposure-prices.md has the method.
+
+Prices are (segments, columns), the items and then the passages. Their unit is the mean absolute deviation of
+an examinee's item values, so one set of constants serves every selector, pool and scaling constant.
+"""
+
+import numpy as np
+
+from shadowcat.arrays import Floats
+
+# A price moves, and varies between examinees, in proportion to itself plus this.
+BASE = 0.5
+# The scale of that variation. Less would give a little more precision, but rates would swing with the price.
+NOISE = 0.08
+HIGHEST_PRICE = 100.0  # reached only where the maximum cannot hold
+# A segment's step is 1 / (FIRST_MEMORY + MEMORY × its faded count), which keeps the longest rounds stable.
+FIRST_MEMORY, MEMORY = 100, 3
+PAYBACK = 1.0  # a rate that is over the maximum so far is aimed this many times as far under it
+
+
+def value_unit(values: Floats) -> Floats:
+    """What a price of 1 costs each examinee, shaped (examinees, 1)."""
+    deviation = np.abs(values - values.mean(axis=1, keepdims=True)).mean(axis=1, keepdims=True)
+    size = np.abs(values[:, :1])
+    # Equal values have no spread but rounding, and any unit shares them out.
+    return np.where(deviation > 1e-9 * size, deviation, np.where(size > 0, size, 1))
+
+
+def discounts(turns: Floats) -> Floats:
+    """A Gumbel draw for each turn, which is a number in [0, 1). The earliest turns get the most off."""
+    return NOISE * -np.log(-np.log1p(-turns.clip(min=1e-5)))
+
+
+def price_costs(prices: Floats, shares: Floats, discount: Floats, values: Floats) -> Floats:
+    """The cost of each column to each examinee, whose posterior weight in each segment is in `shares`."""
+    # A matrix product's last digits would depend on the batch.
+    price = np.einsum("ek,kc->ec", shares, prices)
+    return value_unit(values) * (price - (price + BASE) * discount)
+
+
+def scaled(prices: Floats, log_factor: Floats) -> Floats:
+    return ((prices + BASE) * np.exp(log_factor.clip(-1, 1)) - BASE).clip(0, HIGHEST_PRICE)
+
+
+def moved(prices: Floats, rate: Floats, tests: Floats, uses: Floats, n: Floats, over: Floats) -> Floats:
+    """The prices after `tests` more in each segment, which gave each column `uses` times.
+
+    `rate`, `tests` and `n`, the faded count of tests, are (segments, 1). `over` is how far each rate so far
+    is over the maximum.
+    """
+    aim = (rate - PAYBACK * over.clip(min=0)).clip(min=0)
+    return scaled(prices, (uses - aim * tests) / (rate * (FIRST_MEMORY + MEMORY * n)))
