@@ -1,4 +1,4 @@
-"""Exposure control per θ segment, by eligibility (van der Linden and Veldkamp) or prices: its settings and its counts."""
+"""Exposure control per θ segment, by item eligibility or by prices: its settings and its counts."""
 
 from dataclasses import dataclass, replace
 from typing import Literal

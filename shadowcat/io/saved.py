@@ -99,7 +99,7 @@ class SavedExposure(Document):
                 raise ValueError(f"{name} needs {segments} counts, one a segment")
             if len(counts.prices or ()) != segments * self._is_priced:
                 raise ValueError(
-                    f"{name} needs a price for each segment under the price method, and else none"
+                    f"{name} needs one price a segment under the price method, else none"
                 )
         for name, item in self.items.items():
             if item.passage is not None and item.passage not in self.passages:
