@@ -56,7 +56,7 @@ from .irt.estimators import WLE as WLE
 from .irt.estimators import Estimate as Estimate
 from .irt.estimators import Estimator as Estimator
 from .irt.evidence import Evidence as Evidence
-from .irt.evidence import Grid as Grid
+from .irt.grid import Grid as Grid
 from .irt.items import Items as Items
 from .irt.priors import Density as Density
 from .irt.priors import Normal as Normal

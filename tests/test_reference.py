@@ -55,7 +55,9 @@ def recorded_scores(name):
 @pytest.mark.parametrize("name", ["science", "fatigue"])
 def test_replayed_tests_are_the_same_item_for_item(name):
     theirs = reference("testdesign_replay").query("pool == @name")
-    ours = sc.simulate(sc.Design(*real(name)), responses=recorded_scores(name), seed=1).responses
+    ours = sc.simulate(
+        sc.Design(*real(name), grid=sc.Grid(-4, 4, 81)), responses=recorded_scores(name), seed=1
+    ).responses
     for column in "position", "item_id", "score":
         assert list(ours[column]) == list(theirs[column])
     assert_allclose(ours[["theta", "se"]], theirs[["theta", "se"]], atol=1e-8)
@@ -73,5 +75,7 @@ def test_an_installed_testdesign_gives_the_same_items_on_the_other_pools(name, t
     np.savetxt(tmp_path / "scores.csv", scores, fmt="%d", delimiter=",")
     script = Path(__file__).with_name("testdesign_replay.R")
     theirs = run_r(script, tmp_path / "scores.csv", *real_files(name).values())
-    ours = sc.simulate(sc.Design(pool, blueprint), responses=scores, seed=1).responses
+    ours = sc.simulate(
+        sc.Design(pool, blueprint, grid=sc.Grid(-4, 4, 81)), responses=scores, seed=1
+    ).responses
     assert list(pool.index(ours["item_id"]) + 1) == list(theirs.values())

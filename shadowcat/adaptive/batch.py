@@ -39,6 +39,7 @@ class Batch:
         )
         self._delivery = Delivery(pool, design.blueprint, program)
         self._steering = Steering(program, self._delivery.unscored) if design.stop else None
+        self._fewest = design.blueprint.total()[0]
         self._pending: Ints | None = None
 
         fixed = self._delivery.begin(n, examinees.excluded)
@@ -114,7 +115,7 @@ class Batch:
 
         self._delivery.commit(tests.fixed, item, tests.shadows.chosen)
         state.given, state.available = self._masks(tests.fixed)
-        self._stop()
+        self._stop(estimate.flagged)
 
     def exposure_update(self) -> ExposureUpdate:
         """What the finished tests add to the exposure state."""
@@ -198,12 +199,19 @@ class Batch:
             row, member = np.nonzero(self.shadow_tests)
             self.log.shadow_tests.append((at[1] + 1, tests.row[row], tests.assembled_at[row], member))
 
-    def _stop(self) -> None:
+    def _short_of_answers(self) -> Bools:
+        """Who has skipped items and has yet to answer the minimum. The blueprint holds the others to it."""
+        answered = self.state.evidence.responses[-1].count
+        given = (self.state.given & ~self._delivery.unscored).sum(axis=1)
+        return answered < np.minimum(given, self._fewest)
+
+    def _stop(self, at_bound: Bools) -> None:
         tests, state = self._tests, self.state
         reason = np.full(len(state), "", dtype=object)
         if self._steering is not None:
             for stopper in reversed(self.design.stop):
                 reason[np.asarray(stopper.met(state), dtype=bool)] = stopper.name or type(stopper).__name__
+            reason[at_bound | self._short_of_answers()] = ""
             closing = reason != ""
             tests.stale |= (closing != tests.closing) & self._assembler.goals.length_varies
             tests.closing = closing
@@ -216,7 +224,7 @@ class Batch:
         reason[spent] = "length" if state.position == state.length else "blueprint"
         if (done := reason != "").any():
             rows, evidence = tests.row[done], state.evidence.take(done)
-            final = self.design.estimator.estimate(
+            final = self.design.estimator.final(
                 replace(evidence, previous=state.theta[done], previous_se=state.se[done])
             )
             self.log.final.theta[rows], self.log.final.se[rows] = final.theta, final.se

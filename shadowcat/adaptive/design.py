@@ -18,7 +18,7 @@ from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import InputError
 from shadowcat.irt.estimators import EAP, Estimator
-from shadowcat.irt.evidence import Grid
+from shadowcat.irt.grid import Grid, OpenGrid
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.mip.feasibility import require_feasible
 from shadowcat.mip.forced import forced_columns
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 _KINDS: dict[str, Any] = {
     "prior": Prior,
-    "grid": Grid,
+    "grid": Grid | None,
     "start_theta": Start | None,
     "refresh": Refresh,
     "exposure": ExposureControl | None,
@@ -44,6 +44,7 @@ class Design:
 
     `length` replaces the blueprint's. With `stop`, the length is the maximum and `min_length` the minimum.
     `estimator` gives the final estimate, and the interim ones too unless `interim` is set.
+    `grid` fixes the θ range, which is otherwise the whole line.
     `start` defaults to the prior mean. `time_limit` is the seconds that one shadow test may take.
     """
 
@@ -53,7 +54,7 @@ class Design:
     estimator: Estimator
     interim: Estimator
     prior: Prior
-    grid: Grid
+    grid: Grid | None
     start_theta: Start | None
     stop: tuple[Stopper, ...]
     refresh: Refresh
@@ -71,7 +72,7 @@ class Design:
         estimator: Estimator | str = EAP(),
         interim: Estimator | str | None = None,
         prior: Prior = Normal(),
-        grid: Grid = Grid(),
+        grid: Grid | None = None,
         start_theta: Start | float | None = None,
         stop: Stopper | Iterable[Stopper] = (),
         refresh: Refresh | str = Refresh(),
@@ -102,7 +103,7 @@ class Design:
                 raise InputError(f"{getattr(self, name)!r} is not a setting for `{name}`")
         if self.refresh.policy == "passage" and not self.blueprint.uses_passages:
             raise InputError("refreshing after each passage needs a blueprint with passage rules")
-        grid.within(prior)
+        self.theta_grid.within(prior)
         self.check_feasible()
         self.selector.check(pool, self.program.longest)
         _ = self._fresh_exposure  # worked out here once, and not again by each worker
@@ -111,6 +112,11 @@ class Design:
     @cached_property
     def program(self) -> Program:
         return compile_blueprint(self.pool, self.blueprint)
+
+    @cached_property
+    def theta_grid(self) -> Grid:
+        """The points on which likelihoods are kept: `grid`, or points that fit the pool and the prior."""
+        return self.grid or OpenGrid.around(self.pool.items, self.prior)
 
     def check_feasible(self) -> None:
         require_feasible(self.pool, self.blueprint, self.program)

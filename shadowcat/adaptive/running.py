@@ -9,7 +9,7 @@ from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
-from shadowcat.irt.evidence import Evidence, moments
+from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.responses import Responses
 from shadowcat.mip.shadow import Shadows
 
@@ -37,7 +37,7 @@ def first_estimates(design: Design, examinees: Examinees) -> tuple[Evidence, Flo
         *examinees.earlier,
         Responses(design.pool.items, none, none),
         prior=examinees.prior or design.prior,
-        grid=design.grid,
+        grid=design.theta_grid,
         streams=examinees.streams,
         item_errors=design.pool.item_errors,
     )
@@ -45,7 +45,7 @@ def first_estimates(design: Design, examinees: Examinees) -> tuple[Evidence, Flo
     if design.start_theta is not None:
         theta = design.start_theta.draw(examinees.streams.fork("start"))
     if examinees.earlier:
-        mean, se = moments(evidence.grid.points, evidence.posterior)
+        mean, se = evidence.moments()
         theta = np.where(evidence.count > 0, mean, theta)
     if examinees.start_theta is not None:
         theta = np.where(np.isnan(examinees.start_theta), theta, examinees.start_theta)

@@ -150,7 +150,7 @@ class Session:
 
     @property
     def theta(self) -> float:
-        """The interim estimate, and the final one once the test is finished."""
+        """The interim estimate, and the final one once the test is finished: NaN if nothing was answered."""
         return float((self._batch.log.final if self.finished else self._batch.state).theta[0])
 
     @property
@@ -159,7 +159,7 @@ class Session:
 
     @property
     def at_bound(self) -> bool:
-        """Whether the final estimate is an end of the θ range, as the MLE of a perfect score is."""
+        """Whether the final estimate has no finite maximum, as a perfect score's MLE, or a grid cuts it."""
         return bool(self._batch.log.final.flagged[0])
 
     @property

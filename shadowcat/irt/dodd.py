@@ -30,4 +30,4 @@ class Dodd(Estimator):
         # Before the first response a pattern is both, and θ stays.
         goal = np.where(lowest & highest, previous, np.where(highest, np.nanmax(steps), np.nanmin(steps)))
         theta = np.where(lowest | highest, (previous + goal) / 2, found.theta)
-        return Estimate(theta, standard_error(evidence.information(theta)))
+        return Estimate(theta, standard_error(evidence.information(theta)), found.flagged)

@@ -1,6 +1,7 @@
 """Estimators of θ with their standard errors."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,19 +9,22 @@ import numpy as np
 
 from shadowcat.arrays import Bools, Floats, RowWise
 from shadowcat.errors import InputError
-from shadowcat.irt.evidence import Evidence, Grid, moments, normalised
+from shadowcat.irt.evidence import Evidence
+from shadowcat.irt.grid import OpenGrid
 from shadowcat.irt.items import Items
-from shadowcat.irt.maximise import maximise
+from shadowcat.irt.maximise import maximise, maximise_beyond
 from shadowcat.irt.priors import Normal
 from shadowcat.irt.responses import Responses
 from shadowcat.named import Named
+
+USUAL_FENCES = (-5.0, 5.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate(RowWise):
     theta: Floats
     se: Floats
-    at_bound: Bools | None = None  # the maximum lies at or past an end of the θ range
+    at_bound: Bools | None = None  # there is no finite maximum, or an end of the θ range cuts the estimate
 
     @property
     def flagged(self) -> Bools:
@@ -40,6 +44,12 @@ class Estimator(Named, ABC):
         """The estimate that steers a test in progress. It must be finite."""
         return self.estimate(evidence)
 
+    def final(self, evidence: Evidence) -> Estimate:
+        """The score that is given: `estimate`, or NaN for someone who answered nothing."""
+        found, answered = self.estimate(evidence), evidence.count > 0
+        theta, se = (np.where(answered, x, np.nan) for x in (found.theta, found.se))
+        return Estimate(theta, se, found.flagged & answered)
+
 
 @dataclass(frozen=True)
 class EAP(Estimator):
@@ -49,33 +59,38 @@ class EAP(Estimator):
     shrinkage_correction: bool = False
 
     def estimate(self, evidence: Evidence) -> Estimate:
-        grid = evidence.grid
-        theta, se = moments(grid.points, evidence.posterior)
-        reach = 6 * grid.step
-        # A posterior narrower than the grid's step is integrated again on a finer grid around it.
-        while (narrow := se < reach / 8).any() and reach > 1e-4:
-            part = evidence.take(narrow)
-            ends = np.clip(theta[narrow] + np.array([[-reach], [reach]]), grid.low, grid.high)
-            points = np.linspace(ends[0], ends[1], 61)
-            fine = np.stack([part.log_likelihood(column) for column in points], axis=1)
-            weights = normalised(fine + part.prior.log_density(points.T))
-            weights[:, [0, -1]] /= 2
-            theta[narrow], se[narrow] = moments(points.T.copy(), weights / weights.sum(axis=1, keepdims=True))
-            reach /= 5
+        theta, se = evidence.moments()
         if self.shrinkage_correction and isinstance(prior := evidence.prior, Normal):
             theta = prior.mean + (theta - prior.mean) * (1 + se**2 * prior.precision)
             precision = 1 / np.maximum(se**2, 1e-300) - prior.precision
             se = np.where(precision > 0, _se(precision), se)
-        return Estimate(theta, se)
+        return Estimate(theta, se, evidence.cut)
 
 
 def _se(information: Floats) -> Floats:
     return 1 / np.sqrt(np.maximum(information, 1e-300))
 
 
-def _maximum(evidence: Evidence, theta: Floats, points: Floats, precision: float | Floats = 0.0) -> Estimate:
-    at_bound = (theta <= points[0]) | (theta >= points[-1])
-    return Estimate(theta, _se(evidence.information(theta) + precision), at_bound)
+def _maximum(
+    evidence: Evidence,
+    heights: Floats,
+    gradient: Callable[[Evidence, Floats], Floats],
+    endless: Bools | None = None,
+) -> tuple[Floats, Bools]:
+    """The highest point, and whether an end of the range stands in for it. `endless` curves have none."""
+    grid = evidence.grid
+    theta = maximise(grid.points, heights, lambda x: gradient(evidence, x))
+    if endless is not None:  # they rise to one end even where rounding makes them level from end to end
+        theta = np.where(endless, np.where(evidence.all_lowest, grid.low, grid.high), theta)
+    at_bound = (theta <= grid.low) | (theta >= grid.high)
+    rows = np.flatnonzero(at_bound if endless is None else at_bound & ~endless)
+    if len(rows) and not grid.fixed:
+        part, (low, high) = evidence.take(rows), evidence.prior.support
+        step = np.where(theta[rows] <= grid.low, -grid.step, grid.step)
+        further = maximise_beyond(theta[rows], step, lambda x: gradient(part, x))
+        theta[rows] = np.where(np.isnan(further), theta[rows], further.clip(low, high))
+        at_bound[rows] = ~((further > low) & (further < high))
+    return theta, at_bound
 
 
 class _Likelihood(Estimator):
@@ -91,14 +106,13 @@ class _Likelihood(Estimator):
 
     def interim(self, evidence: Evidence) -> Estimate:
         found, answered = self._maximise(evidence), evidence.count > 0
-        return Estimate(
-            np.where(answered, found.theta, evidence.previous), np.where(answered, found.se, np.inf)
-        )
+        theta, se = np.where(answered, found.theta, evidence.previous), np.where(answered, found.se, np.inf)
+        return Estimate(theta, se, found.flagged)
 
 
 @dataclass(frozen=True)
 class MLE(_Likelihood):
-    """Maximum likelihood within the θ range. The interim estimate of an extreme pattern is the EAP."""
+    """Maximum likelihood. The interim estimate of an extreme pattern is the EAP."""
 
     name: ClassVar[str] = "mle"
     max_step: float | None = None  # the furthest an interim estimate may lie from the EAP
@@ -108,19 +122,18 @@ class MLE(_Likelihood):
             raise InputError(f"max_step must be above 0, not {self.max_step}")
 
     def _maximise(self, evidence: Evidence) -> Estimate:
-        points = evidence.grid.points
-        theta = maximise(points, evidence.on_grid, evidence.gradient)
-        # These rise to one end even where rounding makes them level from end to end.
-        theta = np.select([evidence.all_lowest, evidence.all_highest], points[[0, -1]], theta)
-        return _maximum(evidence, theta, points)
+        extreme = evidence.all_lowest | evidence.all_highest
+        theta, at_bound = _maximum(evidence, evidence.on_grid, Evidence.gradient, extreme)
+        return Estimate(theta, _se(evidence.information(theta)), at_bound)
 
     def interim(self, evidence: Evidence) -> Estimate:
-        theta = maximise(evidence.grid.points, evidence.on_grid, evidence.gradient)
         extreme = evidence.all_lowest | evidence.all_highest
+        theta, at_bound = _maximum(evidence, evidence.on_grid, Evidence.gradient, extreme)
         if extreme.any() or self.max_step:
-            eap, reach = moments(evidence.grid.points, evidence.posterior)[0], self.max_step or np.inf
+            eap, reach = evidence.moments()[0], self.max_step or np.inf
             theta = np.where(extreme, eap, np.clip(theta, eap - reach, eap + reach))
-        return Estimate(theta, _se(evidence.information(theta)))
+            at_bound = np.where(extreme, evidence.cut, at_bound)
+        return Estimate(theta, _se(evidence.information(theta)), at_bound)
 
 
 @dataclass(frozen=True)
@@ -132,35 +145,51 @@ class MAP(Estimator):
     def estimate(self, evidence: Evidence) -> Estimate:
         points, prior = evidence.grid.points, evidence.prior
         heights = evidence.on_grid + prior.log_density(points[None])
-        theta = maximise(points, heights, lambda x: evidence.gradient(x) + prior.gradient(x[:, None])[:, 0])
-        found = _maximum(evidence, theta, points, prior.precision)
+        theta, at_bound = _maximum(evidence, heights, _posterior_gradient)
+        found = Estimate(theta, _se(evidence.information(theta) + prior.precision), at_bound | evidence.cut)
         if isinstance(prior, Normal) or (answered := evidence.count > 0).all():
             return found
         # Other priors need have no mode or curvature: without responses, report their mean and SD.
-        mean, sd = moments(points, evidence.posterior)
+        mean, sd = evidence.moments()
         return Estimate(
             np.where(answered, theta, mean), np.where(answered, found.se, sd), found.flagged & answered
         )
 
 
+def _posterior_gradient(evidence: Evidence, theta: Floats) -> Floats:
+    return evidence.gradient(theta) + evidence.prior.gradient(theta[:, None])[:, 0]
+
+
 @dataclass(frozen=True)
 class MLEF(_Likelihood):
-    """Maximum likelihood with two imaginary items as fences (Han). They bound it, not the θ range."""
+    """Maximum likelihood with two imaginary items as fences (Han). They bound it, not the θ range.
+
+    By default they stand at ±5, or two logits outside a pool that reaches further.
+    """
 
     name: ClassVar[str] = "mlef"
     fence_slope: float = 5.0
-    fence_difficulty: tuple[float, float] = (-5.0, 5.0)
+    fence_difficulty: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
-        if not (self.fence_slope > 0 and self.fence_difficulty[0] < self.fence_difficulty[1]):
+        low, high = self.fence_difficulty or USUAL_FENCES
+        if not (self.fence_slope > 0 and low < high):
             raise InputError("MLEF needs a fence slope above 0, and the lower fence first")
 
     def _maximise(self, evidence: Evidence) -> Estimate:
-        n, (low, high) = len(evidence.previous), self.fence_difficulty
+        n, (low, high) = (
+            len(evidence.previous),
+            self.fence_difficulty or _fences(evidence.responses[-1].items),
+        )
         fences = Items.of(a=self.fence_slope, b=[low, high])
         answers = Responses(fences, np.tile([0, 1], (n, 1)), np.tile([1, 0], (n, 1)))
-        fenced = Evidence.of(answers, *evidence.responses, grid=Grid(low - 2, high + 2, 141))
+        fenced = Evidence.of(answers, *evidence.responses, grid=OpenGrid(low - 2, high + 2, 141))
         return MLE()._maximise(fenced)
+
+
+def _fences(items: Items) -> tuple[float, float]:
+    (low, high), (easiest, hardest, unit) = USUAL_FENCES, items.span
+    return low if easiest > low else easiest - 2 * unit, high if hardest < high else hardest + 2 * unit
 
 
 @dataclass(frozen=True)
@@ -176,13 +205,12 @@ class WLE(_Likelihood):
             np.sum([part.on_grid(points, "information") for part in evidence.responses], axis=0),
         )
         log_weight = (rate.cumsum(axis=1) - rate / 2) * evidence.grid.step
+        theta, at_bound = _maximum(evidence, evidence.on_grid + log_weight, _weighted_gradient)
+        return Estimate(theta, _se(evidence.information(theta)), at_bound)
 
-        def gradient(theta: Floats) -> Floats:
-            return evidence.gradient(theta) + _warm_correction(
-                evidence.warm_term(theta), evidence.information(theta)
-            )
 
-        return _maximum(evidence, maximise(points, evidence.on_grid + log_weight, gradient), points)
+def _weighted_gradient(evidence: Evidence, theta: Floats) -> Floats:
+    return evidence.gradient(theta) + _warm_correction(evidence.warm_term(theta), evidence.information(theta))
 
 
 def _warm_correction(warm_term: Floats, information: Floats) -> Floats:
@@ -196,4 +224,4 @@ class Carryover(Estimator):
     name: ClassVar[str] = "carryover"
 
     def estimate(self, evidence: Evidence) -> Estimate:
-        return Estimate(evidence.previous, evidence.previous_se)
+        return Estimate(evidence.previous, evidence.previous_se, evidence.cut)

@@ -6,42 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
-from shadowcat.errors import InputError
+from shadowcat.irt.grid import Grid, OpenGrid
 from shadowcat.irt.items import Items
+from shadowcat.irt.posterior import open_ends, shared_out, unresolved, whole_posterior
 from shadowcat.irt.priors import Normal, Prior
+from shadowcat.irt.quadrature import Nodes, moments, normalised
 from shadowcat.irt.responses import Responses
 from shadowcat.streams import Streams
 
-
-@dataclass(frozen=True)
-class Grid:
-    """The quadrature points. Their ends also bound the estimates that maximise."""
-
-    low: float = -4.0
-    high: float = 4.0
-    size: int = 81
-
-    def __post_init__(self) -> None:
-        if not (-np.inf < self.low < self.high < np.inf and 11 <= self.size <= 2001):
-            raise InputError("the θ grid needs low below high, and 11 to 2,001 points")
-
-    @cached_property
-    def points(self) -> Floats:
-        return np.linspace(self.low, self.high, self.size)
-
-    @property
-    def step(self) -> float:
-        return (self.high - self.low) / (self.size - 1)
-
-    def within(self, prior: Prior) -> "Grid":
-        """The part of the range that the prior allows."""
-        low, high = max(self.low, prior.support[0]), min(self.high, prior.support[1])
-        # Such a prior is on another scale than the grid: every estimate would sit at one end.
-        if isinstance(prior, Normal) and np.any(np.abs(prior.mean - (low + high) / 2) > high - low):
-            raise InputError(f"the prior's mean is far outside the θ grid, {low} to {high}: set a wider grid")
-        if low >= high:
-            raise InputError(f"the prior has no weight on the θ grid, {self.low} to {self.high}")
-        return self if (low, high) == (self.low, self.high) else Grid(low, high, self.size)
+MAX_CUT = 0.003  # about the share of its SE by which a fixed grid may move an estimate without a flag
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +38,13 @@ class Evidence(RowWise):
         item_errors: Items | None = None,
     ) -> "Evidence":
         prior, n = prior or Normal(), len(responses[0].item)
-        grid = (grid or Grid()).within(prior)
+        grid = (grid or OpenGrid.around(responses[-1].items, prior)).within(prior)
         on_grid = np.sum([part.on_grid(grid.points) for part in responses], axis=0)
-        mean, sd = moments(grid.points, normalised(np.zeros((n, 1)) + prior.log_density(grid.points[None])))
-        mean = mean.round(12) + 0.0  # a symmetric prior starts at exactly 0
+        if grid.fixed:
+            mean, sd = moments(grid.points, normalised(_log_posterior(np.zeros_like(on_grid), prior, grid)))
+            mean = mean.round(12) + 0.0  # a symmetric prior starts at exactly 0
+        else:
+            mean, sd = (np.full(n, value, dtype=float) for value in prior.moments())
         return cls(responses, prior, grid, on_grid, mean, sd, streams or Streams.of(0, range(n)), item_errors)
 
     def extended(self, item: Ints, score: Ints, theta: Floats, se: Floats) -> "Evidence":
@@ -81,9 +57,51 @@ class Evidence(RowWise):
         return replace(self, responses=(*earlier, longer), on_grid=on_grid, previous=theta, previous_se=se)
 
     @cached_property
+    def _heights(self) -> Floats:
+        return _log_posterior(self.on_grid, self.prior, self.grid)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return normalised(self._heights)
+
+    @cached_property
+    def _grid_moments(self) -> tuple[Floats, Floats]:
+        return moments(self.grid.points, self._weights)
+
+    @cached_property
+    def own_nodes(self) -> dict[int, Nodes]:
+        """By row, the posterior of each examinee for whom the grid is too short or too coarse."""
+        if self.grid.fixed:
+            rows = self._grid_moments[1] < 0.75 * self.grid.step
+        else:
+            rows = unresolved(self.responses, self.prior, self.grid, self._heights, self._weights)
+        alone = ((int(row), self.take(slice(row, row + 1))) for row in np.flatnonzero(rows))
+        return {row: whole_posterior(one.responses, one.prior, self.grid) for row, one in alone}
+
+    @cached_property
     def posterior(self) -> Floats:
-        """Weights on the grid that sum to 1."""
-        return normalised(self.on_grid + self.prior.log_density(self.grid.points[None]))
+        """Weights on the grid that sum to 1. What lies past an end of an open grid is counted at that end."""
+        if self.grid.fixed or not self.own_nodes:
+            return self._weights
+        weights = self._weights.copy()
+        for row, nodes in self.own_nodes.items():
+            weights[row] = shared_out(nodes, self.grid)
+        return weights
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """The mean and SD of the posterior."""
+        mean, sd = (values.copy() for values in self._grid_moments)
+        for row, nodes in self.own_nodes.items():
+            mean[row], sd[row] = nodes.moments()
+        return mean, sd
+
+    @property
+    def cut(self) -> Bools:
+        """Whose posterior reaches the edge of a fixed grid."""
+        if not self.grid.fixed:
+            return np.zeros(len(self.on_grid), dtype=bool)
+        edge = self._weights[:, open_ends(self.grid, self.prior)].sum(axis=1)
+        return edge * np.maximum(self._grid_moments[1] / self.grid.step, 1) > MAX_CUT
 
     @property
     def count(self) -> Ints:
@@ -110,12 +128,10 @@ class Evidence(RowWise):
         return np.sum([part.warm_term(theta) for part in self.responses], axis=0)
 
 
-def normalised(log_weights: Floats) -> Floats:
-    weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
-def moments(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Mean and SD. Sums run row by row: a matrix product's last digits would depend on the batch."""
-    mean = (weights * points).sum(axis=1)
-    return mean, np.sqrt((weights * (points - mean[:, None]) ** 2).sum(axis=1))
+def _log_posterior(on_grid: Floats, prior: Prior, grid: Grid) -> Floats:
+    """Up to a constant. A point on the prior's edge stands for half a step."""
+    log_prior = prior.log_density(grid.points[None])
+    heights = on_grid + log_prior
+    for end in {0, -1}.difference(open_ends(grid, prior)):
+        heights[:, end] -= np.log(2)
+    return heights

@@ -109,6 +109,14 @@ class Items:
         return np.nanmean(self.b, axis=1)
 
     @cached_property
+    def span(self) -> tuple[float, float, float]:
+        """The lowest and highest steps, outliers apart, and the θ that makes one logit of a typical item."""
+        filled = ~np.isnan(self.b)
+        steps = np.sort(self.b[filled])
+        outliers, slope = len(steps) // 100, np.median(self.a[filled]) * self.scaling
+        return float(steps[outliers]), float(steps[-1 - outliers]), float(1 / slope)
+
+    @cached_property
     def _groups(self) -> tuple[list[tuple[Ints, Family]], Ints, Ints]:
         """Items by family and step count; then each item's group and its place in it."""
         groups: list[tuple[Ints, Family]] = []

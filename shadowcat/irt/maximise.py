@@ -8,6 +8,7 @@ from shadowcat.arrays import Floats
 
 TOLERANCE = 1e-7
 MAX_STEPS = 60
+PROBES = 12  # each four times as far past the grid as the last
 LEVEL = 1e-11  # heights this close differ by rounding alone
 
 
@@ -40,3 +41,21 @@ def maximise(grid: Floats, heights: Floats, gradient: Callable[[Floats], Floats]
         before, slope = slope, gradient(theta)
         curvature = np.minimum((slope - before) / np.where(moving, move, 1.0), -1e-12)
     return theta
+
+
+def maximise_beyond(end: Floats, step: Floats, gradient: Callable[[Floats], Floats]) -> Floats:
+    """The first maximum from `end` in the direction of `step`, or NaN where the curve never turns down."""
+    near, far = end, np.full(len(end), np.nan)
+    for distance in 4.0 ** np.arange(PROBES):
+        probe = end + step * distance
+        slope, searching = gradient(probe) * step, np.isnan(far)
+        far = np.where(searching & (slope < -LEVEL), probe, far)
+        near = np.where(searching & (slope > 0), probe, near)
+    if not (found := ~np.isnan(far)).any():
+        return far
+    far = np.where(found, far, near)
+    for _ in range(MAX_STEPS):
+        middle = (near + far) / 2
+        rising = gradient(middle) * step > 0
+        near, far = np.where(rising, middle, near), np.where(rising, far, middle)
+    return np.where(found, near, np.nan)

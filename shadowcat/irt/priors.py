@@ -8,6 +8,7 @@ import numpy as np
 
 from shadowcat.arrays import Floats, RowWise
 from shadowcat.errors import InputError
+from shadowcat.irt.quadrature import integrate
 from shadowcat.named import Named
 
 
@@ -30,6 +31,16 @@ class Prior(RowWise, Named, ABC):
     def precision(self) -> float | Floats:
         """What the prior adds to the test information."""
         return 0.0
+
+    def knots(self) -> Floats:
+        """Rising points that span one examinee's prior, with a smooth density between each two."""
+        powers = 2.0 ** np.arange(-4, 21)
+        return np.unique(np.concatenate([-powers, [0], powers]).clip(*self.support))
+
+    def moments(self) -> tuple[float | Floats, float | Floats]:
+        """The mean and SD."""
+        mean, sd = integrate(lambda theta: self.log_density(theta[None])[0], self.knots()).moments()
+        return round(mean, 12) + 0.0, sd  # a symmetric prior starts at exactly 0
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,12 @@ class Normal(Prior):
     def precision(self) -> float | Floats:
         return 1 / self.sd**2
 
+    def knots(self) -> Floats:
+        return self.mean + self.sd * np.array([-9.0, -5, -2, 0, 2, 5, 9])
+
+    def moments(self) -> tuple[float | Floats, float | Floats]:
+        return self.mean, self.sd
+
 
 @dataclass(frozen=True)
 class Uniform(Prior):
@@ -71,6 +88,13 @@ class Uniform(Prior):
     @property
     def support(self) -> tuple[float, float]:
         return self.low, self.high
+
+    def knots(self) -> Floats:
+        if not np.isfinite(self.support).all():
+            raise InputError(
+                "a uniform prior needs two finite ends, unless a grid is set"
+            )
+        return np.array(self.support, dtype=float)
 
 
 @dataclass(frozen=True)
@@ -95,3 +119,6 @@ class Density(Prior):
     @property
     def support(self) -> tuple[float, float]:
         return self.theta[0], self.theta[-1]
+
+    def knots(self) -> Floats:
+        return np.array(self.theta)

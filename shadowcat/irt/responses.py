@@ -65,6 +65,22 @@ class Responses(RowWise):
             total += self._total(row, np.maximum(log_p, IMPOSSIBLE))
         return total
 
+    def curve(self, points: Floats) -> Floats:
+        """The log likelihood of all the responses at each of many points. For a single examinee."""
+        total = np.zeros(len(points))
+        for _, score, family in self._answered:
+            log_p = family.log_probabilities(points[:, None])[score, :, np.arange(len(score))]
+            total += np.maximum(log_p, IMPOSSIBLE).sum(axis=0)
+        return total
+
+    def knots(self) -> Floats:
+        """Points around each step answered, closest where its curve bends. Like items share theirs."""
+        item, logits = self.item[self.score != MISSING], np.array([[-24], [-6], [-2], [2], [6], [24]])
+        filled = ~np.isnan(self.items.b[item])
+        reach = logits / (self.items.a[item][filled] * self.items.scaling)
+        spacing = 2 ** np.floor(np.log2(np.abs(reach)))
+        return np.unique(np.round((self.items.b[item][filled] + reach) / spacing) * spacing)
+
     def gradient(self, theta: Floats) -> Floats:
         """The derivative of the log likelihood, at one θ an examinee."""
         total = np.zeros(len(self.item))

@@ -13,8 +13,10 @@ import numpy as np
 from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import InputError
 from shadowcat.irt.estimators import Estimate, Estimator
-from shadowcat.irt.evidence import Evidence, Grid, normalised
+from shadowcat.irt.evidence import Evidence
+from shadowcat.irt.grid import Grid
 from shadowcat.irt.items import IMPOSSIBLE, Items
+from shadowcat.irt.quadrature import normalised
 from shadowcat.streams import Streams
 
 MAX_DRAWS = 100_000
@@ -52,7 +54,7 @@ class EB(Estimator):
 
     def estimate(self, evidence: Evidence) -> Estimate:
         theta = self.sample(evidence)
-        return Estimate(theta.mean(axis=1), theta.std(axis=1))
+        return Estimate(theta.mean(axis=1), theta.std(axis=1), evidence.cut)
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,12 @@ def _quantiles(evidence: Evidence, on_grid: Floats, shares: Floats) -> Floats:
     edges = np.append(left_edges, grid.high)
     cumulative = np.pad(weights.cumsum(axis=1), ((0, 0), (1, 0)))
     found = [np.interp(wanted, reached, edges) for wanted, reached in zip(shares, cumulative, strict=True)]
+    if not grid.fixed:
+        for row, (points, own) in evidence.own_nodes.items():
+            # Uncertain item parameters change the likelihood by a smooth factor, which the grid does resolve.
+            change = np.interp(points, grid.points, on_grid[row] - evidence.on_grid[row])
+            own = normalised((np.log(own + 1e-300) + change)[None])[0]
+            found[row] = np.interp(shares[row], own.cumsum() - own / 2, points)
     return np.reshape(found, shares.shape)
 
 

@@ -163,7 +163,7 @@ class Cohort:
                 combined &= stage.grade == slot.grade
 
         alone = _evidence(batch, (), sitting.prior)
-        phase = estimator.estimate(alone) if slot.phase > 1 else batch.log.final
+        phase = estimator.final(alone) if slot.phase > 1 else batch.log.final
         routing = _either(
             combined,
             _steering(estimator, _evidence(batch, batch.examinees.earlier, sitting.prior), batch.log.final),
@@ -174,7 +174,7 @@ class Cohort:
             moved = plan.structure.restrict(self.stage, self.record[rows], self.grade[rows], decision.move)
             return Verdict(sitting, phase, routing, combined, decision, *moved, year=None)
         first_prior = past[0].prior if past else sitting.prior
-        year = estimator.estimate(_evidence(batch, tuple(stage.responses for stage in past), first_prior))
+        year = estimator.final(_evidence(batch, tuple(stage.responses for stage in past), first_prior))
         return Verdict(
             sitting, phase, routing, combined, decision, None, np.full(len(rows), "end of the year"), year
         )
@@ -206,7 +206,7 @@ def _evidence(batch: Batch, earlier: tuple[Responses, ...], prior: Normal) -> Ev
         *earlier,
         _responses(batch),
         prior=prior,
-        grid=design.grid,
+        grid=design.theta_grid,
         streams=batch.examinees.streams,
         item_errors=design.pool.item_errors,
     )

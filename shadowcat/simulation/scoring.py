@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from shadowcat.irt.estimators import EAP, Estimator
-from shadowcat.irt.evidence import Evidence, Grid
+from shadowcat.irt.evidence import Evidence
+from shadowcat.irt.grid import Grid, OpenGrid
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.irt.responses import Responses
 from shadowcat.irt.scales import ScoreScale
@@ -26,7 +27,7 @@ def score(
     estimator: Estimator | str = EAP(),
     *,
     prior: Prior = Normal(),
-    grid: Grid = Grid(),
+    grid: Grid | None = None,
     scale: ScoreScale | None = None,
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
@@ -39,17 +40,18 @@ def score(
     estimator, (labels, scores) = Estimator.of(estimator), score_matrix(pool, responses)
     n, count = len(scores), (scores >= 0).sum(axis=1)
     theta, se, at_bound = np.empty(n), np.empty(n), np.empty(n, dtype=bool)
-    step = max(200, CELLS_AT_ONCE // max(int(count.max()), grid.size))
+    points = grid or OpenGrid.around(pool.items, prior)
+    step = max(200, CELLS_AT_ONCE // max(int(count.max()), points.size))
     for first in range(0, n, step):
         rows = np.arange(first, min(n, first + step))
         evidence = Evidence.of(
             Responses.from_matrix(pool.items, scores[rows]),
             prior=prior.take(rows),
-            grid=grid,
+            grid=points,
             streams=Streams.of(seed, rows),
             item_errors=pool.item_errors,
         )
-        found = estimator.estimate(evidence)
+        found = estimator.final(evidence)
         theta[rows], se[rows], at_bound[rows] = found.theta, found.se, found.flagged
         if progress:
             progress(first + len(rows), n)

@@ -26,7 +26,12 @@ class PosteriorWeighted(Selector):
     name: ClassVar[str] = "mpwi"
 
     def values(self, state: State) -> Floats:
-        return state.evidence.posterior @ _information_on_grid(state).T
+        values = state.evidence.posterior @ _information_on_grid(state).T
+        if not state.evidence.grid.fixed:
+            for row, (points, weights) in state.evidence.own_nodes.items():
+                counts = weights > 1e-9
+                values[row] = weights[counts] @ state.pool.items.information(points[counts])
+        return values
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class EmpiricalBayes(Selector):
     def values(self, state: State) -> Floats:
         # Sharing each draw between its two grid points turns the average into one matrix product.
         grid, theta = state.evidence.grid, self.sampler(self.draws).sample(state.evidence)
-        place = (theta - grid.low) / grid.step
+        place = ((theta - grid.low) / grid.step).clip(0, grid.size - 1)
         below = place.astype(int).clip(0, grid.size - 2)
         cell, upper = (below + grid.size * np.arange(len(state))[:, None]).ravel(), (place - below).ravel()
         size = len(state) * grid.size

@@ -8,7 +8,7 @@ from shadowcat.errors import InputError
 from shadowcat.io.study.parts import build, part
 from shadowcat.io.study.reader import Study
 from shadowcat.irt.estimators import Estimator
-from shadowcat.irt.evidence import Grid
+from shadowcat.irt.grid import Grid
 from shadowcat.irt.priors import Prior
 
 
