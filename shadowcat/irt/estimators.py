@@ -3,16 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
-from shadowcat.arrays import Bools, Floats, RowWise
+from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.errors import InputError
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.grid import OpenGrid
 from shadowcat.irt.items import Items
 from shadowcat.irt.maximise import maximise, maximise_beyond
+from shadowcat.irt.posterior import log_posterior
 from shadowcat.irt.priors import Normal
 from shadowcat.irt.responses import Responses
 from shadowcat.named import Named
@@ -146,6 +148,10 @@ class MAP(Estimator):
         points, prior = evidence.grid.points, evidence.prior
         heights = evidence.on_grid + prior.log_density(points[None])
         theta, at_bound = _maximum(evidence, heights, _posterior_gradient)
+        if not evidence.grid.fixed and (rows := np.array(list(evidence.own_nodes), dtype=int)).size:
+            modes = _modes(evidence, rows)
+            inside = (modes > prior.support[0]) & (modes < prior.support[1])
+            theta[rows[inside]], at_bound[rows[inside]] = modes[inside], False
         found = Estimate(theta, _se(evidence.information(theta) + prior.precision), at_bound | evidence.cut)
         if isinstance(prior, Normal) or (answered := evidence.count > 0).all():
             return found
@@ -154,6 +160,17 @@ class MAP(Estimator):
         return Estimate(
             np.where(answered, theta, mean), np.where(answered, found.se, sd), found.flagged & answered
         )
+
+
+def _modes(evidence: Evidence, rows: Ints) -> Floats:
+    """Climbs from the highest of each row's own nodes, since the grid may have missed its peak."""
+    start, step = np.empty((2, len(rows)))
+    for at, row in enumerate(rows):
+        nodes, one = evidence.own_nodes[row], evidence.take(slice(row, row + 1))
+        start[at] = nodes.points[log_posterior(one.responses, one.prior, nodes.points).argmax()]
+        step[at] = nodes.moments()[1] / 1000
+    gradient = partial(_posterior_gradient, evidence.take(rows))
+    return maximise_beyond(start, np.copysign(step, gradient(start)), gradient)
 
 
 def _posterior_gradient(evidence: Evidence, theta: Floats) -> Floats:

@@ -41,7 +41,7 @@ class Evidence(RowWise):
         grid = (grid or OpenGrid.around(responses[-1].items, prior)).within(prior)
         on_grid = np.sum([part.on_grid(grid.points) for part in responses], axis=0)
         if grid.fixed:
-            mean, sd = moments(grid.points, normalised(_log_posterior(np.zeros_like(on_grid), prior, grid)))
+            mean, sd = moments(grid.points, normalised(_grid_heights(np.zeros_like(on_grid), prior, grid)))
             mean = mean.round(12) + 0.0  # a symmetric prior starts at exactly 0
         else:
             mean, sd = (np.full(n, value, dtype=float) for value in prior.moments())
@@ -58,7 +58,7 @@ class Evidence(RowWise):
 
     @cached_property
     def _heights(self) -> Floats:
-        return _log_posterior(self.on_grid, self.prior, self.grid)
+        return _grid_heights(self.on_grid, self.prior, self.grid)
 
     @cached_property
     def _weights(self) -> Floats:
@@ -128,7 +128,7 @@ class Evidence(RowWise):
         return np.sum([part.warm_term(theta) for part in self.responses], axis=0)
 
 
-def _log_posterior(on_grid: Floats, prior: Prior, grid: Grid) -> Floats:
+def _grid_heights(on_grid: Floats, prior: Prior, grid: Grid) -> Floats:
     """Up to a constant. A point on the prior's edge stands for half a step."""
     log_prior = prior.log_density(grid.points[None])
     heights = on_grid + log_prior

@@ -1,5 +1,7 @@
 """Whether a grid resolves each examinee's posterior, and the whole-line posterior of one that it does not."""
 
+from functools import partial
+
 import numpy as np
 
 from shadowcat.arrays import Bools, Floats
@@ -58,12 +60,14 @@ def _hidden_rise(part: Responses, grid: Grid) -> Floats | float:
     return np.where(part.score == MISSING, 0, rise[part.item]).sum(axis=1)
 
 
+def log_posterior(responses: tuple[Responses, ...], prior: Prior, theta: Floats) -> Floats:
+    """Of a single examinee at many points, up to a constant."""
+    return sum((part.curve(theta) for part in responses), prior.log_density(theta[None])[0])
+
+
 def whole_posterior(responses: tuple[Responses, ...], prior: Prior, grid: Grid) -> Nodes:
     """Of a single examinee, over the whole line or as much of it as a fixed grid allows."""
-
-    def log_density(theta: Floats) -> Floats:
-        return sum((part.curve(theta) for part in responses), prior.log_density(theta[None])[0])
-
+    log_density = partial(log_posterior, responses, prior)
     if grid.fixed:
         knots = np.array([grid.low, grid.high])
     elif isinstance(prior, Normal):

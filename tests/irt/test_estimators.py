@@ -70,7 +70,7 @@ def test_eap_is_the_posterior_mean(examinee, prior):
 
 @given(examinees())
 def test_mle_is_the_highest_point_of_the_likelihood(examinee):
-    theta, se, flagged = estimate(sc.MLE(), examinee.items, examinee.pattern)
+    theta, se, flagged = estimate(sc.MLE(), examinee.items, examinee.pattern, grid=sc.Grid())
     assert_highest(examinee.log_likelihood, theta)
     assert flagged == (abs(theta) == 4)
     assert se**-2 == pytest.approx(examinee.total("information", theta), rel=1e-3, abs=1e-9)
@@ -79,7 +79,7 @@ def test_mle_is_the_highest_point_of_the_likelihood(examinee):
 @given(examinees(), normals)
 def test_map_is_the_highest_point_of_the_posterior(examinee, prior):
     theta, se, _ = estimate(sc.MAP(), examinee.items, examinee.pattern, prior=prior)
-    assert_highest(lambda x: examinee.log_likelihood(x) - ((x - prior.mean) / prior.sd) ** 2 / 2, theta)
+    assert_highest(lambda x: examinee.log_likelihood(x) - ((x - prior.mean) / prior.sd) ** 2 / 2, theta, -9, 9)
     assert se**-2 == pytest.approx(examinee.total("information", theta) + prior.sd**-2, rel=1e-5)
 
 
@@ -98,7 +98,7 @@ def test_wle_is_the_highest_point_of_the_weighted_likelihood(examinee):
     rate = examinee.total("warm_term", scan) / (2 * examinee.total("information", scan))
     usable = np.abs(scan) <= 3  # further out, the second differences are mostly rounding
     heights = examinee.log_likelihood(scan) + integrate.cumulative_trapezoid(rate, scan, initial=0)
-    theta = estimate(sc.WLE(), examinee.items, examinee.pattern)[0]
+    theta = estimate(sc.WLE(), examinee.items, examinee.pattern, grid=sc.Grid())[0]
     assert np.interp(theta, scan, heights) >= heights[usable].max() - 2e-3
     if abs(theta) < 3:
         rise = (examinee.log_likelihood(theta + 1e-5) - examinee.log_likelihood(theta - 1e-5)) / 2e-5
@@ -117,7 +117,7 @@ def test_other_priors():
     for prior, reference in ((uniform, stats.uniform(-1, 2)), (triangle, stats.triang(1 / 3, -3, 6))):
         area = reference.expect(lambda x: np.exp(examinee.log_likelihood(x)))
         mean = reference.expect(lambda x: x * np.exp(examinee.log_likelihood(x))) / area
-        assert estimate(sc.EAP(), examinee.items, [1, 2], prior=prior)[0] == pytest.approx(mean, abs=0.01)
+        assert estimate(sc.EAP(), examinee.items, [1, 2], prior=prior)[0] == pytest.approx(mean, abs=0.002)
     assert estimate(sc.MAP(), examinee.items, [1, 2], prior=uniform)[::2] == (1, True)
     mode = estimate(sc.MAP(), examinee.items, [1, 2], prior=triangle)[0]
     assert_highest(lambda x: examinee.log_likelihood(x) + np.log(3 - x), mode, -1, 2.9)
@@ -129,7 +129,7 @@ def test_an_estimate_does_not_depend_on_the_rest_of_the_batch(estimator):
     patterns, means = rng.integers(-1, items.max_score + 1, (12, 25)), rng.normal(size=12)
     together = estimator.estimate(evidence(items, *patterns, prior=sc.Normal(list(means))))
     alone = [
-        estimate(estimator, items, p, prior=sc.Normal(m))[:2] for p, m in zip(patterns, means, strict=True)
+        estimate(estimator, items, p, prior=sc.Normal([m]))[:2] for p, m in zip(patterns, means, strict=True)
     ]
     assert_array_equal(np.column_stack([together.theta, together.se]), alone)
 
@@ -147,21 +147,24 @@ def test_without_responses_only_a_prior_gives_an_estimate():
 def test_extreme_patterns():
     for score, sign in ((1, 1), (0, -1)):
         assert estimate(sc.EAP(), T, [score] * 3)[:2] == near(sign * 0.959, 0.811)
-        assert estimate(sc.MLE(), T, [score] * 3)[::2] == (sign * 4, True)
+        assert estimate(sc.MLE(), T, [score] * 3)[::2] == (sign * 6, True)
         assert sc.MLE().interim(evidence(T, [score] * 3)).theta[0] == pytest.approx(sign * 0.959, abs=0.002)
     assert estimate(sc.MLE(), T, [1, 1, 0]) == (*near(0.803, 1.310), False)
 
 
 def test_ml_under_guessing():
     items = sc.Items.of(b=[-1, 0, 1], c=0.2)
-    assert estimate(sc.MLE(), items, [0, 0, 0]) == (-4, *near(10.807), True)
-    assert estimate(sc.MLE(), items, [0, 0, 1]) == (-4, *near(10.807), True)
+    assert estimate(sc.MLE(), items, [0, 0, 0], grid=sc.Grid()) == (-4, *near(10.807), True)
+    assert estimate(sc.MLE(), items, [0, 0, 1], grid=sc.Grid()) == (-4, *near(10.807), True)
+    assert estimate(sc.MLE(), items, [0, 0, 1])[::2] == (-6, True)
     assert estimate(sc.EAP(), items, [0, 0, 1])[:1] == near(-0.641)
 
 
-def test_ml_stays_within_its_bounds():
+def test_ml_stays_within_a_fixed_grid():
     items = sc.Items.of(b=[3, 3.5, 4])
-    assert estimate(sc.MLE(), items, [1, 1, 0])[::2] == estimate(sc.MLE(), items, [1, 1, 1])[::2] == (4, True)
+    for pattern in [1, 1, 0], [1, 1, 1]:
+        assert estimate(sc.MLE(), items, pattern, grid=sc.Grid())[::2] == (4, True)
+    assert estimate(sc.MLE(), items, [1, 1, 0])[::2] == (*near(4.221), False)
     assert estimate(sc.MLE(), items, [1, 1, 0], grid=sc.Grid(-6, 6))[::2] == (*near(4.221), False)
 
 
@@ -176,7 +179,7 @@ def test_ml_stays_within_its_bounds():
 )
 def test_a_likelihood_that_levels_off_has_its_maximum_where_it_is_highest(items, pattern):
     theta, _, flagged = estimate(sc.MLE(), items, pattern)
-    assert (theta, flagged) == (4, True)
+    assert (theta, flagged) == (evidence(items, pattern).grid.high, True)
 
 
 def test_one_response_leaves_a_wide_posterior():
