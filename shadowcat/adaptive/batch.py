@@ -211,7 +211,8 @@ class Batch:
         if self._steering is not None:
             for stopper in reversed(self.design.stop):
                 reason[np.asarray(stopper.met(state), dtype=bool)] = stopper.name or type(stopper).__name__
-            reason[at_bound | self._short_of_answers()] = ""
+            if not self.design.first_method:
+                reason[at_bound | self._short_of_answers()] = ""
             closing = reason != ""
             tests.stale |= (closing != tests.closing) & self._assembler.goals.length_varies
             tests.closing = closing

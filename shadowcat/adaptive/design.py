@@ -1,5 +1,6 @@
 """An adaptive test's pool, blueprint and settings."""
 
+import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +18,7 @@ from shadowcat.arrays import Bools, Floats
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import InputError
-from shadowcat.irt.estimators import EAP, Estimator
+from shadowcat.irt.estimators import EAP, MLEF, USUAL_FENCES, Estimator
 from shadowcat.irt.grid import Grid, OpenGrid
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.mip.feasibility import require_feasible
@@ -60,6 +61,7 @@ class Design:
     refresh: Refresh
     exposure: ExposureControl | None
     time_limit: float
+    first_method = False  # see `under_first_method`
 
     def __init__(
         self,
@@ -169,6 +171,20 @@ class Design:
             else:
                 settings["length"] = most
         return Design(**settings | changes)
+
+    def under_first_method(self) -> "Design":
+        """For a test or a year that 0.1.0 saved. Its past is fixed, so it ends as it would have then.
+
+        θ is cut at ±4, skips count towards the minimum length, and any estimate may stop a test or route.
+        """
+        design, grid = copy.copy(self), self.grid or Grid()
+        changes: dict[str, Any] = {"grid": grid, "theta_grid": grid, "first_method": True}
+        for name, estimator in ("estimator", self.estimator), ("interim", self.interim):
+            if isinstance(estimator, MLEF) and estimator.fence_difficulty is None:
+                changes[name] = replace(estimator, fence_difficulty=USUAL_FENCES)
+        for name, value in changes.items():
+            object.__setattr__(design, name, value)
+        return design
 
     def settings(self) -> dict[str, Any]:
         """Every setting but the pool and the rules, as plain values."""

@@ -275,6 +275,8 @@ def _content(value: Any) -> Any:
 
 def _known_then(now: Any, earlier: Any) -> Any:
     """Without the settings that came after an earlier format, which its run cannot have recorded."""
+    if now is None and earlier in ({"low": -4, "high": 4, "size": 81}, [-5, 5]):
+        return earlier  # the grid and the fences of mlef were then stated, and now fit the pool
     if not (isinstance(now, dict) and isinstance(earlier, dict)):
         return now
     return {key: _known_then(value, earlier[key]) for key, value in now.items() if key in earlier}

@@ -78,7 +78,7 @@ class EarlierTest(Part):
 
 class SavedSession(Document):
     FORMAT = "shadowcat session"
-    VERSION = 1
+    VERSION = 2
 
     design: dict[str, str]  # a digest of each part, so that a refusal can name the one that differs
     seed: int
@@ -92,6 +92,7 @@ class SavedSession(Document):
     exposure: SavedExposure | None
     responses: list[Response]
     waiting: str | None
+    first_method: bool = True  # version 1 has no such key; see `Design.under_first_method`
 
     @classmethod
     def of(cls, session: Session) -> Self:
@@ -119,9 +120,12 @@ class SavedSession(Document):
             exposure=SavedExposure.of(session.exposure) if reads_counts else None,
             responses=[Response(item=i, score=s) for i, s in zip(session.items, session.scores, strict=True)],
             waiting=session.waiting,
+            first_method=design.first_method,
         )
 
     def session(self, design: Design) -> Session:
+        if self.first_method:
+            design = design.under_first_method()
         if design.blueprint.orders and self.design.get("blueprint") != _digests(design)["blueprint"]:
             design = copy.copy(design)
             object.__setattr__(design, "blueprint", _as_first_ordered(design.blueprint))

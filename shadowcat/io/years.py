@@ -1,5 +1,6 @@
 """A student's live year, and the exposure counts of a year's modules, as versioned JSON."""
 
+import copy
 import json
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
@@ -37,7 +38,7 @@ class SavedYear(Document):
     """It holds no item parameters, so a pool may gain items between administrations."""
 
     FORMAT = "shadowcat year"
-    VERSION = 1
+    VERSION = 2
 
     examinee: str
     grade_of_record: int
@@ -46,6 +47,7 @@ class SavedYear(Document):
     starts: list[SavedStart]
     modules: list[SavedModule]
     next_grade: int
+    first_method: bool = True  # version 1 has no such key; see `Design.under_first_method`
 
     @classmethod
     def of(cls, year: Year) -> Self:
@@ -65,9 +67,14 @@ class SavedYear(Document):
                 for module in year.history()
             ],
             next_grade=year.grade,
+            first_method=any(design.first_method for design in year.assessment.designs.values()),
         )
 
     def year(self, assessment: Assessment, exposures: Exposures | None) -> Year:
+        if self.first_method:
+            designs = {slot: design.under_first_method() for slot, design in assessment.designs.items()}
+            assessment = copy.copy(assessment)
+            object.__setattr__(assessment, "designs", designs)
         year = Year(
             assessment,
             examinee=self.examinee,

@@ -91,9 +91,7 @@ class Uniform(Prior):
 
     def knots(self) -> Floats:
         if not np.isfinite(self.support).all():
-            raise InputError(
-                "a uniform prior needs two finite ends, unless a grid is set"
-            )
+            raise InputError("a uniform prior needs two finite ends, unless a grid is set")
         return np.array(self.support, dtype=float)
 
 

@@ -1,7 +1,7 @@
 """The one routing loop. It takes a cohort through the stages together; a live Year is a cohort of one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure import ExposureState
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.errors import InputError
-from shadowcat.irt.estimators import Estimate, Estimator
+from shadowcat.irt.estimators import Carryover, Estimate, Estimator
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.priors import Normal
 from shadowcat.irt.responses import MISSING, Responses
@@ -170,6 +170,9 @@ class Cohort:
             _steering(estimator, alone, phase),
         )
         decision = self._decide(sitting, routing)
+        if not batch.design.first_method:  # a prior alone is no reason to change grade
+            unscored = np.isnan(np.where(combined, batch.log.final.theta, phase.theta))
+            decision = replace(decision, move=np.where(unscored, 0, decision.move))
         if len(past) + 1 < len(self._stages):
             moved = plan.structure.restrict(self.stage, self.record[rows], self.grade[rows], decision.move)
             return Verdict(sitting, phase, routing, combined, decision, *moved, year=None)
@@ -214,7 +217,7 @@ def _evidence(batch: Batch, earlier: tuple[Responses, ...], prior: Normal) -> Ev
 
 def _steering(estimator: Estimator, evidence: Evidence, reported: Estimate) -> Estimate:
     """A bound's SE is so wide that a perfect score would never move up, so the interim estimate stands in."""
-    unusable = reported.flagged | np.isnan(reported.theta)
+    unusable = (reported.flagged & (not isinstance(estimator, Carryover))) | np.isnan(reported.theta)
     return _either(unusable, estimator.interim(evidence), reported) if unusable.any() else reported
 
 

@@ -79,7 +79,9 @@ def test_mle_is_the_highest_point_of_the_likelihood(examinee):
 @given(examinees(), normals)
 def test_map_is_the_highest_point_of_the_posterior(examinee, prior):
     theta, se, _ = estimate(sc.MAP(), examinee.items, examinee.pattern, prior=prior)
-    assert_highest(lambda x: examinee.log_likelihood(x) - ((x - prior.mean) / prior.sd) ** 2 / 2, theta, -9, 9)
+    assert_highest(
+        lambda x: examinee.log_likelihood(x) - ((x - prior.mean) / prior.sd) ** 2 / 2, theta, -9, 9
+    )
     assert se**-2 == pytest.approx(examinee.total("information", theta) + prior.sd**-2, rel=1e-5)
 
 

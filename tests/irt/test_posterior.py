@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, optimize
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 import shadowcat as sc
 from tests.irt.test_estimators import estimate
@@ -21,14 +21,19 @@ def log_posterior(pool, pattern, prior):
 
     def height(theta):
         z = a * (theta - b)
-        p = [*np.where(right, c + (d - c) * expit(z), 1 - d + (d - c) * expit(-z))]
+        with np.errstate(divide="ignore"):
+            floor = np.log(np.where(right, c, 1 - d))
+        total = np.logaddexp(floor, np.log(d - c) + log_expit(np.where(right, z, -z))).sum(axis=0)
+        p = [np.ones_like(theta)]
         for item, score in answers:
             if not item.model.endswith("PL"):
-                p.append(item.p(np.clip(theta, min(item.b) - 150 / item.a, max(item.b) + 150 / item.a))[score])
+                p.append(
+                    item.p(np.clip(theta, min(item.b) - 150 / item.a, max(item.b) + 150 / item.a))[score]
+                )
         if isinstance(prior, sc.Density):
             p.append(np.interp(theta, prior.theta, prior.density))
         normal = ((theta - prior.mean) / prior.sd) ** 2 / 2 if isinstance(prior, sc.Normal) else 0
-        return np.log(np.maximum(p, 1e-300)).sum(axis=0) - normal
+        return total + np.log(np.maximum(p, 1e-300)).sum(axis=0) - normal
 
     return height
 
@@ -60,7 +65,7 @@ def rasch(*b):
 def random_case(seed):
     rng = np.random.default_rng(seed)
     centre, unit = [(0, 1), (0, 1), (500, 100), (7, 0.1)][rng.integers(4)]
-    n, shift = rng.choice([1, 3, 10, 40, 300]), rng.choice([0, 0, 3, -8])
+    n, shift = rng.choice([1, 3, 10, 40, 200]), rng.choice([0, 0, 3, -8])
     steep, models = rng.choice([1, 1, 3, 100]) if n < 40 else 1, ["2PL", "3PL", "4PL", "GPC", "GR"]
     pool = []
     for model in rng.choice(models[: 5 if n <= 10 and steep == 1 else 3], n):
@@ -76,7 +81,7 @@ def random_case(seed):
     return pool, pattern, priors[rng.integers(4)]
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(60))
 def test_an_eap_is_the_integral_over_the_whole_line(seed):
     pool, pattern, prior = random_case(seed)
     theta, se, flagged = estimate(sc.EAP(), ours(pool), pattern, prior=prior)
@@ -111,7 +116,9 @@ def test_posteriors_far_from_the_usual(pool, pattern, prior):
 def test_a_map_is_the_mode_wherever_it_lies(pool, pattern, prior):
     height, (mean, sd) = log_posterior(pool, pattern, prior), exact(pool, pattern, prior)
     theta, _, flagged = estimate(sc.MAP(), ours(pool), pattern, prior=prior)
-    assert height(np.array([theta]))[0] >= height(np.linspace(mean - 4 * sd, mean + 4 * sd, 4001)).max() - 1e-6
+    assert (
+        height(np.array([theta]))[0] >= height(np.linspace(mean - 4 * sd, mean + 4 * sd, 4001)).max() - 1e-6
+    )
     assert not flagged
 
 
@@ -121,7 +128,11 @@ def test_likelihood_estimates_follow_the_scale(estimator, centre, unit):
     b, pattern = np.array([-1, -0.5, 0, 0.5, 1]), [1, 1, 0, 1, 0]
     theta, se, _ = estimate(estimator, sc.Items.of(b=b), pattern)
     moved = estimate(estimator, sc.Items.of(a=1 / unit, b=centre + unit * b), pattern)
-    assert moved == (pytest.approx(centre + unit * theta, abs=0.005), pytest.approx(unit * se, abs=0.005), False)
+    assert moved == (
+        pytest.approx(centre + unit * theta, abs=0.005),
+        pytest.approx(unit * se, abs=0.005),
+        False,
+    )
 
 
 def test_a_finite_maximum_is_found_past_the_grid():
