@@ -104,7 +104,7 @@ def responses(*items, score=1):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2}, "version is 2.*upgrade"),
+        ({"format_version": 99}, "version is 99.*upgrade"),
         ({"format": "other"}, "not a saved shadowcat session"),
         ({"seed": "1"}, "key seed"),
         ({"prior": {"name": "normal", "centre": 1}}, "prior"),

@@ -218,7 +218,7 @@ def test_the_shrinkage_correction_follows_the_scale():
     wanted = theta * (1 + se**2), (se**-2 - 1) ** -0.5
     assert estimate(corrected, T, [1, 1, 0])[:2] == pytest.approx(wanted)
     rescaled = sc.Items.of(a=0.1, b=[40, 50, 60])
-    found = estimate(corrected, rescaled, [1, 1, 0], prior=sc.Normal(50, 10), grid=sc.Grid(10, 90))
+    found = estimate(corrected, rescaled, [1, 1, 0], prior=sc.Normal(50, 10))
     assert found[:2] == pytest.approx((50 + 10 * wanted[0], 10 * wanted[1]))
 
 
