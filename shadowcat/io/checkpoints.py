@@ -200,7 +200,9 @@ class Checkpoint:
             self._spare = False
             return fresh
         if self._version < FORMAT_VERSION:
-            whole = _known_then(whole, self._earlier)
+            # A new setting that the user now states is a change all the same.
+            stated = getattr(self._inputs, "model_fields_set", self._identity)
+            whole = {key: whole[key] for key in stated if whole.get(key)} | _known_then(whole, self._earlier)
         changed = [key for key in whole | self._earlier if whole.get(key) != self._earlier.get(key)]
         if changed:
             named = [key for key in changed if key in self._identity or key == "seed"] or changed

@@ -143,12 +143,8 @@ def ceiling_findings(found: dict[str, Any], segments: pd.DataFrame) -> Findings:
         return []
     limits = segments["max_rate"].dropna().unique()
     name = f"The exposure limit of {100 * limits[0]:g}%" if len(limits) == 1 else "The exposure limit"
-    if not verdict["held"]:
-        return [("warn", f"{name} was {verdict_words(verdict)}.")]
-    if "causes" not in verdict:
-        return [
-            ("note", f"{name} was judged by the looser bounds of an earlier release: run the study again.")
-        ]
+    if (words := verdict_words(verdict)) != "held":
+        return [("warn", f"{name} was {words}.")]
     return [("good", f"{name} held: no item passed it by more than chance explains.")]
 
 

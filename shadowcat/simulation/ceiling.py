@@ -99,10 +99,10 @@ def ceiling_of_modules(verdicts: Mapping[str, Verdict]) -> Verdict | None:
 
 def verdict_words(verdict: Verdict) -> str:
     """A few words, such as "missed (pool too small)". The warnings have the rest."""
+    if "causes" not in verdict:
+        return f"{'held' if verdict['held'] else 'missed'} by the looser bounds of an earlier release"
     if verdict["held"]:
         return "held"
-    if "causes" not in verdict:  # saved before causes were
-        return "missed"
     if not verdict["over_maximum"]:
         return "missed by forced items only"
     modules = verdict.get("modules", {})

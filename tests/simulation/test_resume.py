@@ -219,3 +219,14 @@ def test_damage_is_refused_and_the_file_kept(cli, interrupted, tmp_path, sealed)
         done = cli(*interrupted)
         assert done.status == 2 and "is damaged" in done.err
         assert contents(tmp_path / "cut") == {path.name: damaged}
+
+
+def test_a_setting_newer_than_the_checkpoint_must_be_left_out(cli, interrupted, tmp_path):
+    path = tmp_path / "cut/unfinished.sqlite"
+    unseal(path)
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(
+            """UPDATE state SET identity = json_remove(identity, '$.estimator', '$."run estimator"')"""
+        )
+    assert "began: estimator." in cli(*interrupted, "--estimator", "mle").err
+    assert cli(*interrupted).status == 0
