@@ -69,6 +69,7 @@ SEGMENTS = pool_with([0, 0, 1, 1.5, 3], STID=["P", "P", None, None, None], SEG=[
 RULES = [sc.Length(4), sc.Number("Per Passage", 2, 2), sc.Order("SEG", id="seg")]
 
 
+@pytest.mark.filterwarnings("ignore:the short form is the whole pool")
 def test_a_column_that_no_passage_divides_orders_the_whole_test():
     rules = [*RULES, sc.FieldTest(["i4"], 1)]
     test = sc.simulate(sc.Design(SEGMENTS, rules), examinees=1, seed=1).responses
