@@ -2,13 +2,20 @@
 PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python3)
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-oldest lint bench
 
 demo: .venv/has-shadowcat
 	$(BIN)/shadowcat demo
 
 test: .venv/has-dev-tools
 	$(BIN)/pytest -q -n auto $(ARGS)
+
+# A short test on the lowest version of each dependency that pyproject.toml allows.
+test-oldest: .venv/has-dev-tools
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
+	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable . \
+		'pytest>=8' 'hypothesis>=6.100'
+	.venv/oldest/bin/python -m pytest -q tests/test_smoke.py
 
 lint: .venv/has-dev-tools
 	$(BIN)/ruff check .
