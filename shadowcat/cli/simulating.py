@@ -87,6 +87,8 @@ def show_summary(summary: dict[str, Any]) -> None:
         "broken rules": _counted(found["broken_rules"], tests) or 0,
     }
     show_table((), [line for line in lines.items() if line[1] is not None])
+    if found.get("target", {}).get("met"):
+        say(found["target"]["text"])
     for warning in summary["warnings"]:
         say(f"warning: {warning}")
 

@@ -66,6 +66,9 @@ def simulate_page(results: Result) -> Page:
         *_exposure_findings(found, results.segments),
         *warnings,
     ]
+    if target := found.get("target"):
+        page.verdict += f" The target information was {'met' if target['met'] else 'missed'}."
+        page.findings += [("good", sentence(target["text"]))] if target["met"] else []
     page.tiles = [
         Tile("examinees", "examinees"),
         Tile("mean_length", "items a test", ".3g"),

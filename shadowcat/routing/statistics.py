@@ -13,6 +13,7 @@ from shadowcat.routing.tables import REPEATS
 from shadowcat.simulation.accuracy import accuracy, precision_table
 from shadowcat.simulation.ceiling import ceiling_of_modules, ceiling_warnings
 from shadowcat.simulation.tally import Tally
+from shadowcat.simulation.target import target_warnings
 from shadowcat.simulation.usage import usage_statistics, usage_tables
 
 Tables = dict[str, pd.DataFrame]
@@ -60,7 +61,7 @@ def analyse(
     warnings = [
         f"module {slot}: {warning}"
         for slot, found in usage.items()
-        for warning in ceiling_warnings(assessment.designs[slot], found)
+        for warning in ceiling_warnings(assessment.designs[slot], found) + target_warnings(found)
     ]
     return tables, statistics, [*assessment.bank.warnings(), *warnings]
 

@@ -91,3 +91,21 @@ def test_a_soft_sum_that_no_test_misses_changes_nothing(unit):
         for more in ([], [sc.Sum("TIME", ub=110 * unit, weight=10)])
     ]
     assert list(given[0]) == list(given[1])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_fixed_and_short_forms_are_best_whatever_the_units(seed):
+    rng = np.random.default_rng(seed)
+    plain, blueprint, _ = odd_case(rng, 1)
+    items = sc.Items.of(a=rng.uniform(1, 1.1, N), b=rng.normal(0, 0.3, N))
+    pool = sc.Pool(items, attributes=plain.attributes.frame[["AREA", "TIME"]])
+    merit = SUBSETS @ items.information([0.0])[0] - brute_force(pool, blueprint)
+    if merit.max() == -np.inf:
+        with pytest.raises(sc.InfeasibleError):
+            sc.assemble(pool, blueprint)
+        return
+    for ids in (
+        sc.assemble(pool, blueprint, theta=0).items[1],
+        sc.shorten(pool, blueprint, thetas=[0]).item_ids,
+    ):
+        assert merit[pool.mask(ids) @ 2 ** np.arange(N) - 1] == pytest.approx(merit.max(), rel=1e-6)

@@ -50,6 +50,7 @@ def command(
 
     import warnings
 
+    from shadowcat.cli.assembling import show_targets, status_line
     from shadowcat.cli.reporting import add_report
     from shadowcat.cli.studies import read_study
     from shadowcat.cli.terminal import say, show_table
@@ -68,10 +69,11 @@ def command(
         if not study.no_report:
             add_report(study.out, items, form.blueprint)
 
-    found = form.statistics
+    found, summary = form.statistics, form.summary()
+    status = "stopped by the time limit" if found["status"] == "stopped" else found["status"]
     lines = {
         "method": f"{form.settings['method']}, aiming at {form.settings['aim']}",
-        "status": "stopped by the time limit" if found["status"] == "stopped" else found["status"],
+        "status": status_line(status, not summary["statistics"]["targets_missed"]),
         "D": form.settings["scaling"],
         "objective": found["objective"],
         "bound": found.get("bound") if found["status"] == "stopped" else None,
@@ -87,6 +89,11 @@ def command(
     ]
     say("")
     show_table(("", "short form", "full pool"), rows)
+    if form.settings["aim"] == "theta-target":
+        say("")
+        served = form.picks.sort_values("theta")[["theta", "item_id", "information"]]
+        show_table(("θ target", "item", "information there"), served.to_numpy().tolist())
+    show_targets(summary)
     for warning in caught:
         say(f"warning: {warning.message}")
     say(f"Results are in {study.out}")

@@ -80,11 +80,11 @@ def target_table(aim: Curve, picks: Ints, scored: Ints) -> pd.DataFrame:
     return table.sort_values("theta", ignore_index=True)
 
 
-def loss_statistics(own: Floats, whole: Floats) -> dict[str, float]:
-    """From the test information of the form and of the pool, at each θ of the population."""
+def loss_statistics(own: Floats, whole: Floats, variance: float) -> dict[str, float]:
+    """From the test information of the form and of the pool at each θ of a population with this variance."""
     found = {"information_kept": own.sum() / whole.sum()}
     for prefix, information in (("", own), ("pool_", whole)):
         found[f"{prefix}mean_information"] = information.mean()
         found[f"{prefix}median_se"] = np.median(information**-0.5)
-        found[f"{prefix}reliability"] = (information / (information + 1)).mean()
+        found[f"{prefix}reliability"] = (information / (information + 1 / variance)).mean()
     return {name: float(value) for name, value in found.items()}

@@ -87,6 +87,7 @@ def shorten(
         warnings.warn(f"the short form is the whole pool, {len(pool)} items", stacklevel=2)
 
     short = pool.items.subset(choice.picks)
+    variance = 1.0 if thetas is None or not np.ptp(population) else float(population.var())
     settings: dict[str, Any] = {"method": method, "aim": aim, "length": most, "min_items": fewest}
     if isinstance(goal, Targets):
         settings |= {
@@ -105,7 +106,7 @@ def shorten(
         settings | {"scaling": pool.items.scaling, "time_limit": time_limit},
         _outcome(choice, greedy, tests.timed_out)
         | {"items": len(short), "pool_items": len(full), "soft_misses": int((~audit["met"]).sum())}
-        | loss_statistics(Survey.of(short, population).total, survey.total),
+        | loss_statistics(Survey.of(short, population).total, survey.total, variance),
     )
 
 
