@@ -18,6 +18,7 @@ from shadowcat.forms.objectives import DEFAULT_THETA, Numbers, Objective, Target
 from shadowcat.forms.unusable import unavoidable_items
 from shadowcat.mip.extend import Builder
 from shadowcat.mip.system import Scope, System
+from shadowcat.pool.attributes import column_name
 from shadowcat.pool.pool import Pool
 
 
@@ -74,9 +75,8 @@ def _share(condition: Any, share: float, play: int, name: str, fewest: int = 0) 
 
 def _balance(pool: Pool, columns: Iterable[str], shares: Floats, play: int) -> Iterator[Rule]:
     for name in dict.fromkeys(columns):
-        column = pool.attributes.column(name)
-        for value, members in column.groupby(column).indices.items():
-            label = f"balance {column.name} {value}"
+        for value, members in pool.attributes.levels(name).items():
+            label = f"balance {column_name(name)} {value}"
             yield _share(pool.ids[members], shares[members].sum(), (play + 1) // 2, label)
 
 

@@ -26,6 +26,7 @@ class Cells:
     rows: Ints  # each row's number in the file
     widths: Ints  # the cells written in each row, blank ones included
     separator: str = ""
+    blank_rows: tuple[int, ...] = ()  # the numbers of the rows left out that had cells, unlike an empty line
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -60,9 +61,9 @@ def from_rows(
     written = np.array(widths, dtype=int)
     codes = np.zeros((len(written), written.max(initial=0)), dtype=np.int32)
     codes[np.arange(codes.shape[1]) < written[:, None]] = recode[flat]
-    return Cells(texts, codes, np.arange(1, len(written) + 1), written, separator).take(
-        np.count_nonzero(codes, axis=1) > 0
-    )
+    numbers, filled = np.arange(1, len(written) + 1), codes.any(axis=1)
+    blank_rows = tuple(numbers[~filled & (written > 1)].tolist())
+    return Cells(texts, codes, numbers, written, separator, blank_rows).take(filled)
 
 
 def from_frame(frame: pd.DataFrame, name: str) -> Cells:

@@ -1,5 +1,7 @@
 """Tables with one row an examinee."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -48,6 +50,8 @@ def read_thetas(source: Source | Floats, required: bool = True) -> pd.DataFrame:
         raise InputError(f"{table.name}: no column is headed true_theta or theta; the header has {found}")
     if not len(table):
         raise InputError(f"{table.name} has no examinees below its header")
+    if theta is None and label is None:
+        table = with_empty_rows(table)
     people = {
         "examinee": examinee_labels(table, label),
         "true_theta": np.full(len(table), np.nan) if theta is None else table.numbers(theta, required=True),
@@ -72,3 +76,18 @@ def read_thetas(source: Source | Floats, required: bool = True) -> pd.DataFrame:
 def examinee_labels(table: Table, column: int | None) -> Texts:
     """The labels as text, or the numbers from 1 where there is no such column."""
     return np.arange(1, len(table) + 1) if column is None else table.labels(column, "examinee")
+
+
+def with_empty_rows(table: Table) -> Table:
+    """Where only their place tells examinees apart, a row of blank cells above the last one is a person."""
+    cells = table.cells
+    below = np.arange((table.header_row or cells.rows[0]) + 1, cells.rows[-1] + 1)
+    # In a table of one column, an empty line is a blank cell.
+    rows = np.union1d(cells.rows, below if len(table.header) == 1 else below[np.isin(below, cells.blank_rows)])
+    if len(rows) == len(cells):
+        return table
+    places = np.searchsorted(rows, cells.rows)
+    codes = np.zeros((len(rows), cells.codes.shape[1]), dtype=cells.codes.dtype)
+    widths = np.full(len(rows), len(table.header))
+    codes[places], widths[places] = cells.codes, cells.widths
+    return replace(table, cells=replace(cells, codes=codes, rows=rows, widths=widths))

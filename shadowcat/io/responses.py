@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -10,21 +11,33 @@ from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import MAX_PROBLEMS_SHOWN, InputError, unknown
 from shadowcat.io.cells import Cells
 from shadowcat.io.limits import MAX_SCORES, within
-from shadowcat.io.people import EXAMINEE, examinee_labels
+from shadowcat.io.people import EXAMINEE, examinee_labels, with_empty_rows
 from shadowcat.io.tables import NOTES, Source, Table, headed, header_place, key, read_cells
 from shadowcat.io.text import SAMPLE_ROWS
+from shadowcat.irt.coding import too_few_zeros
 from shadowcat.pool.pool import Pool
 
+SHIFT_HINT = "if the answers are coded from 1, set lowest_code (--lowest-code) to 1"
 
-def read_responses(source: Source | Ints, pool: Pool) -> pd.DataFrame:
+
+def read_responses(source: Source | Ints, pool: Pool, *, lowest_code: int | None = None) -> pd.DataFrame:
     """Scores, with a row for each examinee and a column for each item of the pool. NA is no response.
 
     The columns are headed by item IDs, in any order, beside an optional examinee column. A file without a
     header, or an array, has exactly one column an item, in pool order.
+
+    `lowest_code` is what the file writes for an item's lowest score: `read_responses("answers.csv", pool,
+    lowest_code=1)` reads answers coded 1 to 5 as scores 0 to 4. Without it, scores count from 0, and a file
+    with no 0 is refused where the pool's model makes that implausible.
     """
+    if lowest_code is not None and (isinstance(lowest_code, bool) or not isinstance(lowest_code, Integral)):
+        raise InputError(f"lowest_code must be a whole number, not {lowest_code!r}")
+    lowest = lowest_code or 0
     table = _table(source, pool)
     if not len(table):
         raise InputError(f"{table.name} has no examinees below its header")
+    if _label_place(table.header, pool) is None:
+        table = with_empty_rows(table)
     within(
         MAX_SCORES, len(table) * len(pool), "examinees times items of the pool; split the file", table.name
     )
@@ -35,14 +48,22 @@ def read_responses(source: Source | Ints, pool: Pool) -> pd.DataFrame:
         _check_gaps(table)
     index = pd.Index(examinee_labels(table, label), name="examinee")
     scores = np.full((len(pool), len(table)), -1, dtype=np.int8)
-    values = _values(table, list(items))
+    values = _values(table, list(items), lowest)
+    may_be_shifted = lowest_code is None and not (values == 0).any()
     for place, item in items.items():
         column, top = values[table.cells.codes[:, place]], pool.items.max_score[item]
         for row in np.flatnonzero(column > top)[: MAX_PROBLEMS_SHOWN + 1]:
             found = table.cells.texts[table.cells.codes[row, place]][:60]
-            table.fault(row, place, f"item {pool.ids[item]} is scored 0 to {top}, blank or NA, not {found!r}")
+            cause = f"item {pool.ids[item]} is scored {lowest} to {lowest + top}, blank or NA, not {found!r}"
+            hint = f"; {SHIFT_HINT}" if may_be_shifted and column[row] == top + 1 else ""
+            table.fault(row, place, cause + hint)
         scores[item] = np.minimum(column, top)
     table.refuse()
+    if may_be_shifted and too_few_zeros(pool.items, scores.T):
+        raise InputError(
+            f"{table.name}: no response is 0, which is implausible for these examinees and items; {SHIFT_HINT}, "
+            "and if they do count from 0, set it to 0"
+        )
     columns = {name: pd.arrays.IntegerArray(s, s < 0) for name, s in zip(pool.ids, scores, strict=True)}
     return pd.DataFrame(columns, index=index, copy=False)
 
@@ -152,15 +173,22 @@ def _columns(table: Table, pool: Pool) -> tuple[int | None, dict[int, int]]:
 
 def _check_gaps(table: Table) -> None:
     """Examinees without labels are numbered, so skipping one would give others' scores the wrong number."""
-    gaps = np.flatnonzero(np.diff(table.rows) > 1)
-    if len(gaps) and not table.cells.codes.all():
-        raise InputError(
-            f"{table.name}, row {table.rows[gaps[0]] + 1}: this empty row may be an examinee without "
-            "responses; delete it, fill it with NA, or add a column headed examinee"
-        )
+    first = table.rows[0]
+    rows = np.append(table.header_row, table.rows) if table.header_row else table.rows
+    gaps = rows[:-1][np.diff(rows) > 1] + 1
+    if not table.header_row and first - 1 in table.cells.blank_rows:
+        doubtful = first - 1
+    elif 0 < len(gaps) < len(rows) - 1 and gaps[-1] > first:  # not mere spacing, of all rows or of the header
+        doubtful = gaps[gaps > first][0]
+    else:
+        return
+    raise InputError(
+        f"{table.name}, row {doubtful}: this empty row may be an examinee without responses; "
+        "delete it, fill it with NA, or add a column headed examinee"
+    )
 
 
-def _values(table: Table, places: list[int]) -> Floats:
+def _values(table: Table, places: list[int], lowest: int) -> Floats:
     """For each distinct text: its score, -1 for no response, or more than any item's top score."""
     invalid = np.iinfo(np.int16).max
     values = np.full(len(table.cells.texts), invalid, dtype=np.int16)
@@ -169,7 +197,7 @@ def _values(table: Table, places: list[int]) -> Floats:
         used[table.cells.codes[:, place]] = True
     for code in np.flatnonzero(used):
         try:
-            score = table.numerals.read(table.cells.texts[code])
+            score = table.numerals.read(table.cells.texts[code]) - lowest
         except ValueError:
             continue
         values[code] = -1 if np.isnan(score) else score if 0 <= score < invalid and not score % 1 else invalid

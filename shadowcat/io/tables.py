@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
@@ -261,9 +261,7 @@ def headed(cells: Cells, name: str, place: int) -> Table:
     header = cells.texts[cells.codes[place, kept]].tolist()
     widths = np.searchsorted(kept, body.widths)
     codes = body.codes if len(kept) == len(named) else body.codes[:, kept]
-    table = Table(
-        name, header, Cells(body.texts, codes, body.rows, widths, body.separator), cells.rows[place]
-    )
+    table = Table(name, header, replace(body, codes=codes, widths=widths), cells.rows[place])
     # R and pandas leave the first column, their row names, without a header.
     if len(loose := np.flatnonzero(~named[kept[1:]]) + 1):
         hint = f"; put quotes round a cell that holds {body.separator!r}" if body.separator else ""

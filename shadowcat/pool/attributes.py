@@ -10,12 +10,22 @@ import pandas as pd
 
 from shadowcat.arrays import Bools, Ints
 from shadowcat.errors import InputError, refuse, unknown
+from shadowcat.pool.dates import iso_dates
+
+# What a spreadsheet shows, and saves, where a formula fails.
+FORMULA_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 
 
 def column_name(header: object) -> str:
     """A header as conditions spell it: `Content Area` is CONTENT.AREA, and `2nd` is X2ND."""
     name = re.sub(r"[^\w.]", ".", str(header).strip()).upper()
     return f"X{name}" if name[:1].isdigit() else name
+
+
+def natural(text: str) -> list[str | tuple[int, str]]:
+    """A sort key under which `Part 2` comes before `Part 10`."""
+    parts = re.split(r"([0-9]+)", text)
+    return [(len(part.lstrip("0")), part.lstrip("0")) if n % 2 else part for n, part in enumerate(parts)]
 
 
 class Attributes:
@@ -27,6 +37,8 @@ class Attributes:
         self.doubts: dict[str, list[str]] = {}  # of those conditions, the ones with texts that look misspelt
         self.warned: set[str] = set()
         self._levels: dict[str, dict[Any, Ints]] = {}
+        self._codes: dict[str, Ints] = {}
+        self._ranks: dict[str, Ints] = {}
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -44,14 +56,46 @@ class Attributes:
             if len(longer) == 1:
                 raise InputError(f"unknown column {name!r}; did you mean {longer[0]!r}?")
             raise InputError(unknown("column", name, self.frame.columns))
-        return self.frame[column_name(name)]
+        column = self.frame[column_name(name)]
+        if column.dtype.kind == "O" and (failed := column.isin(FORMULA_ERRORS).to_numpy()).any():
+            raise InputError(
+                f"column {column.name} holds {column[failed].iloc[0]}, the error of a spreadsheet formula, "
+                f"for {self.ids[failed][0]}; mend the cell, or leave it blank"
+            )
+        return column
+
+    def filled(self, name: str) -> pd.Series:
+        """A column in which a blank is missing, as it must be wherever values group or order the rows."""
+        column = self.column(name)
+        if column.dtype.kind != "O":
+            return column
+        return column.mask(np.array([isinstance(value, str) and not value.strip() for value in column], bool))
 
     def levels(self, name: str) -> dict[Any, Ints]:
-        """The rows that hold each value of a column, missing values aside."""
+        """The rows that hold each value of a column, blanks and missing values aside."""
         if name not in self._levels:
-            column = self.column(name)
+            column = self.filled(name)
             self._levels[name] = column.groupby(column, observed=True).indices
         return self._levels[name]
+
+    def codes(self, name: str) -> Ints:
+        """Each row's value, numbered from 0 in order of appearance; -1 where it has none."""
+        if name not in self._codes:
+            self._codes[name] = pd.factorize(self.filled(name))[0]
+        return self._codes[name]
+
+    def ranks(self, name: str) -> Ints:
+        """Each row's place among the column's values in ascending order; -1 where it has none.
+
+        Dates are in order of time, and `Part 2` comes before `Part 10`.
+        """
+        if name not in self._ranks:
+            column = self.filled(name)
+            codes, values = pd.factorize(column, sort=True)
+            if not isinstance(column.dtype, pd.CategoricalDtype) and values.inferred_type == "string":
+                codes = np.append(_text_ranks(list(values), str(column.name)), -1)[codes]
+            self._ranks[name] = codes
+        return self._ranks[name]
 
     def index(self, ids: Iterable[object]) -> Ints:
         names = [str(name) for name in ids]
@@ -60,3 +104,16 @@ class Attributes:
         # Suggestions are slow on a large pool, so only the first few get one.
         refuse(unknown(kind, name, self.ids if n < 5 else ()) for n, name in enumerate(missing))
         return np.array([self.row_of[name] for name in names], dtype=int)
+
+
+def _text_ranks(texts: list[str], column: str) -> Ints:
+    dates = iso_dates(texts, column)
+    numbers = [text for text in texts if re.fullmatch(r"[+-]?\d*[.,]?\d+", text)]
+    kind, fitting = ("dates", set(dates)) if dates else ("numbers", set(numbers))
+    # Whole numbers among words, as in grades K, 1 and 2, do not show where the words belong either.
+    if len(texts) > len(fitting) >= len(texts) / 2:
+        stray = next(text for text in texts if text not in fitting)
+        raise InputError(f"column {column} holds {kind}, among which {stray!r} has no place in the order")
+    keys = [dates.get(text, text) for text in texts]
+    place = {key: n for n, key in enumerate(sorted(dict.fromkeys(keys), key=natural))}
+    return np.array([place[key] for key in keys], dtype=int)

@@ -49,10 +49,10 @@ class Cluster(QuotaSelector):
     def _labels(self, pool: Pool) -> Ints:
         """Numbered from 0 in order of appearance; -1 for a blank."""
         if isinstance(self.clusters, tuple):
-            return pd.factorize(np.array(self.clusters, dtype=object))[0]
+            return pd.factorize(np.array([None if c == "" else c for c in self.clusters], dtype=object))[0]
         if self.clusters is None and not pool.attributes.has("CLUSTER"):
             return pd.factorize(even_groups(pool.items.difficulty, DEFAULT_BANDS))[0]
-        return pd.factorize(pool.attributes.column(self.clusters or "CLUSTER"))[0]
+        return pool.attributes.codes(self.clusters or "CLUSTER")
 
     def values(self, state: State) -> Floats:
         return state.information()
