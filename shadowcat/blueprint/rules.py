@@ -257,7 +257,7 @@ class Order(Rule):
     can_be_soft = False
 
     def ranks(self, pool: Pool) -> Ints:
-        return pd.factorize(self.table(pool).column(self.text.strip("`")), sort=True)[0]
+        return self.table(pool).ranks(self.text.strip("`"))
 
     def item_ranks(self, pool: Pool, unscored: Bools) -> Ints:
         """Under Order on passages, standalone items come last; unscored ones are free, which is -1."""

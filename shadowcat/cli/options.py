@@ -40,6 +40,9 @@ Examinees = Annotated[int | None, Option("--examinees", help="How many examinees
 Seed = Annotated[int | None, Option("--seed", help="The same seed gives the same results.")]
 Workers = Annotated[int | None, Option("--workers", help="Processes to use. Results do not depend on it.")]
 Resume = Annotated[bool | None, Option("--resume", help="Finish an interrupted run in that folder.")]
+LowestCode = Annotated[
+    int | None, Option("--lowest-code", help="What the responses write for the lowest score. Default: 0.")
+]
 Replay = Annotated[Path | None, Option("--responses", help="Recorded responses to replay.")]
 StopSE = Annotated[
     float | None, Option("--stop-se", help="Stop below this SE; the length becomes the maximum.")

@@ -83,7 +83,9 @@ def with_empty_rows(table: Table) -> Table:
     cells = table.cells
     below = np.arange((table.header_row or cells.rows[0]) + 1, cells.rows[-1] + 1)
     # In a table of one column, an empty line is a blank cell.
-    rows = np.union1d(cells.rows, below if len(table.header) == 1 else below[np.isin(below, cells.blank_rows)])
+    rows = np.union1d(
+        cells.rows, below if len(table.header) == 1 else below[np.isin(below, cells.blank_rows)]
+    )
     if len(rows) == len(cells):
         return table
     places = np.searchsorted(rows, cells.rows)

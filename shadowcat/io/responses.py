@@ -61,8 +61,8 @@ def read_responses(source: Source | Ints, pool: Pool, *, lowest_code: int | None
     table.refuse()
     if may_be_shifted and too_few_zeros(pool.items, scores.T):
         raise InputError(
-            f"{table.name}: no response is 0, which is implausible for these examinees and items; {SHIFT_HINT}, "
-            "and if they do count from 0, set it to 0"
+            f"{table.name}: no response is 0, which is implausible for these examinees and items; "
+            f"{SHIFT_HINT}, and if they do count from 0, set it to 0"
         )
     columns = {name: pd.arrays.IntegerArray(s, s < 0) for name, s in zip(pool.ids, scores, strict=True)}
     return pd.DataFrame(columns, index=index, copy=False)

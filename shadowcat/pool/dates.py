@@ -43,13 +43,14 @@ def iso_dates(texts: Iterable[str], column: str) -> dict[str, str]:
         return {}
     year_last = {text: found for text in dates if (found := _YEAR_LAST.fullmatch(local[text]))}
     others = [text for text in dates if text not in year_last]
-    # A spreadsheet set to another country converts some cells, with day and month swapped, and leaves the rest.
+    # A spreadsheet set to another country converts only some cells, and swaps their day and month.
     if year_last and others:
-        raise InputError(
-            f"column {column} spells dates in two ways, {next(iter(year_last))!r} and {others[0]!r}; {_ADVICE}"
-        )
+        pair = f"{next(iter(year_last))!r} and {others[0]!r}"
+        raise InputError(f"column {column} spells dates in two ways, {pair}; {_ADVICE}")
     day_first = _day_first(list(year_last.values()), column)
-    times = pd.to_datetime([local[text] for text in dates], format="mixed", dayfirst=day_first, errors="coerce")
+    times = pd.to_datetime(
+        [local[text] for text in dates], format="mixed", dayfirst=day_first, errors="coerce"
+    )
     if times.hasnans:
         raise InputError(f"column {column} holds {dates[times.isna().argmax()]!r}, which is no date")
     return dict(zip(dates, times.strftime("%Y-%m-%d %H:%M:%S"), strict=True))

@@ -64,7 +64,7 @@ def test_dataframes_and_arrays():
         ("x,yy\n1,1", "did you mean 'y'"),
         ("x,X\n1,1", "two columns"),
         ("examinee,x\na,1\na,0", "row 3, column examinee: examinee a is already in row 2"),
-        ("x,y\n1,\n,\n0,1", "row 3: this empty row may be an examinee"),
+        ("x,y\n1,\n\n0,1", "row 3: this empty row may be an examinee"),
     ],
 )
 def test_faults(save, text, message):

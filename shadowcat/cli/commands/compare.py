@@ -22,6 +22,7 @@ def command(
     examinees: options.Examinees = None,
     thetas: Annotated[Path | None, Option("--thetas", help="True θ by examinee.")] = None,
     responses: options.Replay = None,
+    lowest_code: options.LowestCode = None,
     estimator: Annotated[str | None, Option("--estimator", help="For every design. Default: eap.")] = None,
     stop_se: options.StopSE = None,
     min_length: options.MinLength = None,

@@ -20,6 +20,7 @@ def command(
     responses: Annotated[
         list[Path] | None, Option("--responses", help="Responses to replay: one file, or one for each test.")
     ] = None,
+    lowest_code: options.LowestCode = None,
     grade: Annotated[
         list[str] | None, Option("--grade", help="The grade of record. Repeat it to mix grades. Default: 4.")
     ] = None,

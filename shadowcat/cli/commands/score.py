@@ -17,6 +17,7 @@ def command(
     responses: Annotated[
         Path | None, Option("--responses", help="One row an examinee and one column an item.")
     ] = None,
+    lowest_code: options.LowestCode = None,
     estimator: Annotated[
         str | None, Option("--estimator", help="eap, map, mle, mlef, wle, eb or fb. Default: eap.")
     ] = None,

@@ -21,6 +21,7 @@ def command(
         Path | None, Option("--thetas", help="True θ, and any start, prior or exclusions, by examinee.")
     ] = None,
     responses: options.Replay = None,
+    lowest_code: options.LowestCode = None,
     selector: Annotated[
         str | None, Option("--selector", help="max-info (the default), urry, random, randomesque, ...")
     ] = None,

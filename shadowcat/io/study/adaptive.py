@@ -71,6 +71,7 @@ class CohortSettings(RunSettings):
     examinees: PositiveInt | None = None
     thetas: StudyPath | None = None
     responses: StudyPath | None = None
+    lowest_code: int | None = None
     population: Annotated[Prior, part(Prior)] | None = None
 
     def with_cohort(self, examinees: int | None, thetas: Path | None, responses: Path | None) -> Self:
@@ -87,7 +88,11 @@ class CohortSettings(RunSettings):
         if (self.examinees is None) == (self.thetas is None and self.responses is None):
             raise InputError("give either --examinees, or --thetas or --responses")
         thetas = None if self.thetas is None else read_thetas(self.thetas, required=self.responses is None)
-        responses = None if self.responses is None else read_responses(self.responses, pool)
+        responses = (
+            None
+            if self.responses is None
+            else read_responses(self.responses, pool, lowest_code=self.lowest_code)
+        )
         return {
             "examinees": self.examinees,
             "thetas": thetas,

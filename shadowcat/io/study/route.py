@@ -95,6 +95,7 @@ class RouteStudy(AdaptiveSettings, RunSettings, PoolFormat):
     examinees: PositiveInt | None = None
     thetas: StudyPath | None = None
     responses: Annotated[tuple[StudyPath, ...], OneOrMore] = ()
+    lowest_code: int | None = None
     grade: Annotated[dict[int, PositiveFloat], BeforeValidator(_grades)] | None = None
     true_theta: Annotated[Growth, PlainValidator(_growth)] | None = None
 
@@ -150,7 +151,11 @@ class RouteStudy(AdaptiveSettings, RunSettings, PoolFormat):
         return assessment, {
             "examinees": self.examinees,
             "thetas": cohort,
-            "responses": [read_responses(path, assessment.bank.pool) for path in self.responses] or None,
+            "responses": [
+                read_responses(path, assessment.bank.pool, lowest_code=self.lowest_code)
+                for path in self.responses
+            ]
+            or None,
             "growth": self.true_theta,
             "shares": self.grade,
         }

@@ -15,6 +15,7 @@ from shadowcat.pool.pool import Pool
 
 class ScoreStudy(RulesStudy, EstimationSettings):
     responses: StudyPath
+    lowest_code: int | None = None
     out: StudyPath
     overwrite: bool = False
     seed: NonNegativeInt = 0
@@ -22,7 +23,7 @@ class ScoreStudy(RulesStudy, EstimationSettings):
 
     def read_scores(self, pool: Pool) -> pd.DataFrame:
         """The responses, without those to the items that a FieldTest rule leaves unscored."""
-        scores = read_responses(self.responses, pool)
+        scores = read_responses(self.responses, pool, lowest_code=self.lowest_code)
         if (blueprint := self.read_constraints()) is not None:
             scores.loc[:, blueprint.unscored(pool)] = pd.NA
         return scores
