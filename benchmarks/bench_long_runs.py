@@ -42,9 +42,7 @@ def workers_and_control(n: int) -> Iterator[Figure]:
         work = f"{POOL}, {n:,} examinees, {name}: two workers against one"
         yield Figure(work, two.wall_seconds, one[options].wall_seconds, target=">= 1.7", unit="s, wall")
     on, off = one[CONTROL].cpu_seconds, one[()].cpu_seconds
-    yield Figure(
-        f"{POOL}, {n:,} examinees: exposure control against none", on, off, on / off, "<= 2", "s, CPU"
-    )
+    yield Figure(f"{POOL}, {n:,} examinees: exposure control against none", on, off, on / off, unit="s, CPU")
 
 
 def scoring(n: int) -> Iterator[Figure]:

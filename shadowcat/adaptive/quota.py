@@ -3,20 +3,20 @@
 An examinee's bans depend on the state at their start and on their start number, and on nothing else.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from shadowcat.adaptive.examinees import Examinees
-from shadowcat.adaptive.exposure import NEVER_BANNED, ExposureControl, ExposureState, ExposureUpdate
+from shadowcat.adaptive.exposure import ExposureControl, ExposureState, ExposureUpdate
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.streams import Streams, Words
 
 # The most that a rate may be over the maximum, in binomial standard errors.
 OVERALL_ERRORS, SEGMENT_ERRORS = 2, 4
 SMALLEST_SEGMENT = 100  # a thinner one is allowed the excess of one this large, in uses
-SMALLEST_COHORT = 30  # the same, for a simulation's check of the overall rate
 UNEVENNESS = 3  # the uses by which a run of turns can be over its share
 # A test without a start number may be one of this many that start together, and its turns fall by chance.
 SITTINGS = np.array([[100], [1000]])
@@ -36,10 +36,10 @@ class Quota:
             self.ahead[self.ahead <= PRICE_TRUST * state.usage.tests + 2] = 0
         self.turns = turns(examinees.index, len(state.draw_of))
 
-        rate, uses = float(np.max(control.max_rate)), _overall_uses(state)
-        share = _numbered_share(rate, state.usage.tests, uses, self.ahead[:, None])
+        rate, tests, uses = _overall(control, state)
+        share = _numbered_share(rate, tests, uses, self.ahead[:, None])
         if not numbered.all():
-            share[~numbered] = _unnumbered_share(rate, state.usage.tests, uses)
+            share[~numbered] = _unnumbered_share(rate, tests, uses)
         if control.method != "bayesian":
             np.minimum(share, _segment_share(control, state), out=share)
         # Items in a passage are banned through it.
@@ -66,26 +66,30 @@ def _rotation(columns: int) -> tuple[Words, Words]:
     return streams.keys, (angle * 2.0**63).astype(np.uint64) << np.uint64(1)
 
 
-def overshoots(state: ExposureState, updates: list[ExposureUpdate]) -> bool:
-    """Whether these tests take a rate past its bound, where fresher counts would have stopped them."""
-    if (control := state.control) is None:
+def overshoots(state: ExposureState, updates: list[ExposureUpdate], smallest: int = 1) -> bool:
+    """Whether these tests take a rate past its bound, where fresher counts would have stopped them.
+
+    Fewer than `smallest` tests in all are allowed the excess of that many.
+    """
+    if (control := state.control) is None or not updates:
         return False
     after, relaxed = state, np.zeros(len(state.draw_of))
     for update in updates:
         after, relaxed = after.after(update), relaxed + update.relaxed
-    crossed = _crosses(
-        _excess(np.max(control.max_rate), state.usage.tests, _overall_uses(state), SMALLEST_COHORT),
-        _excess(np.max(control.max_rate), after.usage.tests, _overall_uses(after) - relaxed, SMALLEST_COHORT),
-        OVERALL_ERRORS,
-    )
+    rate, tests, uses = _overall(control, after)
+    before, now = _excess(*_overall(control, state), smallest), _excess(rate, tests, uses - relaxed, smallest)
+    crossed = (before <= OVERALL_ERRORS) & (now > OVERALL_ERRORS)
     if control.method != "bayesian":
         before, now = _segment_excess(control, state), _segment_excess(control, after, relaxed)
-        crossed |= _crosses(before, now, SEGMENT_ERRORS - 0.25).any(axis=0)
+        crossed |= ((before <= SEGMENT_ERRORS) & (now > SEGMENT_ERRORS)).any(axis=0)
     return bool((crossed & (state.draw_of == np.arange(len(crossed)))).any())
 
 
-def _crosses(before: Floats, after: Floats, limit: float) -> Bools:
-    return (before <= limit) & (after > limit)
+def since(start: ExposureState, state: ExposureState) -> ExposureState:
+    """`state` with a quota that counts only the tests after `start`; itself, if it counts no others."""
+    if state.ended.sum() <= state.usage.tests - start.usage.tests:
+        return state
+    return replace(state, ended=state.ended - start.ended, uses=state.uses - start.uses)
 
 
 def _error(rate: ArrayLike, tests: ArrayLike) -> Floats:
@@ -94,8 +98,9 @@ def _error(rate: ArrayLike, tests: ArrayLike) -> Floats:
 
 
 def _excess(rate: ArrayLike, tests: ArrayLike, uses: Floats, smallest: int) -> Floats:
-    """How far uses are over the maximum, in standard errors."""
-    return (uses - np.multiply(rate, tests)) / _error(rate, np.maximum(tests, smallest)).clip(min=1e-6)
+    """How far uses are over the maximum, in standard errors. One use is never too many."""
+    excess = (uses - np.multiply(rate, tests)) / _error(rate, np.maximum(tests, smallest)).clip(min=1e-6)
+    return np.where(uses > 1, excess, 0)
 
 
 def _segment_excess(control: ExposureControl, state: ExposureState, less: Floats | float = 0) -> Floats:
@@ -103,14 +108,14 @@ def _segment_excess(control: ExposureControl, state: ExposureState, less: Floats
     return _excess(rate, state.ended[:, None], state.uses - less, SMALLEST_SEGMENT)
 
 
-def _overall_uses(state: ExposureState) -> Floats:
-    """A passage has been used at least as often as any of its items."""
-    uses, drawn = state.uses.sum(axis=0), state.draw_of[: len(state.usage.counts)]
-    np.maximum.at(uses, drawn[drawn != NEVER_BANNED], state.usage.counts[drawn != NEVER_BANNED])
-    return uses
+def _overall(control: ExposureControl, state: ExposureState) -> tuple[float, float, Floats]:
+    """The maximum, the tests and each column's uses, over all segments."""
+    rates, tests = np.atleast_1d(control.max_rate), state.ended.sum()
+    rate = rates @ state.ended / tests if len(rates) > 1 and tests else rates.min()
+    return float(rate), float(tests), state.uses.sum(axis=0)
 
 
-def _numbered_share(rate: float, tests: int, uses: Floats, ahead: Ints) -> Floats:
+def _numbered_share(rate: float, tests: float, uses: Floats, ahead: Ints) -> Floats:
     """All turns, if a column has room even should every test under way use it; else the maximum's share."""
     started = tests + ahead + 1
     room = rate * started + (OVERALL_ERRORS * _error(rate, started) - UNEVENNESS).clip(min=0)
@@ -121,7 +126,7 @@ def _numbered_share(rate: float, tests: int, uses: Floats, ahead: Ints) -> Float
     )
 
 
-def _unnumbered_share(rate: float, tests: int, uses: Floats) -> Floats:
+def _unnumbered_share(rate: float, tests: float, uses: Floats) -> Floats:
     """The share that a whole sitting could take, with a margin for chance."""
     bound = rate * (tests + SITTINGS) + OVERALL_ERRORS * _error(rate, tests + SITTINGS)
     share = ((bound - uses - CHANCE_ERRORS * _error(rate, SITTINGS)) / SITTINGS).min(axis=0)

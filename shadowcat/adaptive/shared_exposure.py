@@ -11,18 +11,25 @@ class SharedExposure:
     """The latest exposure state, starting from `state`, to which any thread may add a finished test.
 
     shared = SharedExposure(design.exposure_state())
-    session = design.start(exposure=shared.state)
+    session = design.start(exposure=shared.state, index=shared.next_start())
     ...
     shared.add(session)
     """
 
     def __init__(self, state: ExposureState) -> None:
         self._state, self._lock, self._counted = state, threading.Lock(), WeakSet[Session]()
+        self._started = state.usage.tests
 
     @property
     def state(self) -> ExposureState:
         """The counts so far. Later additions do not change the state that is returned."""
         return self._state
+
+    def next_start(self) -> int:
+        """A start number that no other test has, to give to `design.start` as its `index`."""
+        with self._lock:
+            self._started = max(self._started, self._state.usage.tests) + 1
+            return self._started - 1
 
     def add(self, session: Session) -> None:
         """Count a finished `session`. Adding the same object again changes nothing."""

@@ -83,7 +83,7 @@ class SavedExposure(Document):
     planned_tests: Annotated[int, Field(ge=0)]
     examinees: list[Count]
     feasible: list[Count]
-    ended: list[Count] | None = None  # version 1 has none, so its quota by segment starts from nothing
+    ended: list[Count] | None = None  # version 1 has none, so its quota starts from nothing
     items: Annotated[dict[str, ItemCounts], Field(min_length=1)]
     passages: dict[str, Counts]
 
@@ -98,9 +98,7 @@ class SavedExposure(Document):
             if {len(counts.given), len(counts.eligible), len(counts.spilled), len(uses)} != {segments}:
                 raise ValueError(f"{name} needs {segments} counts, one a segment")
             if len(counts.prices or ()) != segments * self._is_priced:
-                raise ValueError(
-                    f"{name} needs one price a segment under the price method, else none"
-                )
+                raise ValueError(f"{name} needs one price a segment under the price method, else none")
         for name, item in self.items.items():
             if item.passage is not None and item.passage not in self.passages:
                 raise ValueError(f"the passage of item {name}, {item.passage}, is not listed")

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.exposure import ExposureState
@@ -18,6 +19,13 @@ def digests(
         "items": [[pool.ids, pool.items, pool.item_errors] for pool in pools],
         "item attributes": [[p.attributes.frame.to_numpy(), p.passages.frame.to_numpy()] for p in pools],
         "rules": [[[type(r).__name__, replace(r, source="")] for r in d.blueprint.rules] for d in designs],
-        "exposure counts": counts,
+        "exposure counts": _without_quota(describe(counts)),
     }
     return {name: hashlib.sha256(repr(describe(part)).encode()).hexdigest() for name, part in parts.items()}
+
+
+def _without_quota(counts: Any) -> Any:
+    """The counts that every checkpoint version knows. They are enough to tell two states apart."""
+    if not isinstance(counts, dict):
+        return counts
+    return {key: _without_quota(part) for key, part in counts.items() if key not in ("ended", "uses")}

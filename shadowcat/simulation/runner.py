@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import pandas as pd
 
 from shadowcat.adaptive.design import Design
-from shadowcat.adaptive.quota import overshoots
+from shadowcat.adaptive.quota import SMALLEST_SEGMENT, overshoots, since
 from shadowcat.errors import InputError
 from shadowcat.simulation.job import Exposures, Job, Outcome
 from shadowcat.simulation.tally import Tally, merged
@@ -115,7 +115,7 @@ def _round(job: Job, first: int, last: int) -> list[range]:
 
 
 def _next_round(
-    job: Job, totals: Totals, run: Callable[[list[range], Exposures], Iterable[Outcome]]
+    job: Job, start: Exposures, totals: Totals, run: Callable[[list[range], Exposures], Iterable[Outcome]]
 ) -> tuple[list[range], Iterable[Outcome]]:
     """A round stands in for tests taken one after another. One too long for that is run again, shorter."""
     batches = next(rounds(job, totals.done))
@@ -123,10 +123,16 @@ def _next_round(
         return batches, run(batches, dict(totals.exposures))
     while True:
         outcomes, size = list(run(batches, dict(totals.exposures))), batches[-1].stop - totals.done
-        if size == 1 or not any(
-            overshoots(state, [outcome.updates[module] for outcome in outcomes if module in outcome.updates])
-            for module, state in totals.exposures.items()
-        ):
+        holds = True
+        for module, state in totals.exposures.items():
+            updates = [outcome.updates[module] for outcome in outcomes if module in outcome.updates]
+            own = since(start[module], state)
+            if own is not state and overshoots(own, updates, SMALLEST_SEGMENT):
+                # This cohort must hold the maximum by itself, so it loses the room that earlier ones left.
+                totals.exposures[module], holds = own, False
+            elif size > 1 and overshoots(state, updates):
+                holds = False
+        if holds:
             return batches, outcomes
         batches = _round(job, totals.done, totals.done + math.ceil(size / SHORTENING))
 
@@ -153,7 +159,8 @@ def run_job(
     """`identity` holds plain values that a resumed run must share with the first."""
     store, total = store or MemoryStore(), job.n_examinees
     plan = {"examinees": total, "batches": [job.batch_size, job.update_interval, *_warm_up(job)]}
-    totals = store.begin({**(identity or {}), **plan}, Totals(0, job.initial_exposures(), {}))
+    start = job.initial_exposures()
+    totals = store.begin({**(identity or {}), **plan}, Totals(0, dict(start), {}))
     report = progress or (lambda done, total: None)
     report(totals.done, total)
     if workers is not None and workers < 1:
@@ -162,7 +169,7 @@ def run_job(
         workers = 1
     with workforce(job, store.pack, workers, lambda ahead: report(totals.done + ahead, total)) as run:
         while totals.done < total:
-            batches, outcomes = _next_round(job, totals, run)
+            batches, outcomes = _next_round(job, start, totals, run)
             for outcome, batch in zip(outcomes, batches, strict=True):
                 for name, packed in outcome.tables.items():
                     store.add(name, packed)

@@ -24,7 +24,7 @@ def banning(design, banned):
     shape = design.exposure_state().given.shape
     given = np.broadcast_to(banned, shape)
     n = np.full(shape[0], 10_000)  # so many that the quota has room for all
-    state = with_counts(design, n=n, given=10_000 * given, eligible=10_000 * ~given)
+    state = with_counts(design, n=n, ended=n, given=10_000 * given, eligible=10_000 * ~given)
     return replace(state, usage=replace(state.usage, tests=10_000))
 
 
