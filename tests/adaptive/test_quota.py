@@ -7,6 +7,7 @@ import shadowcat as sc
 from shadowcat.adaptive.batch import Batch
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.quota import UNEVENNESS, turns
+from shadowcat.adaptive.selectors.information import MaxInfo
 from shadowcat.simulation.administer import Respondents, administer
 from shadowcat.streams import Streams
 from tests.adaptive.helpers import answer, pool_of, run
@@ -46,7 +47,7 @@ def random_study(seed):
     method, n = one_of("hard", "hard", "big-m", "bayesian"), rng.integers(100, 350)
     control = sc.ExposureControl(one_of(0.12, 0.2, 0.35), method, one_of((), (0,), (-1.5, -0.5, 0.5, 1.5)))
     settings = {
-        "selector": one_of(sc.MaxInfo(), sc.MaxInfo(), "randomesque", "a-strat"),
+        "selector": one_of(MaxInfo(), MaxInfo(), "randomesque", "a-strat"),
         "start_theta": one_of(None, -3, 2),
         "refresh": one_of("always", "none", "threshold"),
         "stop": one_of((), (), sc.StopAtSE(0.55)),
