@@ -203,6 +203,9 @@ class Checkpoint:
             # A new setting that the user now states is a change all the same.
             stated = getattr(self._inputs, "model_fields_set", self._identity)
             whole = {key: whole[key] for key in stated if whole.get(key)} | _known_then(whole, self._earlier)
+            # That digest was of another layout. The checkpoint's own counts replace the starting ones anyway.
+            whole.pop("exposure counts", None)
+            self._earlier.pop("exposure counts", None)
         changed = [key for key in whole | self._earlier if whole.get(key) != self._earlier.get(key)]
         if changed:
             named = [key for key in changed if key in self._identity or key == "seed"] or changed
