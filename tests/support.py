@@ -47,3 +47,12 @@ def real(name):
     files = real_files(name)
     pool = sc.read_pool(files["pool"], files["attributes"], files.get("passages"))
     return pool, sc.read_blueprint(files["constraints"])
+
+
+def overridden(words, *more):
+    """A command line with more options, which replace those of the same name."""
+    words = list(words)
+    for option in [word for word in more if str(word).startswith("--") and word in words]:
+        at = words.index(option)
+        del words[at : at + 2]
+    return [*words, *more]

@@ -194,9 +194,15 @@ class Design:
         return head | {name: describe(getattr(self, name)) for name in names}
 
     def start(self, **examinee: Any) -> "Session":
-        """Begin one live test. Takes the arguments of `Session`."""
-        from shadowcat.adaptive.session import Session
+        """Begin one live test. Takes the arguments of `Session`.
 
+        Under exposure control, tests with neither an `exposure` nor a `seed` share the design's own counts.
+        """
+        from shadowcat.adaptive.session import Session
+        from shadowcat.adaptive.shared_exposure import start_counted
+
+        if self.exposure is not None and examinee.get("exposure") is None and examinee.get("seed") is None:
+            return start_counted(self, examinee)
         return Session(self, **examinee)
 
 

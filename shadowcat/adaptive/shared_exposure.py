@@ -1,8 +1,10 @@
 """Exposure counts that live tests on several threads share."""
 
 import threading
-from weakref import WeakSet
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
+from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.exposure import ExposureState
 from shadowcat.adaptive.session import Session
 
@@ -37,3 +39,22 @@ class SharedExposure:
             if session not in self._counted:
                 self._state = session.added_to(self._state)
                 self._counted.add(session)
+
+
+# Kept beside the designs and not in them, since a design is copied to workers and a lock cannot be.
+_OF_DESIGN: WeakKeyDictionary[Design, SharedExposure] = WeakKeyDictionary()
+
+
+class _CountedSession(Session):
+    """Adds itself to its design's counts when it ends."""
+
+    def record(self, score: int | None, item: str | None = None) -> None:
+        super().record(score, item)
+        if self.finished:
+            _OF_DESIGN[self.design].add(self)
+
+
+def start_counted(design: Design, examinee: dict[str, Any]) -> Session:
+    """A test that starts from the design's own counts."""
+    shared = _OF_DESIGN.setdefault(design, SharedExposure(design.exposure_state()))
+    return _CountedSession(design, **examinee | {"exposure": shared.state})

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 
 from shadowcat.adaptive.design import Design
+from shadowcat.adaptive.exposure import ExposureState
 from shadowcat.arrays import Ints
 from shadowcat.errors import InfeasibleError, InputError, refuse, unknown
 from shadowcat.named import describe
@@ -37,6 +38,7 @@ class Assessment:
     `grades` are the grades of record that it serves. `design` holds arguments of `Design` for all modules,
     and `per_module` changes them for some; the last match wins. A `start_theta` in `design` is for the
     year's first module. `combine` says when the routing θ uses the test's earlier phases too.
+    `recalibrated` allows an item to have other difficulties in other pools.
     """
 
     grades: tuple[int, ...]
@@ -62,6 +64,7 @@ class Assessment:
         overlap: Overlap | None = None,
         design: Mapping[str, Any] | None = None,
         per_module: Iterable[ModuleSettings] = (),
+        recalibrated: bool = False,
     ) -> None:
         if callable(policy) and not isinstance(policy, Policy | type):
             policy = FunctionPolicy(policy)
@@ -81,6 +84,8 @@ class Assessment:
         refuse(dict.fromkeys([*problems, *self._problems(needed, changes)]))
         loaded = _load({slot: assigned[slot] for slot in needed})
         vars(self)["modules"] = {slot: loaded[slot] for slot in self.paths}
+        if not recalibrated:
+            self.bank.require_same_items()
         vars(self)["designs"] = self._designs(design or {}, changes)
 
     @cached_property
@@ -91,6 +96,11 @@ class Assessment:
             for slot, following in self.structure.paths(record, self.policy.moves):
                 paths.setdefault(slot, set()).update(following)
         return dict(sorted(paths.items()))
+
+    @cached_property
+    def live_exposures(self) -> dict[str, ExposureState]:
+        """The counts of the live years that were started with neither exposures nor a seed."""
+        return {}
 
     @cached_property
     def bank(self) -> Bank:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Ints
+from shadowcat.errors import InputError
 from shadowcat.irt.items import Items
 from shadowcat.pool.pool import Pool
 
@@ -38,16 +39,16 @@ class Bank:
     def codes(self, pool: Pool) -> Ints:
         return self.item_code[self.places[pool]]
 
-    def warnings(self) -> list[str]:
-        """Pools that each number their items from 1 are easily taken to share them."""
+    def require_same_items(self) -> None:
+        """Pools that each number their items from 1 would be taken to share them."""
         items, first = self.items, self.pool.items.subset(self.item_code[:-1])
         differs = ~np.isclose(items.b, first.b, atol=1e-3, equal_nan=True).all(axis=1)
-        if not len(names := pd.unique(self.ids[differs])):
-            return []
-        return [
-            f"{len(names)} item IDs, such as {names[0]}, stand in several pools with other difficulties. "
-            "Overlap control and replay take each ID for one item: if they are different items, rename them"
-        ]
+        if len(names := pd.unique(self.ids[differs])):
+            raise InputError(
+                f"{len(names)} item IDs, such as {names[0]}, stand in several pools with other difficulties. "
+                "Overlap control and replay take each ID for one item. If they are different items, rename "
+                "them; if they are the same, set `recalibrated` to true"
+            )
 
     def place(self, pool: Pool, item: Ints) -> Ints:
         """Positions in a pool as places in the bank."""

@@ -63,7 +63,7 @@ def analyse(
         for slot, found in usage.items()
         for warning in ceiling_warnings(assessment.designs[slot], found) + target_warnings(found)
     ]
-    return tables, statistics, [*assessment.bank.warnings(), *warnings]
+    return tables, statistics, warnings
 
 
 def _stacked(parts: Mapping[Any, pd.DataFrame], keys: list[str]) -> pd.DataFrame:

@@ -42,6 +42,7 @@ class Year:
 
     `exposures` holds the exposure state of each module, and is updated whenever this student finishes one.
     Give every student the same dictionary to control exposure among them, on any number of threads.
+    Without it, students share the assessment's own, but one with a `seed` stands alone, to be repeatable.
     """
 
     def __init__(
@@ -72,7 +73,9 @@ class Year:
         )
         start, record = [[self.starts.get(stage, np.nan) for stage in stages]], [self.grade_of_record]
         self._cohort = Cohort(assessment, self.seed, np.array([index]), np.array(record), np.array(start))
-        self._exposures = {} if exposures is None else exposures
+        if exposures is None:
+            exposures = assessment.live_exposures if seed is None else {}
+        self._exposures = exposures
         self._verdicts: list[Verdict] = []
         self._history: list[Taken] = []
         self._open: tuple[Sitting, Session] | None = None

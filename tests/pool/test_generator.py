@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import shadowcat as sc
 from shadowcat.irt.models import FAMILIES
 from shadowcat.pool.generator import Numeric
+from tests.support import overridden
 
 
 def test_default_distributions_and_correlation():
@@ -134,6 +135,6 @@ def test_the_command_keeps_an_existing_pool(cli, tmp_path):
     ],
 )
 def test_bad_settings_are_refused(cli, tmp_path, words, cause):
-    done = cli("generate", "--items", 10, *words, "--out", tmp_path / "pool")
+    done = cli("generate", *overridden(["--items", 10], *words), "--out", tmp_path / "pool")
     assert (done.status, (tmp_path / "pool").exists()) == (2, False)
     assert cause in done.err

@@ -172,10 +172,12 @@ def test_a_pool_too_small_for_the_year():
         sc.route(assessment_of(overlap=Overlap("all", "hard"), **settings), 3, seed=1)
 
 
-def test_pools_that_reuse_ids_for_other_items_are_pointed_out():
+def test_pools_that_reuse_ids_for_other_items_are_refused():
     modules = [Module(g, p, sc.Pool(pool_of(g).items), [sc.Length(2)]) for g in (3, 4, 5) for p in (1, 2)]
-    (warning,) = sc.route(assessment_of(modules, structure=ONE_TEST), 2, seed=1).summary()["warnings"]
-    assert "30 item IDs" in warning
+    with pytest.raises(sc.InputError, match="30 item IDs"):
+        assessment_of(modules, structure=ONE_TEST)
+    result = sc.route(assessment_of(modules, structure=ONE_TEST, recalibrated=True), 2, seed=1)
+    assert not result.responses.duplicated(["examinee", "item_id"]).any()
 
 
 def test_exposure_is_controlled_in_each_module_by_default():

@@ -9,7 +9,7 @@ from shadowcat import data
 from shadowcat.forms.advice import COLUMNS as ADVICE
 from shadowcat.io.results import read_results
 from shadowcat.simulation import simulate as module
-from tests.support import REAL_POOLS, needs_shared, real_options
+from tests.support import REAL_POOLS, needs_shared, overridden, real_options
 
 FILES = data.files("discrete")
 DESIGN = [word for option, path in FILES.items() for word in (f"--{option}", path)]
@@ -92,7 +92,7 @@ def test_a_thetas_file_overrides_a_count_and_carries_exclusions(cli, tmp_path):
 def test_exposure_state_is_saved_and_loaded(cli, tmp_path):
     words = ["simulate", *SMALL, "--examinees", 10, "--max-exposure", 0.25]
     cli(*words)
-    assert cli(*words, "--out", "next", "--exposure-state", "run/exposure_state.json").status == 0
+    assert cli(*overridden(words, "--out", "next", "--exposure-state", "run/exposure_state.json")).status == 0
     assert read_results("next").summary()["settings"]["tested_before"] == 10
     done = cli(*words, "--overwrite", "--exposure-state", "run/exposure_state.json")
     assert done.status == 2 and "is an input" in done.err
@@ -139,7 +139,7 @@ def test_a_broken_rule_exits_1_with_the_results_kept(cli, monkeypatch):
 def test_bad_input_exits_2_and_writes_nothing(cli, tmp_path, words, study, message):
     (tmp_path / "people.csv").write_text("theta,prior_sd\n0,1\n0,-1\n")
     (tmp_path / "study.toml").write_text(study)
-    done = cli("simulate", *SMALL, "--config", "study.toml", *words)
+    done = cli("simulate", *overridden(SMALL, "--config", "study.toml", *words))
     assert done.status == 2 and message in done.err
     assert not (tmp_path / "run").exists()
 
@@ -153,7 +153,7 @@ def test_earlier_results_are_only_replaced_on_request(cli, tmp_path):
     cli("simulate", *SMALL, "--examinees", 3, "--keep-shadow-tests")
     (tmp_path / "run/notes.csv").write_text("mine")
     assert cli("simulate", *SMALL, "--examinees", 4).status == 2
-    assert cli("simulate", *SMALL, "--examinees", 4, "--overwrite", "--length", 9999).status != 0
+    assert cli("simulate", *overridden(SMALL, "--examinees", 4, "--overwrite", "--length", 9999)).status != 0
     assert len(pd.read_csv("run/examinees.csv")) == 3
     assert cli("simulate", *SMALL, "--examinees", 4, "--overwrite").status == 0
     assert len(pd.read_csv("run/examinees.csv")) == 4

@@ -15,6 +15,7 @@ import shadowcat as sc
 from shadowcat.io import checkpoints
 from shadowcat.io.checkpoints import Checkpoint
 from shadowcat.io.results import read_results
+from tests.support import overridden
 
 # The command line, saving at every chance, and waiting part-way so that the test can strike there.
 PAUSING = """
@@ -119,7 +120,7 @@ def interrupted(cli, words, monkeypatch):
     "change", [("--seed", 2), ("--length", 5), ("--examinees", 301), ("--estimator", "mle")]
 )
 def test_changed_settings_are_refused(cli, interrupted, change):
-    done = cli(*interrupted, *change)
+    done = cli(*overridden(interrupted, *change))
     assert done.status == 2 and f"began: {change[0][2:]}." in done.err
     assert cli(*interrupted).status == 0
 
@@ -134,7 +135,7 @@ def test_a_changed_file_is_refused(cli, interrupted, tmp_path):
 
 def test_a_failed_overwrite_keeps_the_unfinished_run(cli, interrupted, tmp_path):
     before = contents(tmp_path / "cut")
-    assert cli(*interrupted[:-1], "--overwrite", "--length", 99).status != 0
+    assert cli(*overridden(interrupted[:-1], "--overwrite", "--length", 99)).status != 0
     assert contents(tmp_path / "cut") == before
 
 
@@ -161,7 +162,7 @@ def test_resuming_a_finished_run_changes_nothing(cli, interrupted, tmp_path):
     cli(*interrupted)
     before = contents(tmp_path / "cut")
     assert "already finished" in cli(*interrupted).out
-    assert cli(*interrupted, "--seed", 2).status == cli(*interrupted, "--length", 3).status == 2
+    assert cli(*interrupted, "--seed", 2).status == cli(*overridden(interrupted, "--length", 3)).status == 2
     assert contents(tmp_path / "cut") == before
 
 

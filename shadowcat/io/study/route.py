@@ -114,6 +114,7 @@ class RouteStudy(AdaptiveSettings, RunSettings, PoolFormat):
     prior_mean: Annotated[FiniteFloat | dict[int, FiniteFloat], ByGrade] | None = None
     prior_sd: Annotated[PositiveFloat | dict[int, PositiveFloat], ByGrade] = 1.0
     overlap: Annotated[Overlap, table_of(Overlap, "scope"), BeforeValidator(_words)] | None = None
+    recalibrated: bool = False
     module: tuple[ModuleStudy, ...] = ()
 
     @cached_property
@@ -145,6 +146,7 @@ class RouteStudy(AdaptiveSettings, RunSettings, PoolFormat):
             combine=self.combine,
             prior=PriorPolicy(self.prior_mean_policy, self.prior_mean, self.prior_sd),  # type: ignore[arg-type]
             overlap=self.overlap,
+            recalibrated=self.recalibrated,
             design=_arguments(self),
             per_module=[module.settings(self) for module in self.module],
         )
