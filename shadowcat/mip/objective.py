@@ -45,10 +45,11 @@ def merits(program: Program, objective: Objective, count_values: bool = True) ->
     return _merits(program, objective, _extent(objective.values)[0], count_values)
 
 
-def costs(program: Program, objective: Objective, count_values: bool = True) -> Costs:
+def costs(program: Program, objective: Objective, count_values: bool = True, may_cut: bool = True) -> Costs:
     """Weigh each tier above all that comes before it. Where that would drown the values, squeeze the weights.
 
-    `priorities.solve_by_priority` makes up for the squeezing.
+    Squeezing also cuts very large penalties and weights of misses, if it `may_cut`.
+    `priorities.solve_by_priority` makes up for both.
     """
     largest, lowest = _extent(objective.values)
     cost, peak = _merits(program, objective, largest, count_values), largest
@@ -64,7 +65,7 @@ def costs(program: Program, objective: Objective, count_values: bool = True) -> 
         active = np.array([tier.any(axis=1, keepdims=True) for tier in objective.tiers], dtype=int)
         count = active.reshape(-1, len(cost), 1).sum(axis=0)
         cap = largest * np.maximum(MAX_RATIO / LEAST_RATIO**count, 2) / _steps(program)
-        cap[~squeezed] = np.inf
+        cap[~(squeezed & may_cut)] = np.inf
         penalty = objective.penalty
         if penalty is not None:
             penalty = penalty.clip(-cap[:, :1], cap[:, :1])

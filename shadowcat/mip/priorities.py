@@ -1,8 +1,8 @@
 """Shadow tests that keep every priority exact, where one cost a column cannot hold them all.
 
 Squeezed costs give the best test among those that stand as it does on each tier. So it is the optimum if no
-test stands better, and if it pays none of the costs that were cut. A few fail that check, and are solved one
-priority at a time.
+test stands better, and if it pays none of the costs that were cut. One that does pay is solved again at full
+cost. The few that are still in doubt are solved one priority at a time.
 """
 
 import time
@@ -14,7 +14,8 @@ from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.mip.extend import Builder
 from shadowcat.mip.highs import solve_mip
 from shadowcat.mip.model import ROW_TOLERANCE, Model, Solution
-from shadowcat.mip.objective import VALUE_SCALE, Objective, costs, merits, tier_costs
+from shadowcat.mip.objective import TIE_BREAK, VALUE_SCALE, Objective, costs, merits, tier_costs
+from shadowcat.mip.relaxation import TOLERANCE
 from shadowcat.mip.shadow import Shadows, ShadowSolver
 
 # At the default of 1e-6, a miss of a few units goes unseen in a Sum over millions.
@@ -33,27 +34,58 @@ def solve_by_priority(
         return found, folded.cost
 
     rows = np.flatnonzero(folded.squeezed & found.chosen.any(axis=1) & ~found.timed_out)
-    part, tests, within = objective.take(rows), found.take(rows), (lower[rows], upper[rows])
-    x = solver.structure.completed(tests.chosen)
-    least, most = np.zeros_like(x), np.ones_like(x)
-    least[:, : program.n_binary], most[:, : program.n_binary] = within
-    cut = folded.cut[rows]
-    pays = (((cut < 0) & (x > least + ROW_TOLERANCE)) | ((cut > 0) & (x < most))).any(axis=1)
-    doubtful = pays | ~_tiers_are_best(solver, part, within, tests)
-    for n, row in zip(np.flatnonzero(doubtful), rows[doubtful], strict=True):
-        own = part.take(slice(n, n + 1))
-        merit, size = merits(program, own)[0], np.abs(own.values).max() or 1
-        model = replace(
-            program.model,
-            cost=merit * min(VALUE_SCALE / size, LARGEST_COST / (np.abs(merit).max() or 1)),
-            lower=least[n],
-            upper=most[n] * program.model.upper,
+    doubtful = np.zeros(len(lower), dtype=bool)
+    if len(paying := rows[_pays(solver, folded.cut[rows], (lower[rows], upper[rows]), found.chosen[rows])]):
+        within = lower[paying], upper[paying]
+        found.chosen[paying], doubtful[paying] = _at_full_cost(
+            solver, objective.take(paying), within, found.take(paying)
         )
-        solution = solve_in_turn(model, [tier[0] for tier in own.tiers], solver.time_limit, x[n])
+    doubtful[rows] |= ~_tiers_are_best(
+        solver, objective.take(rows), (lower[rows], upper[rows]), found.take(rows)
+    )
+    for row in np.flatnonzero(doubtful):
+        own, within = objective.take(slice(row, row + 1)), (lower[row], upper[row])
+        solution = _solve_alone(solver, own, within, found.chosen[row])
         found.timed_out[row] = solution.status == "stopped"
         if solution.x is not None:
             found.chosen[row] = solution.x[: program.n_binary] > 0.5
     return found, folded.cost
+
+
+def _pays(solver: ShadowSolver, cut: Floats, bounds: tuple[Bools, Bools], chosen: Bools) -> Bools:
+    """Whether each test gains by a cost that was cut, in a column that it was free to change."""
+    n, (lower, upper) = solver.program.n_binary, bounds
+    missed = solver.structure.completed(chosen)[:, n:] > 0
+    gains = np.where(cut[:, :n] < 0, chosen & ~lower, upper & ~chosen)
+    return np.asarray((np.hstack([gains, missed]) & (cut != 0)).any(axis=1))
+
+
+def _at_full_cost(
+    solver: ShadowSolver, objective: Objective, bounds: tuple[Bools, Bools], tests: Shadows
+) -> tuple[Bools, Bools]:
+    """The best tests with no cost cut, and which are in doubt. What they pay is often so large that coarse
+    values are enough; where it is the same, the given tests have the finer values and are kept."""
+    program, whole = solver.program, costs(solver.program, objective, may_cut=False)
+    found, merit = solver.solve(whole.cost, *bounds, tests), merits(program, objective)
+    old, new = ((solver.structure.completed(t.chosen) * merit).sum(axis=1) for t in (tests, found))
+    kept = old >= new
+    for tier in objective.tiers:
+        kept &= _count(tier, tests.chosen) == _count(tier, found.chosen)
+    too_coarse = TOLERANCE * program.longest / whole.unit > TIE_BREAK * np.abs(new)
+    return np.where(kept[:, None], tests.chosen, found.chosen), too_coarse | found.timed_out
+
+
+def _solve_alone(solver: ShadowSolver, own: Objective, bounds: tuple[Bools, Bools], start: Bools) -> Solution:
+    model, misses = solver.program.model, slice(solver.program.n_binary, None)
+    merit, size = merits(solver.program, own)[0], np.abs(own.values).max() or 1
+    model = replace(
+        model,
+        cost=merit * min(VALUE_SCALE / size, LARGEST_COST / (np.abs(merit).max() or 1)),
+        lower=np.append(bounds[0], model.lower[misses]),
+        upper=np.append(bounds[1], model.upper[misses]).astype(float),
+    )
+    first = solver.structure.completed(start[None])[0]
+    return solve_in_turn(model, [tier[0] for tier in own.tiers], solver.time_limit, first)
 
 
 def _tiers_are_best(
