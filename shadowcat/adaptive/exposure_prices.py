@@ -14,8 +14,11 @@ BASE = 0.5
 NOISE = 0.08
 HIGHEST_PRICE = 100.0  # reached only where the maximum cannot hold
 # A segment's step is 1 / (FIRST_MEMORY + MEMORY × its faded count), which keeps the longest rounds stable.
-FIRST_MEMORY, MEMORY = 100, 3
+FIRST_MEMORY, MEMORY = 40, 2.5
 PAYBACK = 1.0  # a rate that is over the maximum so far is aimed this many times as far under it
+# A rate z standard errors over the maximum adds SURCHARGE × (z - FREE_ERRORS)² to the log of its price.
+SURCHARGE, FREE_ERRORS = 0.12, 0.5
+THIN_SEGMENT = 50  # one with fewer tests has the standard error of this many
 
 
 def value_unit(values: Floats) -> Floats:
@@ -40,6 +43,22 @@ def price_costs(prices: Floats, shares: Floats, discount: Floats, values: Floats
 
 def scaled(prices: Floats, log_factor: Floats) -> Floats:
     return ((prices + BASE) * np.exp(log_factor.clip(-1, 1)) - BASE).clip(0, HIGHEST_PRICE)
+
+
+def surcharged(prices: Floats, rate: Floats, tests: Floats, uses: Floats) -> Floats:
+    """The prices to charge after these `tests` and `uses` in all, by segment.
+
+    Prices move slowly. The surcharge acts at once, and so spares most items the quota's costlier bans.
+    """
+
+    def errors(rate: Floats, tests: Floats, uses: Floats) -> Floats:
+        variance = rate * (1 - rate) * np.maximum(tests, THIN_SEGMENT)
+        return (uses - rate * tests) / np.sqrt(variance).clip(min=1)
+
+    # The overall rate is allowed half as many standard errors as a segment's.
+    overall = 2 * errors(rate.max(keepdims=True), tests.sum(keepdims=True), uses.sum(axis=0))
+    over = np.maximum(errors(rate, tests, uses), overall)
+    return scaled(prices, SURCHARGE * (over - FREE_ERRORS).clip(min=0) ** 2)
 
 
 def moved(prices: Floats, rate: Floats, tests: Floats, uses: Floats, n: Floats, over: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.eligibility import Eligibility
-from shadowcat.adaptive.exposure_prices import discounts, price_costs
+from shadowcat.adaptive.exposure_prices import discounts, price_costs, surcharged
 from shadowcat.adaptive.field_test import FieldTests
 from shadowcat.adaptive.running import Running
 from shadowcat.adaptive.state import State
@@ -24,8 +24,11 @@ class Goals:
         self.selector, self.field_tests, self.draws = design.selector, field_tests, draws
         fewest, most = design.blueprint.total()
         self.length_varies = fewest < most
-        if draws is not None and draws.state.prices is not None:
-            self._discounts = discounts(draws.quota.turns) * draws.state.draws_itself
+        self._prices: Floats | None = None
+        if draws is not None and (counts := draws.state).prices is not None:
+            rate, priced = np.reshape(draws.control.max_rate, (-1, 1)), counts.draws_itself
+            self._prices = surcharged(counts.prices, rate, counts.ended[:, None], counts.uses) * priced
+            self._discounts = discounts(draws.quota.turns) * priced
 
     def objective(self, tests: Running) -> Objective:
         """`closing` examinees get the shortest test that is left, and the others the longest."""
@@ -44,7 +47,7 @@ class Goals:
             quota, bans = self.draws.quota, tests.bans & ~tests.fixed.lower
             over_quota = bans & quota.bans[tests.row]
             tiers.append(-(bans if self.draws.control.method == "hard" else over_quota).view(np.int8))
-            if (prices := self.draws.state.prices) is None:
+            if (prices := self._prices) is None:
                 penalty = _added(_ban_costs(self.draws, bans, tests.segment, values), penalty)
             else:
                 shares = self.draws.control.shares(state.evidence.grid.points, state.evidence.posterior)

@@ -136,5 +136,7 @@ def _unnumbered_share(rate: float, tests: float, uses: Floats) -> Floats:
 def _segment_share(control: ExposureControl, state: ExposureState) -> Floats:
     """Anyone may end in any segment, so a column that is far over in one is held back in all."""
     excess, rate = _segment_excess(control, state), np.reshape(control.max_rate, (-1, 1))
+    if control.method == "price":  # a surcharge comes first
+        excess = excess - 0.75
     share = np.where(excess > SEGMENT_ERRORS - 2, rate * (SEGMENT_ERRORS - 1 - excess), 1.0)
     return share.min(axis=0)

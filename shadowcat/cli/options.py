@@ -48,6 +48,9 @@ StopSE = Annotated[
     float | None, Option("--stop-se", help="Stop below this SE; the length becomes the maximum.")
 ]
 MinLength = Annotated[int | None, Option("--min-length", help="The fewest items before a stop.")]
+ExposureMethod = Annotated[
+    str | None, Option("--exposure-method", help="hard (the default), big-m, bayesian or price.")
+]
 ExposureState = Annotated[
     Path | None, Option("--exposure-state", help="Go on from an earlier run's exposure_state.json.")
 ]

@@ -29,6 +29,7 @@ def command(
     max_exposure: Annotated[
         float | None, Option("--max-exposure", help="Control exposure in every design.")
     ] = None,
+    exposure_method: options.ExposureMethod = None,
     scaling: options.Scaling = None,
     pool_columns: options.PoolColumns = None,
     pool_model: options.PoolModel = None,

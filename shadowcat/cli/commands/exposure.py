@@ -51,7 +51,7 @@ def command(
         listed = state.overall()
     else:
         say(f"Method {state.control.method}. Counts are faded by {state.control.fading} an examinee.")
-        if state.control.spike_correction:
+        if state.control.spike_correction and state.prices is None:
             say("Rates include the spike correction, so they overstate exposure, most in thin segments.")
         say("")
         segments, table = state.segments(), state.table()
@@ -59,5 +59,5 @@ def command(
         say("")
         # The rates of a thin segment are mostly chance, so by default the fullest one is listed.
         shown = table[table.segment == (segment or state.n.argmax() + 1)]
-        listed = shown[["segment", "kind", "id", "rate", "probability"]]
+        listed = shown[["segment", "kind", "id", "rate", "price" if "price" in table else "probability"]]
     show_table(list(listed), listed.nlargest(top, "rate").itertuples(index=False))

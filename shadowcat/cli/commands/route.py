@@ -33,6 +33,7 @@ def command(
     max_exposure: Annotated[
         float | None, Option("--max-exposure", help="In each module and θ segment. Default: 0.25; 1 is off.")
     ] = None,
+    exposure_method: options.ExposureMethod = None,
     exposure_state: options.ExposureState = None,
     scaling: options.Scaling = None,
     pool_columns: options.PoolColumns = None,

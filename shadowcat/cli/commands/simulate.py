@@ -39,6 +39,7 @@ def command(
     max_exposure: Annotated[
         float | None, Option("--max-exposure", help="Control exposure: the highest rate in any θ segment.")
     ] = None,
+    exposure_method: options.ExposureMethod = None,
     exposure_state: options.ExposureState = None,
     update_interval: Annotated[
         int | None, Option("--update-interval", help="The most examinees between exposure updates.")

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeInt, PlainValidator, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeInt, PlainValidator, PositiveFloat, PositiveInt
 
 from shadowcat.adaptive.exposure import ExposureControl
 from shadowcat.adaptive.refresh import Refresh
@@ -32,8 +32,12 @@ def _stoppers(value: Any) -> tuple[Stopper, ...]:
     return tuple(part(Stopper).func(entry) for entry in entries)  # type: ignore[call-arg]
 
 
+def _exposure_method(name: str) -> str:
+    return ExposureControl(method=name).method  # type: ignore[arg-type]
+
+
 class AdaptiveSettings(EstimationSettings):
-    """None leaves a setting to `Design`. `stop_se` and `max_exposure` override `stop` and `exposure`."""
+    """None leaves a setting to `Design`. The short keys, such as `stop_se`, override `stop` and `exposure`."""
 
     selector: Annotated[Selector, part(Selector)] | None = None
     interim: Annotated[Estimator, part(Estimator)] | None = None
@@ -44,14 +48,16 @@ class AdaptiveSettings(EstimationSettings):
     refresh: Annotated[Refresh, table_of(Refresh, "policy")] | None = None
     exposure: Annotated[ExposureControl, table_of(ExposureControl, "max_rate")] | None = None
     max_exposure: Annotated[float, Field(gt=0, le=1)] | None = None
+    exposure_method: Annotated[str, AfterValidator(_exposure_method)] | None = None
     time_limit: PositiveFloat | None = None
 
     def design_arguments(self) -> dict[str, Any]:
         """The keyword arguments of `Design` that the study sets."""
         names = ("selector", "estimator", "interim", "prior", "grid", "start_theta", "min_length", "refresh")
         given = {name: getattr(self, name) for name in (*names, "exposure", "time_limit")}
-        if self.max_exposure is not None:
-            given["exposure"] = replace(self.exposure or ExposureControl(), max_rate=self.max_exposure)
+        shorts: dict[str, Any] = {"max_rate": self.max_exposure, "method": self.exposure_method}
+        if changes := {name: value for name, value in shorts.items() if value is not None}:
+            given["exposure"] = replace(self.exposure or ExposureControl(), **changes)
         stop = self.stop
         if self.stop_se is not None:
             stop = (StopAtSE(self.stop_se), *(other for other in stop if not isinstance(other, StopAtSE)))

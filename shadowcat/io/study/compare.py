@@ -40,8 +40,8 @@ class Variant(AdaptiveSettings):
     def changes(self) -> dict[str, Any]:
         own = self.written()
         # A shared short form would otherwise override the design's own long one.
-        shorts = {"exposure": "max_exposure", "stop": "stop_se"}
-        return {short: None for long, short in shorts.items() if long in own} | own
+        shorts = {"max_exposure": "exposure", "exposure_method": "exposure", "stop_se": "stop"}
+        return {short: None for short, long in shorts.items() if long in own} | own
 
 
 class CompareStudy(DesignStudy, AdaptiveSettings, CohortSettings):

@@ -70,9 +70,10 @@ class ModuleStudy(AdaptiveSettings):
     length: PositiveInt | None = None
 
     def settings(self, shared: AdaptiveSettings) -> ModuleSettings:
-        # A maximum alone keeps the study's other exposure settings.
-        inherits = self.max_exposure is not None and self.exposure is None
-        design = _arguments(self.model_copy(update={"exposure": shared.exposure} if inherits else {}))
+        # A maximum or a method alone keeps the study's other exposure settings.
+        inherits = bool(self.max_exposure or self.exposure_method) and self.exposure is None
+        inherited = {"exposure": shared.design_arguments().get("exposure")} if inherits else {}
+        design = _arguments(self.model_copy(update=inherited))
         design |= {} if self.length is None else {"length": self.length}
         return ModuleSettings(design, self.grade, self.test, self.phase)
 
