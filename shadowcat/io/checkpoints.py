@@ -284,6 +284,8 @@ def _known_then(now: Any, earlier: Any) -> Any:
         return earlier  # the grid and the fences of mlef were then stated, and now fit the pool
     if not (isinstance(now, dict) and isinstance(earlier, dict)):
         return now
+    if now.get("name") == earlier.get("name") == "sympson-hetter":  # each release calibrates it anew
+        now = now | {key: earlier.get(key) for key in ("probabilities", "population")}
     return {key: _known_then(value, earlier[key]) for key, value in now.items() if key in earlier}
 
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from shadowcat.adaptive.design import Design
+from shadowcat.adaptive.selectors.sympson_hetter import SympsonHetter
 from shadowcat.adaptive.session import Session
 from shadowcat.arrays import Bools, Ints
 from shadowcat.blueprint.blueprint import Blueprint
@@ -129,7 +130,10 @@ class SavedSession(Document):
         if design.blueprint.orders and self.design.get("blueprint") != _digests(design)["blueprint"]:
             design = copy.copy(design)
             object.__setattr__(design, "blueprint", _as_first_ordered(design.blueprint))
-        if changed := [part for part, digest in _digests(design).items() if self.design.get(part) != digest]:
+        digests = _digests(design)
+        if self.first_method and isinstance(design.selector, SympsonHetter):
+            del digests["selector"]  # it is calibrated by simulation, which 0.1.0 ran otherwise
+        if changed := [part for part, digest in digests.items() if self.design.get(part) != digest]:
             raise InputError(f"the test began under another design; these differ: {', '.join(changed)}")
         session = Session(
             design,

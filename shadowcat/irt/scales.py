@@ -47,9 +47,9 @@ def standard_error(information: ArrayLike) -> Floats:
         return 1 / np.sqrt(np.asarray(information, dtype=float))
 
 
-def reliability(se: ArrayLike) -> Floats:
-    """1 - SE², which takes the population variance of θ to be 1."""
-    return 1 - np.square(se)
+def reliability(se: ArrayLike, sd: float = 1.0) -> Floats:
+    """1 - SE² / `sd`², where `sd` is that of θ in the population."""
+    return 1 - np.square(np.divide(se, sd))
 
 
 def interval(theta: ArrayLike, se: ArrayLike, confidence: float = 0.95) -> tuple[Floats, Floats]:

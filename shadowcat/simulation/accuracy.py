@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-BAND = 0.5  # the width of the θ bands in `precision_table`
+BAND = 0.5  # the width of the θ bands in `precision_table`, on a scale of logits
+MOST_BANDS = 60  # past this, as on a scale of 200 to 800, they are ten times as wide
 
 
 def accuracy(examinees: pd.DataFrame) -> dict[str, Any]:
@@ -30,14 +31,17 @@ def accuracy(examinees: pd.DataFrame) -> dict[str, Any]:
 def precision_table(examinees: pd.DataFrame) -> pd.DataFrame:
     """Bias, RMSE, SE and length in bands of true θ, or of the estimate where true θ is unknown."""
     error = examinees["theta"] - examinees["true_theta"]
-    centre = np.ceil(examinees["true_theta"].fillna(examinees["theta"]) / BAND - 0.5) * BAND + 0.0
+    theta, width = examinees["true_theta"].fillna(examinees["theta"]), BAND
+    while theta.quantile(0.99) - theta.quantile(0.01) > MOST_BANDS * width:
+        width *= 10
+    centre = np.ceil(theta / width - 0.5) * width + 0.0
     parts = {"error": error, "square": error**2, "se": examinees["se"], "length": examinees["n_items"]}
     bands = pd.DataFrame(parts).groupby(centre.to_numpy())
     mean = bands.mean()
     table = {
         "theta": mean.index,
-        "low": mean.index - BAND / 2,
-        "high": mean.index + BAND / 2,
+        "low": mean.index - width / 2,
+        "high": mean.index + width / 2,
         "examinees": bands.size(),
         "bias": mean["error"],
         "rmse": mean["square"] ** 0.5,

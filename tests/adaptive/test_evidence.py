@@ -5,7 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import shadowcat as sc
+from shadowcat.irt.scales import reliability
+from shadowcat.simulation.accuracy import precision_table
 from tests.irt.test_posterior import exact, log_posterior, rasch
+from tests.routing.years import assessment_of
 
 HIGH = sc.Pool(sc.Items.of(b=np.linspace(3, 9, 40)))
 STEEP = sc.Pool(sc.Items.of(model="GR", a=6, b=[[x - 0.3, x + 0.3] for x in np.linspace(-0.2, 0.2, 12)]))
@@ -72,3 +75,33 @@ def test_someone_who_answered_nothing_has_no_score(estimator):
     people = sc.score(STEEP, [[np.nan] * 12, [1] * 12], estimator, scale=sc.ScoreScale()).examinees
     for column in "theta", "se", "scale_score", "scale_se":
         assert people[column].isna().tolist() == [True, False]
+
+
+def test_a_student_who_answered_nothing_has_no_score_and_stays_in_their_grade():
+    # These cuts put the prior far below every grade's.
+    year = assessment_of(cuts=dict.fromkeys(range(2, 9), (5, 6))).start(seed=1)
+    while not year.finished:
+        year.next_item()
+        year.record(None)
+    tables = year.tables()
+    assert set(tables["examinees"].grade) == {4}
+    for name in "examinees", "tests", "years":
+        assert tables[name].theta.isna().all()
+
+
+def test_statistics_leave_out_those_without_a_score():
+    responses = [[1] * 12, [np.nan] * 12, [0] * 12]
+    result = sc.simulate(sc.Design(STEEP, length=3), responses=responses, thetas=[0.5, 3, -1], seed=1)
+    theta = result.examinees.theta.to_numpy()
+    assert np.isnan(theta[1])
+    assert result.summary()["statistics"]["bias"] == pytest.approx((theta[0] - 0.5 + theta[2] + 1) / 2)
+
+
+def test_other_scales_reach_the_calibration_and_the_precision_table():
+    pool = sc.Pool(sc.Items.of(a=0.02, b=np.linspace(250, 750, 21)))
+    selector = sc.selectors.SympsonHetter(0.3, rounds=3, examinees=40)
+    design = sc.Design(pool, length=2, prior=sc.Normal(500, 100), selector=selector)
+    assert design.selector.population == (500, 100)
+    people = sc.simulate(design, thetas=np.linspace(300, 700, 9), seed=1).examinees
+    assert precision_table(people).eval("high - low").tolist() == [50] * 9
+    assert reliability(30, sd=100) == pytest.approx(0.91)

@@ -32,13 +32,14 @@ class SympsonHetter(Selector):
 
     `probabilities` gives each item's chance to pass, by ID; items left out always do. Without it, making a
     design calibrates it, by `rounds` simulations of `examinees` on average, with θ normal as in
-    `population` (mean and SD). `max_rate` defaults to the design's maximum exposure, or else 0.25.
+    `population` (mean and SD; by default the prior's). `max_rate` defaults to the design's maximum exposure,
+    or else 0.25.
     """
 
     name: ClassVar[str] = "sympson-hetter"
     max_rate: float | None = None
     probabilities: Mapping[str, float] | None = None
-    population: tuple[float, float] = (0.0, 1.0)
+    population: tuple[float, float] | None = None
     rounds: int = 20
     examinees: int | None = None  # 160, or 40 with passages, whose shadow tests are slower
     seed: int = 0
@@ -48,7 +49,8 @@ class SympsonHetter(Selector):
             require_positive("the maximum exposure", self.max_rate, 1)
         require_count("the number of rounds", self.rounds)
         require_count("the number of examinees", self.examinees)
-        if len(self.population) != 2 or not (np.isfinite(self.population).all() and self.population[1] > 0):
+        given = self.population
+        if given is not None and not (len(given) == 2 and np.isfinite(given).all() and given[1] > 0):
             raise InputError(f"the population needs a mean and an SD above 0, not {self.population}")
         if not isinstance(self.probabilities, Mapping | None):
             raise InputError("the probabilities must be given by item ID")
@@ -95,8 +97,20 @@ class SympsonHetter(Selector):
             aim = np.maximum(rate * (1 - margin), min(mean_exposure, rate))
             chance = (aim / np.maximum(selected, aim)).clip(LEAST_PROBABILITY).round(4)
             found = dict(zip(ids[chance < 1], chance[chance < 1].tolist(), strict=True))
-        settings = {**vars(self), "max_rate": rate, "probabilities": found}
+        settings = {
+            **vars(self),
+            "max_rate": rate,
+            "probabilities": found,
+            "population": self._population(design),
+        }
         return _Calibrated(**settings, asked=self)
+
+    def _population(self, design: "Design") -> tuple[float, float]:
+        mean, sd = design.prior.moments()
+        # A vague prior says nothing of the cohort, who will hardly spread wider than the pool.
+        easiest, hardest, unit = design.pool.items.span
+        widest = max((hardest - easiest) / 4, unit, 1.0)
+        return self.population or (float(np.mean(mean)), min(float(np.mean(sd)), widest))
 
     def _sizes(self, design: "Design") -> tuple[list[int], int]:
         """The examinees of each round, and how many of the first are small, to find rough values."""
@@ -121,8 +135,9 @@ class SympsonHetter(Selector):
         from shadowcat.adaptive.batch import Batch
 
         n, items = len(people), design.pool.items
+        population = NormalDist(*self._population(design))
         shift = (number + 0.5) * 0.618034 % 1
-        theta = np.array([NormalDist(*self.population).inv_cdf((i + shift) / n) for i in range(n)])
+        theta = np.array([population.inv_cdf((i + shift) / n) for i in range(n)])
         given, passed = np.zeros((2, len(items)))
         for part in np.array_split(np.arange(n), min(n * len(items) // BATCH_CELLS + 1, n)):
             index = people[part]
