@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from shadowcat.errors import ColumnError, InputError, unknown
+from shadowcat.io.limits import MAX_ATTRIBUTES, within
 from shadowcat.io.parameters import ITEM_ID, MODELS
 from shadowcat.io.tables import NOTES, Column, Row, Table, key
 
@@ -38,7 +39,6 @@ STATISTIC = re.compile(
 NUMBER = re.compile(r"[-+\u2212]?(\d*[.,])?\d+([eE][-+]?\d+)?(?![\w.,/-])")
 # Whole numbers from 0, and anything from 20 up, are counts, codes or measures in real units.
 COUNT_OR_MEASURE = re.compile(r"\+?(\d+([.,]0+)?|([2-9]\d|[1-9]\d\d+)[.,]\d+)")
-MAX_SUGGESTIONS = 50  # they are slow
 
 
 @dataclass(eq=False, kw_only=True)
@@ -76,13 +76,14 @@ class PoolTable(Table):
         `causes` are the layout's own doubts, by place. `by_name_only` is for layouts whose headers are fixed,
         where a column of fractions is no cause for doubt.
         """
+        within(MAX_ATTRIBUTES, len(self.header), "columns of a pool", self.name)
         doubts = dict(causes or {})
         for place, name in enumerate(self.header):
             if place in self.roles or place in doubts:
                 continue
             if not name or key(name) in NOTES or ERROR_NAME.fullmatch(key(name)):
                 self.roles[place] = "skip"
-            elif cause := self._doubt(place, by_name_only, suggest=len(doubts) < MAX_SUGGESTIONS):
+            elif cause := self._doubt(place, by_name_only):
                 doubts[place] = cause
             else:
                 self.roles[place] = "attribute"
@@ -90,17 +91,18 @@ class PoolTable(Table):
             places = sorted(doubts)
             raise self.column_error([f"{self.where(None, p)}: {doubts[p]}" for p in places], places)
 
-    def _doubt(self, place: int, by_name_only: bool, suggest: bool) -> str | None:
+    def _doubt(self, place: int, by_name_only: bool) -> str | None:
         name, written = key(self.header[place]), self.source.header[place][:60]
         texts = set(self.text(place)[~self.missing(place)])
         numbers = [found[0] for text in texts if (found := NUMBER.match(text))]
-        if not texts or name in CATEGORY_COUNTS:
+        near = get_close_matches(name[:60], PARAMETER_NAMES, n=1, cutoff=0.85)
+        if not (texts or near) or name in CATEGORY_COUNTS:
             return None
         models = [text for text in map(key, texts) if text in MODELS and not text.isdecimal()]
-        is_model = "model" in name or 2 * len(models) >= len(texts)
+        is_model = "model" in name or 2 * len(models) >= len(texts) > 0
         if is_model and not (self.having("model") or by_name_only):
             return f"this may be the items' model; {advice(written, 'model', 'attribute')}"
-        suggestive = PARAMETER_LIKE.fullmatch(name)
+        suggestive = near or PARAMETER_LIKE.fullmatch(name)
         if 2 * len(numbers) < len(texts) and not (numbers and suggestive):
             if not self.having("id") and len(texts) == len(self) and name != "stid":
                 return f"this may be the items' ID; {advice(written, 'id', 'attribute')}"
@@ -112,7 +114,6 @@ class PoolTable(Table):
             choices = advice(f"{step[1]}#", "b#", "b+step#", "b-step#", "attribute")
             return f"{written} may be an intercept or a distance from b, or the step itself; {choices}"
         choices = advice(written, *NAMES, "attribute")
-        near = get_close_matches(name[:60], PARAMETER_NAMES, n=1) if suggest else []
         return f"this may be a parameter{f' (did you mean {near[0]!r}?)' if near else ''}; {choices}"
 
     def column_error(self, problems: Iterable[str], places: Iterable[int]) -> ColumnError:

@@ -31,6 +31,7 @@ MAPPING = {"code": "id", "t#": "b-step#"}
         ("id,a,b,chance\nk,1,0,0.2", ("chance",)),
         ("id,a,b,chance\nk,1,0,-\nm,1,0,0.2*", ("chance",)),
         ("id,a,b,guess_par\nk,1,0,-\nm,1,0,.\nn,1,0,0.2", ("guess_par",)),
+        ("id,b,dicsrimination\nk,0,2", ("dicsrimination",)),
         ("id,b,item slope\nk,0,2", ("item slope",)),
         ("id,a,b,alpha\nk,1,0,2.5", ("alpha",)),
         ("id,a,b,scaling\nk,1,0,1.7", ("scaling",)),

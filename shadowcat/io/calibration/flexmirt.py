@@ -65,7 +65,7 @@ def parameters(cells: Cells, name: str) -> Parameters:
     model = np.select([kind == THREE_PL, steps == 1, kind == GRADED], ["3PL", "2PL", "GR"], "GPC")
     ids, b = table.labels("label", "item", unique=False), trimmed(difficulties(a, intercept))
     upper = np.full(len(table), np.nan)
-    groups = [cells.row(n) for n in np.flatnonzero(np.isin(cells.texts[cells.codes[:, 0]], GROUP))]
+    groups = [cells.row(n) for n in np.flatnonzero(np.isin(cells.texts[cells.codes[:, 0]], GROUP)).tolist()]
     # A normal population is a mean and a variance; an empirical histogram has many more cells.
     normal = len(groups) == 1 and not any(groups[0][7:])
     remark = population(*groups[0][5:7]) if normal else "its population does not set the prior" * bool(groups)
