@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from shadowcat.adaptive.quota import OVERALL_ERRORS, SEGMENT_ERRORS, SMALLEST_SEGMENT
 from shadowcat.forms.advice import in_words
 from shadowcat.report.parts import Column, Level, Page, Plot, Section, Table, Tile, counted, listed, show
 from shadowcat.report.run_plots import (
@@ -16,7 +17,7 @@ from shadowcat.report.run_plots import (
     plot_segments,
     segment_name,
 )
-from shadowcat.simulation.ceiling import FULL_SEGMENT, OVERALL_ERRORS, SEGMENT_ERRORS, verdict_words
+from shadowcat.simulation.ceiling import verdict_words
 from shadowcat.simulation.result import Result
 
 Findings = list[tuple[Level, str]]
@@ -43,8 +44,8 @@ EXPOSURE_TEXT = (
     "An item's exposure rate is the share of tests that hold it. People of like ability get like items, so "
     "it is also counted within segments of θ. In a segment with few examinees, chance alone can make it "
     f"high. A limit holds if no rate is over it by more than {OVERALL_ERRORS} standard errors among "
-    f"everyone, or by more than {SEGMENT_ERRORS} in a segment of {FULL_SEGMENT} or more. The Bayesian "
-    "method is judged among everyone only."
+    f"everyone, or by more than {SEGMENT_ERRORS} in a segment of {SMALLEST_SEGMENT} or more. The "
+    "Bayesian method is judged among everyone only."
 )
 TRAIL = [
     Column("position", "Position"),

@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 from shadowcat.adaptive.design import Design
+from shadowcat.adaptive.quota import OVERALL_ERRORS, SEGMENT_ERRORS, SMALLEST_SEGMENT
 from shadowcat.arrays import Bools
 from shadowcat.simulation.floor import TOLERANCE, Floor
 from shadowcat.simulation.tally import Tally
 
-# How many binomial standard errors a rate may be over the maximum.
-OVERALL_ERRORS, SEGMENT_ERRORS = 2, 4
-FULL_SEGMENT = 100  # examinees; a thinner segment is not judged
 NAMES_SHOWN = 12
 FORCED, NARROW, SMALL, CONTROL = "forced items", "rule too narrow", "pool too small", "control"
 
@@ -57,7 +55,7 @@ def _over_maximum(design: Design, tally: Tally, controlled: Bools, overall: floa
     limit = np.append(overall, np.broadcast_to(design.exposure.max_rate, sizes.shape))
     errors = np.append(OVERALL_ERRORS, np.full(len(sizes), SEGMENT_ERRORS))
     # The Bayesian method aims at segments of true θ, and these are segments of the estimate.
-    judged = np.append(True, (sizes >= FULL_SEGMENT) & (design.exposure.method != "bayesian"))
+    judged = np.append(True, (sizes >= SMALLEST_SEGMENT) & (design.exposure.method != "bayesian"))
     # Among a handful of tests, a single use may already be past the bound.
     allowed = np.maximum(tests * limit + errors * np.sqrt(tests * limit * (1 - limit)), 1)
     excess = np.where(judged[:, None] & controlled, given - allowed[:, None], 0)
