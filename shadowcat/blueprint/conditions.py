@@ -13,6 +13,7 @@ from lark import Token, Transformer_NonRecursive, v_args
 from lark.exceptions import VisitError
 
 from shadowcat.arrays import Bools
+from shadowcat.blueprint.comparisons import matches, ordered
 from shadowcat.blueprint.syntax import MAX_RANGE, QUOTED, parse, quoted, unescaped
 from shadowcat.blueprint.values import Value
 from shadowcat.errors import InputError, unknown
@@ -111,9 +112,10 @@ class _Evaluation(Transformer_NonRecursive):
     def _is_a_value(self, text: str) -> bool:
         return bool(self.table.frame.select_dtypes(exclude="number").isin([text]).any(axis=None))
 
-    def _note(self, column: Value, listed: Value) -> None:
-        if column.column and column.kind == listed.kind == "text" and listed.shape != "rows":
-            self.named[column].extend(listed.data[~listed.missing])
+    def _matches(self, value: Value, listed: Value) -> Bools:
+        if value.column and value.kind == listed.kind == "text" and not value.has_dates:
+            self.named[value].extend(listed.data[~listed.missing])
+        return matches(value, listed)
 
     def listing(self, *values: Value) -> Value:
         return Value.joined(values)
@@ -128,7 +130,7 @@ class _Evaluation(Transformer_NonRecursive):
         return self.absent(values[0])
 
     def absent(self, value: Value) -> Value:
-        return Value.logical(value.single().missing, False, value.shape)
+        return Value.logical(value.single().absent, False, value.shape)
 
     def present(self, value: Value) -> Value:
         return self.negate(self.absent(value))
@@ -154,24 +156,22 @@ class _Evaluation(Transformer_NonRecursive):
 
     def compare(self, left: Value, symbol: Token, right: Value) -> Value:
         shape, test = left.single().shape_with(right.single()), COMPARISONS[symbol]
-        if symbol in ("==", "!=") and left.kind == "text" and right.shape == "constant":
-            result = left.among(right) == (symbol == "==")
+        if symbol not in ("==", "!="):
+            return Value.logical(ordered(left, right, test), left.absent | right.absent, shape)
+        if left.shape == "constant":
+            left, right = right, left
+        if right.shape == "constant":
+            result = self._matches(left, right) == (symbol == "==")
+        elif left.has_dates and right.has_dates:
+            result = test(*left.as_dates().alike(right.as_dates()))
         else:
             result = test(*left.alike(right))
-        missing = left.missing | right.missing
-        if symbol in ("==", "!="):
-            self._note(left, right)
-            self._note(right, left)
-        else:
-            _check_order(left, right, result, test)
-            _check_order(right, left, result, lambda text, number: test(number, text))
-        return Value.logical(result, missing, shape)
+        return Value.logical(result, left.missing | right.missing, shape)
 
     def member(self, value: Value, listed: Value) -> Value:
         if listed.shape == "rows":
             raise InputError("the right of %in% or in must be a list of values, not a column")
-        self._note(value, listed)
-        found = value.single().among(listed)
+        found = self._matches(value.single(), listed)
         return Value.logical(np.where(value.missing, listed.missing.any(), found), False, value.shape)
 
     def not_member(self, value: Value, listed: Value) -> Value:
@@ -187,16 +187,3 @@ class _Evaluation(Transformer_NonRecursive):
     def either(self, left: Value, right: Value) -> Value:
         true = left.is_true | right.is_true
         return Value.logical(true, ~true & (left.missing | right.missing), left.shape_with(right))
-
-
-def _check_order(text: Value, number: Value, as_text: Bools, test: Any) -> None:
-    """One stray "n/a" makes a column of numbers text, where 10 comes before 9. That must not pass unseen."""
-    if number.kind != "number" or (numbers := text.spelled_numbers) is None:
-        return
-    if ((test(numbers, number.data) != as_text) & (text.data != "") & ~number.missing).any():
-        stray = text.data[np.isnan(numbers) & (text.data != "")]
-        cause = f"because of its value {stray[0]!r}" if len(stray) else f"such as {text.data[0]!r}"
-        raise InputError(
-            f"column {text.column} is text, {cause}, so it would be compared letter by letter; "
-            "make every cell a plain number, blank or NA, or list the values with %in%"
-        )

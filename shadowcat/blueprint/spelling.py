@@ -10,6 +10,7 @@ from unicodedata import normalize
 from shadowcat.errors import unknown
 
 SUGGESTED_AMONG = 2_000  # more values than this make a suggestion slow
+NO_VALUE = ("n/a", "n.a", "nan", "-", "–", "—", "?")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ class Spellings:
                 yield f"{self.column} also has {others[0]!r}, which does not count as {text!r}"
 
     def doubles(self) -> Iterator[str]:
+        for text in sorted(self.texts):
+            if _loose(text) in NO_VALUE:
+                yield f"{self.column} has {text!r}, which is counted as a value; leave the cell blank for none"
         for first, *others in self._alike.values():
             if others:
                 yield f"{self.column} has both {first!r} and {others[0]!r}, which are counted apart"

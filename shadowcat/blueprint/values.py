@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.blueprint.spelling import Spellings
 from shadowcat.errors import InputError
+from shadowcat.pool.dates import holds_dates, iso_dates
 
 Shape = Literal["constant", "rows", "list"]  # a list holds constants, as c(1, 2) does
 
@@ -106,6 +107,26 @@ class Value:
     @cached_property
     def spellings(self) -> Spellings:
         return Spellings(self.column, frozenset(self._distinct[1]))
+
+    @property
+    def absent(self) -> Bools:
+        """Missing, or a blank cell of a text column."""
+        return self.missing | (self.data == "") if self.kind == "text" and self.column else self.missing
+
+    @cached_property
+    def has_dates(self) -> bool:
+        return self.kind == "text" and bool(self.column) and holds_dates(self._distinct[1])
+
+    @cached_property
+    def dates(self) -> dict[str, str]:
+        """If this is a column of dates, the spelling of each that sorts in order of time."""
+        return iso_dates(self._distinct[1], self.column) if self.has_dates else {}
+
+    def as_dates(self, precision: int | None = None) -> "Value":
+        """The dates year first, cut to `precision` characters. Other texts stay as they are."""
+        codes, texts = self._distinct
+        spelt = [self.dates[text][:precision] if text in self.dates else text for text in texts]
+        return Value("text", np.array(spelt, dtype=object)[codes], self.missing, self.shape)
 
     def among(self, listed: "Value") -> Bools:
         """Texts are looked up, not compared row by row, so thousands of rules on IDs stay quick."""

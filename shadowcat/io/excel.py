@@ -3,16 +3,16 @@
 import datetime
 import re
 import warnings
-import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import Any
 
 from shadowcat.errors import InputError, unknown
 from shadowcat.io.cells import Cells, from_rows, text_of
-from shadowcat.io.limits import MAX_ROWS, MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, within
+from shadowcat.io.limits import MAX_ROWS, MAX_SHEET_COLUMNS, MAX_WORKBOOK_CELLS, within
+from shadowcat.io.survey import AS_CSV, Sheet, Survey
 from shadowcat.io.text import SAMPLE_ROWS
 
 WORKBOOK = re.compile(r"(.*?\.xls[xm])(?:#(.*))?", flags=re.I | re.S)
@@ -26,19 +26,21 @@ def workbook_cells(
 
     Without `sheet`, the one called `what`, or the only one in use, or the only one with a known header.
     """
+    import openpyxl
+
     try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        within(MAX_WORKBOOK_BYTES, size, "bytes in a workbook, unpacked; save the table as CSV", str(path))
-        with warnings.catch_warnings(action="ignore"), closing(_open(path, values=True)) as book:
+        survey = Survey(path)
+        with (
+            warnings.catch_warnings(action="ignore"),
+            closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book,
+        ):
             page = _choose(book, path, sheet, what, is_known)
             name = f"{path}#{page.title}" if len(book.worksheets) > 1 else str(path)
-            with page._get_source() as source:  # the streaming reader shows neither merges nor formulas
-                xml = source.read()
-            within(max_rows, xml.count(b"</row>"), "rows", name)
+            found = survey.sheets[page._worksheet_path]
+            within(max_rows, found.rows, "rows", name)
+            _check_formulas(found, survey.calculation, name)
             rows = [[_text(cell) for cell in row] for row in _rows(page, name, max_rows)]
-            if re.search(rb"<(?:\w+:)?f[ >/]", xml):
-                _check_formulas(path, page, name)
+        covered = _fill_merged(rows, found.merged, name)
     except InputError:
         raise
     except OSError as error:
@@ -47,15 +49,15 @@ def workbook_cells(
         raise InputError(
             f"{path}: not an .xlsx workbook, or damaged, or password-protected ({error})"
         ) from None
-    _fill_merged(rows, xml, name)
     width = max(map(len, rows), default=0)
-    return from_rows((row and row + [""] * (width - len(row)) for row in rows), name, "", max_rows), name
 
+    def padded(number: int, row: list[str]) -> list[str]:
+        """An empty row has blank cells, unless it only continues the merged cells above it."""
+        if any(row):
+            return row + [""] * (width - len(row))
+        return [] if number in covered else [""] * min(width, 2)
 
-def _open(path: Path, values: bool) -> Any:
-    import openpyxl
-
-    return openpyxl.load_workbook(path, read_only=True, data_only=values, keep_links=False)
+    return from_rows(starmap(padded, enumerate(rows)), name, "", max_rows), name
 
 
 def _choose(book: Any, path: Path, sheet: str | None, what: str, is_known: Callable[[str], bool]) -> Any:
@@ -87,7 +89,7 @@ def _rows(page: Any, name: str, max_rows: int = MAX_ROWS) -> Iterator[Any]:
     cells = 0
     for number, row in enumerate(page.iter_rows(), start=1):
         cells += len(row)
-        within(MAX_WORKBOOK_CELLS, cells, "cells in a sheet; save the table as CSV", name)
+        within(MAX_WORKBOOK_CELLS, cells, f"cells in a sheet{AS_CSV}", name)
         within(max_rows if row else MAX_ROWS, number, "rows", name)
         yield row
 
@@ -101,28 +103,50 @@ def _text(cell: Any) -> str:
     return text_of(value)
 
 
-def _check_formulas(path: Path, page: Any, name: str) -> None:
-    """A workbook that a script wrote holds no results for its formulas, which would pass for blanks."""
-    with closing(_open(path, values=False)) as book:
-        for written, computed in zip(_rows(book[page.title], name), _rows(page, name), strict=True):
-            for formula, result in zip(written, computed, strict=True):
-                if formula.data_type == "f" and result.value is None and result.data_type == "n":
-                    raise InputError(
-                        f"{name}, row {formula.row}, column {formula.column_letter}: the formula has no "
-                        "saved result; open the workbook in a spreadsheet program and save it"
-                    )
+def _check_formulas(sheet: Sheet, calculation: dict[str, str], name: str) -> None:
+    """A script cannot calculate: it saves no result, or a 0, and asks the spreadsheet program to do the work."""
+    yes, no = ("1", "true"), ("0", "false")
+    is_manual = calculation.get("calcMode") == "manual" and calculation.get("calcOnSave") in no
+    if place := sheet.formula_without_result:
+        cause = "the formula has no saved result"
+    elif (place := sheet.formula_with_zero) and calculation.get("fullCalcOnLoad") in yes:
+        cause = "the workbook asks for recalculation, so the formula's saved result may be a placeholder"
+    elif (place := sheet.formula) and (is_manual or calculation.get("calcCompleted") in no):
+        cause = "the workbook was saved without recalculation, so the formula's result may be out of date"
+    else:
+        return
+    raise InputError(
+        f"{name}, row {place[0]}, column {place[1]}: {cause}; "
+        "open the workbook in a spreadsheet program, recalculate it and save it"
+    )
 
 
-def _fill_merged(rows: list[list[str]], xml: bytes, name: str) -> None:
-    """A cell merged down several rows gives its value to each of them."""
-    from openpyxl.utils import column_index_from_string
+def _fill_merged(rows: list[list[str]], ranges: list[str], name: str) -> set[int]:
+    """Gives a merged block's value to each of its cells, and returns the rows that blocks reach down into.
 
+    Merging that is only layout adds nothing: an empty row or column stays empty, and a title stays one cell.
+    """
+    from openpyxl.utils import range_boundaries
+
+    if not ranges:
+        return set()
+    used = {column for row in rows for column, text in enumerate(row) if text}
+    covered: set[int] = set()
     filled = 0
-    for letters, top, bottom in re.findall(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):\1(\d{1,7})"', xml):
-        column, span = column_index_from_string(letters.decode()) - 1, rows[int(top) - 1 : int(bottom)]
-        filled += len(span) * (column + 1)
-        within(MAX_WORKBOOK_CELLS, filled, "cells in a sheet; save the table as CSV", name)
-        if span and column < len(span[0]):
-            for row in filter(any, span[1:]):
-                row += [""] * (column + 1 - len(row))
-                row[column] = span[0][column]
+    for left, top, right, bottom in map(range_boundaries, ranges):
+        left, top, right = (left or 1) - 1, (top or 1) - 1, right or MAX_SHEET_COLUMNS
+        span = rows[top:bottom]
+        filled += len(span) * (right - left)
+        within(MAX_WORKBOOK_CELLS, filled, f"merged cells in a sheet{AS_CSV}", name)
+        covered.update(range(top + 1, top + len(span)))
+        if not span or left >= len(span[0]):
+            continue
+        value, columns = span[0][left], [column for column in range(left, right) if column in used]
+        for row in span:
+            if columns and (any(islice(row, left)) or any(islice(row, right, None))):
+                filled += max(columns[-1] + 1 - len(row), 0)
+                within(MAX_WORKBOOK_CELLS, filled, f"merged cells in a sheet{AS_CSV}", name)
+                row += [""] * (columns[-1] + 1 - len(row))
+                for column in columns:
+                    row[column] = value
+    return covered

@@ -13,6 +13,8 @@ MAX_SCORES = 500_000_000  # examinees times the pool's items, given or not
 MAX_TEXT_BYTES = 200_000_000
 MAX_WORKBOOK_BYTES = 100_000_000  # unpacked
 MAX_WORKBOOK_CELLS = 5_000_000
+MAX_SHEET_COLUMNS = 16_384  # Excel's own
+MAX_WORKBOOK_MARKUP = 1_000_000  # XML elements held at once: those of one row, or all those outside rows
 MAX_STUDY_BYTES = 1_000_000
 MAX_STUDY_NESTING = 20
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from shadowcat.arrays import Bools, Ints
 from shadowcat.errors import InputError, refuse, unknown
-from shadowcat.pool.dates import iso_dates
+from shadowcat.pool.dates import holds_dates, iso_dates
 
 # What a spreadsheet shows, and saves, where a formula fails.
 FORMULA_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
@@ -107,7 +107,7 @@ class Attributes:
 
 
 def _text_ranks(texts: list[str], column: str) -> Ints:
-    dates = iso_dates(texts, column)
+    dates = iso_dates(texts, column) if holds_dates(texts) else {}
     numbers = [text for text in texts if re.fullmatch(r"[+-]?\d*[.,]?\d+", text)]
     kind, fitting = ("dates", set(dates)) if dates else ("numbers", set(numbers))
     # Whole numbers among words, as in grades K, 1 and 2, do not show where the words belong either.

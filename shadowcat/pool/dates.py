@@ -7,8 +7,6 @@ import pandas as pd
 
 from shadowcat.errors import InputError
 
-ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?", flags=re.A)
-
 _TIME = r"(?:,?[ T]+\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)?"
 _MONTH = r"(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
@@ -31,16 +29,19 @@ def is_date(text: str) -> bool:
     return any(form.fullmatch(text) for form in (_YEAR_FIRST, _YEAR_LAST, _NAMED))
 
 
+def holds_dates(texts: Iterable[str]) -> bool:
+    """Whether dates are at least half of a column's distinct `texts`, blanks aside."""
+    dated = [is_date(text) for text in texts if text]
+    return 0 < len(dated) <= 2 * sum(dated)
+
+
 def iso_dates(texts: Iterable[str], column: str) -> dict[str, str]:
     """Each date among a column's `texts`, spelt as `2024-01-31 00:00:00`, which sorts in order of time.
 
-    Empty unless dates are at least half of the distinct texts. The whole column shows whether the day or the
-    month comes first, and is refused if it does not.
+    The whole column shows whether the day or the month comes first, and is refused if it does not.
     """
     local = {text: _ZONE.sub(r"\1", text) for text in dict.fromkeys(texts) if text}
     dates = [text for text in local if is_date(text)]
-    if 2 * len(dates) < len(local):
-        return {}
     year_last = {text: found for text in dates if (found := _YEAR_LAST.fullmatch(local[text]))}
     others = [text for text in dates if text not in year_last]
     # A spreadsheet set to another country converts only some cells, and swaps their day and month.
