@@ -41,7 +41,7 @@ def ordered(left: Value, right: Value, test: Test) -> Bools:
     if left.has_dates or right.has_dates:
         return test(*_as_dates(left, right))
     result = test(*left.alike(right))
-    if left.column and "text" in (left.kind, right.kind):
+    if left.column and {left.kind, right.kind} in ({"text"}, {"text", "number"}):
         _check_letter_order(left, right, result, test)
     return result
 
@@ -58,7 +58,7 @@ def _period(column: Value, constant: Value, text: str) -> str:
             datetime.fromisoformat(period + YEAR_START[len(period) :])
             return period
     raise InputError(
-        f'column {column.column} holds dates; compare it with a date in quotes, year first, as in "2024-01-31"'
+        f'column {column.column} holds dates; compare it with one in quotes, year first, as in "2024-01-31"'
     )
 
 

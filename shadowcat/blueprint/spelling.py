@@ -41,7 +41,7 @@ class Spellings:
     def doubles(self) -> Iterator[str]:
         for text in sorted(self.texts):
             if _loose(text) in NO_VALUE:
-                yield f"{self.column} has {text!r}, which is counted as a value; leave the cell blank for none"
+                yield f"{self.column} has {text!r}, which counts as a value; leave the cell blank for none"
         for first, *others in self._alike.values():
             if others:
                 yield f"{self.column} has both {first!r} and {others[0]!r}, which are counted apart"

@@ -104,7 +104,7 @@ def _text(cell: Any) -> str:
 
 
 def _check_formulas(sheet: Sheet, calculation: dict[str, str], name: str) -> None:
-    """A script cannot calculate: it saves no result, or a 0, and asks the spreadsheet program to do the work."""
+    """A script cannot calculate: it saves no result, or a 0, and asks for recalculation."""
     yes, no = ("1", "true"), ("0", "false")
     is_manual = calculation.get("calcMode") == "manual" and calculation.get("calcOnSave") in no
     if place := sheet.formula_without_result:

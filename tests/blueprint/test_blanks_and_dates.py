@@ -25,7 +25,9 @@ def ranks(column):
 
 
 def test_blanks_are_no_family():
-    result = sc.assemble(pool_with(["F", "F", "", "", " ", "G"]), [sc.Length(4), sc.Number("X", 0, 1)], theta=0)
+    result = sc.assemble(
+        pool_with(["F", "F", "", "", " ", "G"]), [sc.Length(4), sc.Number("X", 0, 1)], theta=0
+    )
     assert sorted(result.forms.item_id) == list("acde")
 
 
@@ -57,7 +59,11 @@ DAYS = st.dates(datetime.date(1995, 1, 1), datetime.date(2035, 1, 1))
 def test_dates_compare_as_the_calendar_does(spelling, days):
     days = [*days, datetime.date(2021, 3, 25)]
     column = [day.strftime(spelling) for day in days] + [""] if spelling else pd.to_datetime([*days, None])
-    for symbol, test in ("<=", datetime.date.__le__), (">", datetime.date.__gt__), ("==", datetime.date.__eq__):
+    for symbol, test in (
+        ("<=", datetime.date.__le__),
+        (">", datetime.date.__gt__),
+        ("==", datetime.date.__eq__),
+    ):
         wanted = "".join(name for name, day in zip("abcde", days, strict=False) if test(day, days[0]))
         assert chosen(column, f"X {symbol} '{days[0]}'") == wanted
     assert ranks(column) == [sorted(set(days)).index(day) for day in days] + [-1]

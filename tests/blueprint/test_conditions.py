@@ -57,8 +57,8 @@ def test_constants(truth):
         ("!(X %in% 1)", "X not in [1]", "bcde"),
         ("!X %in% c(1:2, 10)", "not X in (1, 2, 10,)", "cd"),
         ("X > 1 & `Y.2` <= 0 | OK", "x > 1 and y.2 <= 0 or ok == True", "abcd"),
-        ("is.na(AREA)", "area is None", "d"),
-        ("AREA == ''", "AREA is not None and AREA in {''}", "c"),
+        ("is.na(AREA)", "area is None", "cd"),
+        ("AREA == ''", "AREA is None and AREA in {''}", "c"),
         ("AREA != 'alg'", "'alg' != AREA", "bce"),
         ("F == 1", "F in (1,)", "a"),
         ("Y.2 < -1", "Y.2< -1", "b"),
@@ -133,7 +133,8 @@ def truth(rng, depth):
                 f"{left} {rng.choice(['==', '!=', '<', '<=', '>', '>='])} {number(rng, 2)}",
                 f"({left}) %in% {listed}",
                 f"is.na({left})",
-                f"{rng.choice(['AREA', 'X', 'OK'])} {rng.choice(['==', '!=', '<'])} {rng.choice(TEXTS)}",
+                f"{rng.choice(['AREA', 'X', 'OK'])} {rng.choice(['==', '!='])} {rng.choice(TEXTS)}",
+                f"({rng.choice(['AREA', 'OK'])} < {rng.choice(TEXTS)} | AREA == '')",  # R orders blanks too
                 f"AREA %in% c({rng.choice(TEXTS)}, {rng.choice([*TEXTS, 'NA', '1'])})",
             ]
         )

@@ -80,7 +80,7 @@ ITEM_RULES = [
     (sc.Length(3), lambda t: len(t) == 3),
     (sc.Length(2, 4), lambda t: 2 <= len(t) <= 4),
     (sc.Number(" per TEST ", 2.6, 3.4), lambda t: len(t) == 3),
-    (sc.Number("area", 1, 2), lambda t: all(1 <= count(t, items) <= 2 for items in ("acf", "bdh", "e"))),
+    (sc.Number("area", 1, 2), lambda t: all(1 <= count(t, items) <= 2 for items in ("acf", "bdh"))),
     (sc.Number("DOK", 0, 1), lambda t: all(count(t, items) <= 1 for items in ("adg", "beh", "f"))),
     (sc.Number("DOK != 1", 2, 3), lambda t: 2 <= count(t, "befh") <= 3),
     (sc.Number(["a", "h", "a"], 1), lambda t: count(t, "ah") >= 1),

@@ -21,7 +21,10 @@ def book(tmp_path):
         for block in merged:
             made.active.merge_cells(block)
         made.save(tmp_path / "made.xlsx")
-        with zipfile.ZipFile(tmp_path / "made.xlsx") as old, zipfile.ZipFile(tmp_path / "a.xlsx", "w", 8) as new:
+        with (
+            zipfile.ZipFile(tmp_path / "made.xlsx") as old,
+            zipfile.ZipFile(tmp_path / "a.xlsx", "w", 8) as new,
+        ):
             for member in old.namelist():
                 text = old.read(member).decode().replace("<v></v>", "<v/>").replace("<v />", "<v/>")
                 for before, after in edits:
@@ -52,11 +55,21 @@ def test_results_that_were_not_calculated_are_refused(book, result, calculation,
 
 @pytest.mark.parametrize(("result", "calculation"), [(0, ""), (0.25, 'fullCalcOnLoad="1"')])
 def test_calculated_results_are_read(book, result, calculation):
-    assert sc.read_pool(book(FORMULA, edits=saved(result, calculation))).items.b[:, 0].tolist() == [0.5, result]
+    assert sc.read_pool(book(FORMULA, edits=saved(result, calculation))).items.b[:, 0].tolist() == [
+        0.5,
+        result,
+    ]
 
 
 def test_merged_blocks(book):
-    rows = [["Spring bank"], ["ID", "Area", "Topic", "Key"], ["p", "n", "m", "A"], ["q", "geo"], ["r"], ["s", "all"]]
+    rows = [
+        ["Spring bank"],
+        ["ID", "Area", "Topic", "Key"],
+        ["p", "n", "m", "A"],
+        ["q", "geo"],
+        ["r"],
+        ["s", "all"],
+    ]
     table = read_table(book(rows, ["A1:E1", "B4:C5", "B6:C6", "D2:E2", "D3:E4"]))
     assert table.header == ["ID", "Area", "Topic", "Key"]
     assert table.text("Area").tolist() == ["n", "geo", "geo", "all"]
