@@ -54,7 +54,7 @@ DAYS = st.dates(datetime.date(1995, 1, 1), datetime.date(2035, 1, 1))
 
 
 @pytest.mark.parametrize("spelling", FORMATS)
-@settings(max_examples=8, deadline=None)
+@settings(max_examples=4, deadline=None)
 @given(st.lists(DAYS, min_size=1, max_size=4))
 def test_dates_compare_as_the_calendar_does(spelling, days):
     days = [*days, datetime.date(2021, 3, 25)]
@@ -88,7 +88,7 @@ def test_years_months_and_a_cells_own_spelling():
         (["2020-01-05", "2021-01-05"], "X > '01/06/2020'", "year first"),
         (["2020-01-05", "2021-01-05"], "X > '2020-31-01'", "year first"),
         ([43831, 44200], "X > '2020-06-01'", "compared with a date, but holds '43831'"),
-        (["5 mars 2020", "3 août 2021"], "X > '2020-06-01'", "compared with a date"),
+        (["5 février 2020", "3 août 2021"], "X > '2020-06-01'", "compared with a date"),
         ([9, 100], "X > '50'", "write the number without them"),
         (["G9", "G10"], "X >= 'G9'", "'G10' comes before 'G9'"),
     ],

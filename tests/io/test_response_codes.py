@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 import shadowcat as sc
-from shadowcat.cli.app import app
+from shadowcat.cli.app import make_app
 
 TRIO = sc.Pool(sc.Items.of(b=[-1, 0, 1]), "uvw")
 STEPS = np.linspace(-0.5, 0.5, 8)[:, None] + [-1.5, -0.5, 0.5, 1.5]
@@ -74,5 +74,5 @@ def test_files_that_truly_have_no_zero_are_read():
 def test_the_lowest_code_as_an_option(save, tmp_path):
     pool, coded = save("id,b\nu,-1\nv,1", "pool.csv"), save("u,v\n2,1")
     options = ["--pool", pool, "--responses", coded, "--lowest-code", 1, "--out", tmp_path / "out"]
-    assert CliRunner().invoke(app, ["score", *map(str, options)]).exit_code == 0
+    assert CliRunner().invoke(make_app(), ["score", *map(str, options)]).exit_code == 0
     assert pd.read_csv(tmp_path / "out/examinees.csv").theta[0] == pytest.approx(0, abs=1e-9)
