@@ -26,7 +26,9 @@ def run(quick: bool) -> Iterator[Figure]:
 
 
 def measure(name: str, method: str, n: int) -> Iterator[Figure]:
-    design = sc.Design(*real(name), exposure=None if method == "none" else sc.ExposureControl(MAXIMUM, method))
+    design = sc.Design(
+        *real(name), exposure=None if method == "none" else sc.ExposureControl(MAXIMUM, method)
+    )
     began = time.process_time()
     design.exposure_state()
     warmed = time.process_time()

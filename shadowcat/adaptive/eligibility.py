@@ -86,7 +86,8 @@ class Eligibility:
             uses=ended.T @ given,
         )
         relaxed = (given & self.quota.bans).sum(axis=0).astype(float)
-        return ExposureUpdate(control.fading ** share.sum(axis=0), added, relaxed)
+        tests = tuple(zip(final.tolist(), given, strict=True)) if control.method == "price" else ()
+        return ExposureUpdate(control.fading ** share.sum(axis=0), added, relaxed, tests)
 
     def _deliveries(self, log: Log) -> tuple[Ints, Ints, Ints]:
         """Examinee, position and column of each item given, and of each passage where it was opened."""

@@ -181,12 +181,17 @@ class ExposureState:
         )
 
     def _prices_after(self, update: "ExposureUpdate") -> Floats | None:
-        if self.prices is None or self.control is None:
+        """Prices move test by test, so that they do not depend on how the tests were batched."""
+        if self.prices is None or (control := self.control) is None:
             return None
-        add, rate, ended = update.added, np.reshape(self.control.max_rate, (-1, 1)), self.ended[:, None]
-        over = (self.uses - rate * ended) / (ended + CHANCE_USES / rate)
-        n = (update.fade * self.n + add.n)[:, None]
-        return moved(self.prices, rate, add.ended[:, None], add.uses, n, over) * self.draws_itself
+        rate = np.broadcast_to(control.max_rate, control.n_segments)
+        prices, ended, uses, n = self.prices.copy(), self.ended.copy(), self.uses.copy(), self.n.copy()
+        for k, given in update.tests:
+            prices[k] = moved(prices[k], rate[k], given, ended[k], uses[k], n[k])
+            ended[k] += 1
+            uses[k] += given
+            n[k] = control.fading * n[k] + 1
+        return prices * self.draws_itself
 
     def with_counts_of(self, other: "ExposureState") -> "ExposureState":
         """These settings with another state's counts, joined on ID. Its segments and IDs must be the same."""
@@ -281,6 +286,7 @@ class ExposureUpdate:
     fade: Floats
     added: ExposureState
     relaxed: Floats | float = 0  # the times that each column was given against the quota
+    tests: tuple[tuple[int, Bools], ...] = ()  # for prices: each test's segment, and the columns that it gave
 
 
 def _segments(cuts: object) -> str:

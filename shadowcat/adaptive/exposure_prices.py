@@ -6,18 +6,18 @@ an examinee's item values, so one set of constants serves every selector, pool a
 
 import numpy as np
 
-from shadowcat.arrays import Floats
+from shadowcat.arrays import Bools, Floats
 
 # A price moves, and varies between examinees, in proportion to itself plus this.
 BASE = 0.5
 # The scale of that variation. Less would give a little more precision, but rates would swing with the price.
-NOISE = 0.08
+NOISE = 0.07
 HIGHEST_PRICE = 100.0  # reached only where the maximum cannot hold
 # A segment's step is 1 / (FIRST_MEMORY + MEMORY × its faded count), which keeps the longest rounds stable.
 FIRST_MEMORY, MEMORY = 40, 2.5
-PAYBACK = 1.0  # a rate that is over the maximum so far is aimed this many times as far under it
+PAYBACK = 0.5  # a rate that is over the maximum so far is aimed under it, by this share of the excess
 # A rate z standard errors over the maximum adds SURCHARGE × (z - FREE_ERRORS)² to the log of its price.
-SURCHARGE, FREE_ERRORS = 0.12, 0.5
+SURCHARGE, FREE_ERRORS = 0.2, 1.0
 THIN_SEGMENT = 50  # one with fewer tests has the standard error of this many
 
 
@@ -61,11 +61,10 @@ def surcharged(prices: Floats, rate: Floats, tests: Floats, uses: Floats) -> Flo
     return scaled(prices, SURCHARGE * (over - FREE_ERRORS).clip(min=0) ** 2)
 
 
-def moved(prices: Floats, rate: Floats, tests: Floats, uses: Floats, n: Floats, over: Floats) -> Floats:
-    """The prices after `tests` more in each segment, which gave each column `uses` times.
+def moved(prices: Floats, rate: float, given: Bools, tests: float, uses: Floats, n: float) -> Floats:
+    """One segment's prices after one more test, which gave the columns in `given`.
 
-    `rate`, `tests` and `n`, the faded count of tests, are (segments, 1). `over` is how far each rate so far
-    is over the maximum.
+    `tests` and `uses` are the segment's counts before it, and `n` is the faded count of tests.
     """
-    aim = (rate - PAYBACK * over.clip(min=0)).clip(min=0)
-    return scaled(prices, (uses - aim * tests) / (rate * (FIRST_MEMORY + MEMORY * n)))
+    over = (uses - rate * tests).clip(min=0) / (tests + THIN_SEGMENT)
+    return scaled(prices, (given - rate + PAYBACK * over) / (rate * (FIRST_MEMORY + MEMORY * n)))

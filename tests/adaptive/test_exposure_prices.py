@@ -43,7 +43,7 @@ def test_under_a_length_rule_the_first_price_is_the_lead_over_the_marginal_item(
 def test_prices_hold_the_maximum_with_few_bans_and_more_precision_than_eligibility():
     banned = sc.simulate(design().replace(exposure=0.25), examinees=600, seed=1, workers=1)
     assert_held(run())
-    assert np.mean(run().examinees.se**2) < 0.98 * np.mean(banned.examinees.se**2)
+    assert np.mean(run().examinees.se ** 2) < 0.98 * np.mean(banned.examinees.se**2)
     state = run().exposure_state
     assert (state.eligible.sum(axis=0) / state.n.sum()).mean() > 0.97
 
