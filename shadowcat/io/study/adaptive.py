@@ -37,7 +37,7 @@ def _exposure_method(name: str) -> str:
 
 
 class AdaptiveSettings(EstimationSettings):
-    """None leaves a setting to `Design`. The short keys, such as `stop_se`, override `stop` and `exposure`."""
+    """None leaves a setting to `Design`. Short keys, such as `stop_se`, override `stop` and `exposure`."""
 
     selector: Annotated[Selector, part(Selector)] | None = None
     interim: Annotated[Estimator, part(Estimator)] | None = None
