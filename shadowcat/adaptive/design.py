@@ -16,6 +16,7 @@ from shadowcat.adaptive.starts import FixedStart, Start
 from shadowcat.adaptive.stopping import Stopper
 from shadowcat.arrays import Bools, Floats
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
+from shadowcat.blueprint.ordering import as_first_ordered
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import InputError
 from shadowcat.irt.estimators import EAP, MLEF, USUAL_FENCES, Estimator
@@ -176,9 +177,11 @@ class Design:
         """For a test or a year that 0.1.0 saved. Its past is fixed, so it ends as it would have then.
 
         θ is cut at ±4, skips count towards the minimum length, and any estimate may stop a test or route.
+        Only the last Order rule holds, within passages, and not for field-test items.
         """
         design, grid = copy.copy(self), self.grid or Grid()
         changes: dict[str, Any] = {"grid": grid, "theta_grid": grid, "first_method": True}
+        changes["blueprint"] = as_first_ordered(self.blueprint)
         for name, estimator in ("estimator", self.estimator), ("interim", self.interim):
             if isinstance(estimator, MLEF) and estimator.fence_difficulty is None:
                 changes[name] = replace(estimator, fence_difficulty=USUAL_FENCES)

@@ -57,4 +57,5 @@ class _CountedSession(Session):
 def start_counted(design: Design, examinee: dict[str, Any]) -> Session:
     """A test that starts from the design's own counts."""
     shared = _OF_DESIGN.setdefault(design, SharedExposure(design.exposure_state()))
-    return _CountedSession(design, **examinee | {"exposure": shared.state})
+    arguments: dict[str, Any] = examinee | {"exposure": shared.state}
+    return _CountedSession(design, **arguments)

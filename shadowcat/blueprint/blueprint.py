@@ -143,7 +143,7 @@ class Blueprint:
             return
         for rule in self.of_type(Include):
             members = rule.positions(pool)
-            ids = pool.ids[members[unscored[members]]] if rule.what == "item" else ()
+            ids = pool.ids[members[unscored[members]]] if rule.what == "item" else []
             if len(ids) and (len(ids) == len(members) or not isinstance(rule.condition, str)):
                 yield _fault(rule, "CONDITION", f"{ids[0]} is a field-test item, so it cannot be required")
 

@@ -84,3 +84,21 @@ class Ordering:
         if self.divides_passages:
             earlier |= self.inner.before(items) & (self._passage_of == self._passage_of[items][:, None])
         return earlier
+
+
+class _FirstOrder(Order):
+    """Order as 0.1.0 delivered it. See `Design.under_first_method`."""
+
+    def item_ranks(self, pool: Pool, unscored: Bools) -> Ints:
+        return np.where(unscored, -1, super().item_ranks(pool, unscored))
+
+    def spans_test(self, item_ranks: Ints, passage_of: Ints) -> bool:
+        return self.what == "passage" or bool((passage_of < 0).all())
+
+
+def as_first_ordered(blueprint: Blueprint) -> Blueprint:
+    """Only the last Order rule on items held, and the last on passages."""
+    if not (last := {rule.what: rule for rule in blueprint.orders}):
+        return blueprint
+    others = [rule for rule in blueprint if not (isinstance(rule, Order) and rule.enabled)]
+    return Blueprint([*others, *(_FirstOrder(r.condition, what=r.what, id=r.id) for r in last.values())])

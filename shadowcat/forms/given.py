@@ -42,7 +42,7 @@ def named_items(pool: Pool, items: Items) -> list[str]:
 
 def listed_rules(pool: Pool, anchors: Items = (), withdrawn: Items = ()) -> list[Rule]:
     """The rules that put the anchors in every test, and the withdrawn items in none."""
-    rules = []
+    rules: list[Rule] = []
     for kind, name, items in ((Include, ANCHORS, anchors), (Exclude, WITHDRAWN, withdrawn)):
         if ids := list(pool.ids[pool.mask(named_items(pool, items))]):
             rules.append(kind(ids, id=name))

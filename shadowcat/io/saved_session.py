@@ -1,6 +1,5 @@
 """A live test as versioned JSON: its inputs and its responses, from which the rest is worked out again."""
 
-import copy
 import hashlib
 import json
 from pathlib import Path
@@ -11,10 +10,8 @@ import numpy as np
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.selectors.sympson_hetter import SympsonHetter
 from shadowcat.adaptive.session import Session
-from shadowcat.arrays import Bools, Ints
-from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.arrays import Bools
 from shadowcat.blueprint.ordering import levels
-from shadowcat.blueprint.rules import Order
 from shadowcat.errors import InputError, refuse
 from shadowcat.io.results import write_text
 from shadowcat.io.saved import Document, Part, SavedExposure, in_file
@@ -22,7 +19,6 @@ from shadowcat.irt.items import Items
 from shadowcat.irt.priors import Prior
 from shadowcat.irt.responses import MISSING, Responses
 from shadowcat.named import describe
-from shadowcat.pool.pool import Pool
 
 
 class Response(Part):
@@ -127,9 +123,6 @@ class SavedSession(Document):
     def session(self, design: Design) -> Session:
         if self.first_method:
             design = design.under_first_method()
-        if design.blueprint.orders and self.design.get("blueprint") != _digests(design)["blueprint"]:
-            design = copy.copy(design)
-            object.__setattr__(design, "blueprint", _as_first_ordered(design.blueprint))
         digests = _digests(design)
         if self.first_method and isinstance(design.selector, SympsonHetter):
             del digests["selector"]  # it is calibrated by simulation, which 0.1.0 ran otherwise
@@ -162,39 +155,15 @@ def _prior(described: dict[str, Any]) -> Prior:
         raise InputError(f"the prior cannot be rebuilt from {described}: {error}") from None
 
 
-class _FirstOrder(Order):
-    """Order as 0.1.0 delivered it. A test that was saved under it ends under it, since its past is fixed."""
-
-    names = ()
-
-    def item_ranks(self, pool: Pool, unscored: Bools) -> Ints:
-        return np.where(unscored, -1, super().item_ranks(pool, unscored))
-
-    def spans_test(self, item_ranks: Ints, passage_of: Ints) -> bool:
-        return self.what == "passage" or bool((passage_of < 0).all())
-
-
-def _as_first_ordered(blueprint: Blueprint) -> Blueprint:
-    """Only the last Order rule on items held, and the last on passages."""
-    if not (last := {rule.what: rule for rule in blueprint.orders}):
-        return blueprint
-    others = [rule for rule in blueprint if not (isinstance(rule, Order) and rule.enabled)]
-    return Blueprint([*others, *(_FirstOrder(r.condition, what=r.what, id=r.id) for r in last.values())])
-
-
-def _ordering(pool: Pool, blueprint: Blueprint) -> list[Any]:
-    return [[level.ranks.tolist(), level.spans_test] for level in levels(pool, blueprint)]
-
-
 def _digests(design: Design) -> dict[str, str]:
     """Of all that decides the next item, and of nothing else: file names and rule IDs may change."""
     pool, blueprint, model = design.pool, design.blueprint, design.program.model
     parameters = [[x.model, x.a[~np.isnan(x.b)], x.b, x.c, x.d] for x in (pool.items, pool.item_errors) if x]
     rows = [model.matrix.indptr, model.matrix.indices, model.matrix.data, model.row_lower, model.row_upper]
-    last = {rule.what: rule for rule in blueprint.orders}
-    orders: list[Any] = [last[what].ranks(pool) if what in last else None for what in ("item", "passage")]
-    if (ordering := _ordering(pool, blueprint)) != _ordering(pool, _as_first_ordered(blueprint)):
-        orders.append(ordering)
+    orders: list[Any] = [[level.ranks, level.spans_test] for level in levels(pool, blueprint)]
+    if design.first_method:
+        ranks = {rule.what: rule.ranks(pool) for rule in blueprint.orders}
+        orders = [ranks.get("item"), ranks.get("passage")]
     parts = design.settings() | {
         "pool": [pool.ids, parameters],
         "blueprint": [rows, model.cost, orders, blueprint.unscored(pool)],

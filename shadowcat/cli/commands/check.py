@@ -1,7 +1,7 @@
 """shadowcat check"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
@@ -52,7 +52,7 @@ def command(
     limits = [name for name, cap in study.limits().items() if cap is not None]
     if study.forms_file is not None:
         forms, rules = read_forms(study.forms_file, items), study.read_constraints_for(items)
-        settings = study.limits() | study.listed(items)
+        settings: dict[str, Any] = study.limits() | study.listed(items)
         passed = _show_audit(audit_forms(items, rules, forms, length=study.length, **settings))
     elif typed := [f"--{name.replace('_', '-')}" for name in limits if given[name] is not None]:
         raise InputError(f"{', '.join(typed)} would need --forms-file; to build such forms, use assemble")
