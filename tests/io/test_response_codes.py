@@ -62,7 +62,7 @@ def test_answers_coded_from_one():
 
 
 def test_files_that_truly_have_no_zero_are_read():
-    groups = [answers(np.random.default_rng(seed).normal(size=3), seed) for seed in range(100)]
+    groups = [answers(np.random.default_rng(seed).normal(size=3), seed) for seed in range(400)]
     groups = [scores for scores in groups if scores.all()] + [answers(np.full(300, 4.5))]
     assert len(groups) > 10
     for scores in groups:
