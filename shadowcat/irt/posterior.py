@@ -41,8 +41,9 @@ def unresolved(
         return np.ones(len(weights), dtype=bool)  # it has detail that the points never see
     # Edges and corners of a prior slow the convergence of an even grid.
     halved = weights[:, ::2] / (weights[:, ::2].sum(axis=1, keepdims=True) + 1e-300)
-    gap = np.abs(np.subtract(moments(grid.points, weights), moments(grid.points[::2], halved))).max(axis=0)
-    return sharp | (tail > np.log(1e-20)) | (gap > AGREEMENT)
+    fine, coarse = moments(grid.points, weights), moments(grid.points[::2], halved)
+    gap = np.abs(np.subtract(fine, coarse)).max(axis=0)
+    return sharp | (tail > np.log(1e-20)) | (gap > np.minimum(AGREEMENT, fine[1] / 100))
 
 
 def _hidden_rise(part: Responses, grid: Grid) -> Floats | float:

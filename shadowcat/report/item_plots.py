@@ -29,8 +29,16 @@ def _chosen(pool: Pool, items: Ids) -> Ints:
     return chosen
 
 
-def _grid(theta: ArrayLike | None) -> Floats:
-    return np.linspace(-5, 5, 201) if theta is None else np.sort(np.array(theta, dtype=float, ndmin=1))
+def _grid(pool: Pool, theta: ArrayLike | None) -> Floats:
+    """By default -5 to 5, or the pool's own range where it reaches further."""
+    if theta is not None:
+        return np.sort(np.array(theta, dtype=float, ndmin=1))
+    low, high, unit = pool.items.span
+    return (
+        np.linspace(-5, 5, 201)
+        if low >= -5 and high <= 5
+        else np.linspace(low - 3 * unit, high + 3 * unit, 201)
+    )
 
 
 def plot_item(pool: Pool, item: object, ax: Axes | None = None, *, show: str = "both") -> Axes:
@@ -62,7 +70,7 @@ def plot_item_information(
     pool: Pool, items: Ids = None, ax: Axes | None = None, *, theta: ArrayLike | None = None
 ) -> Axes:
     """The items' information curves, overlaid. Up to ten are named."""
-    chosen, points, ax = _chosen(pool, items), _grid(theta), axes(ax)
+    chosen, points, ax = _chosen(pool, items), _grid(pool, theta), axes(ax)
     curves = pool.items.subset(chosen).information(points).T
     if len(chosen) <= MAX_LEGEND:
         for n, (name, curve) in enumerate(zip(pool.ids[chosen], curves, strict=True)):
@@ -81,7 +89,7 @@ def plot_item_panels(
     pool: Pool, items: Ids = None, panels: Sequence[Axes] | None = None, *, theta: ArrayLike | None = None
 ) -> list[Axes]:
     """Each item's information curve in a panel of its own, all on one scale."""
-    chosen, points = _chosen(pool, items), _grid(theta)
+    chosen, points = _chosen(pool, items), _grid(pool, theta)
     if panels is None:
         from matplotlib import pyplot
 
@@ -114,7 +122,7 @@ def plot_test_information(
     label: str | None = None,
 ) -> Axes:
     """The sum of the items' information, or its `mean`; with `se`, the test's standard error too."""
-    chosen, points, ax = _chosen(pool, items), _grid(theta), axes(ax)
+    chosen, points, ax = _chosen(pool, items), _grid(pool, theta), axes(ax)
     total = Survey.of(pool.items.subset(chosen), points).total
     name = plain(label) if label else "Information" if se else None
     ax.plot(points, total / len(chosen) if mean else total, label=name, **line_style(len(ax.lines)))
@@ -137,7 +145,7 @@ def plot_test_score(
     label: str | None = None,
 ) -> Axes:
     """The test characteristic curve."""
-    own, points, ax = pool.items.subset(_chosen(pool, items)), _grid(theta), axes(ax)
+    own, points, ax = pool.items.subset(_chosen(pool, items)), _grid(pool, theta), axes(ax)
     score = [own.expected_score(point).sum() for point in points]
     ax.plot(points, score, label=label and plain(label), **line_style(len(ax.lines)))
     ax.set(xlabel="θ", ylabel="Expected score", ylim=(0, max(own.max_score.sum(), ax.dataLim.ymax)))

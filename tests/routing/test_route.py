@@ -10,7 +10,7 @@ import shadowcat as sc
 from shadowcat.routing import Growth, Module, ModuleSettings, Overlap, PriorPolicy, Structure
 from tests.routing.years import CUTS, RULES, assessment_of, modules_of, pool_of
 
-GRID = np.linspace(-4, 4, 81)
+GRID = np.linspace(-10, 10, 201)
 KEYS = ["examinee", "test", "phase"]
 ONE_TEST = Structure(tests=1)
 
@@ -235,7 +235,7 @@ def test_a_perfect_score_under_ml_is_flagged_and_still_moves_up():
         assessment_of(design={"estimator": "mle"}, structure=ONE_TEST), thetas=[20, -20]
     ).examinees
     assert rows["grade"].tolist() == [4, 5, 4, 3]
-    assert rows["theta"].abs().eq(4).all() and rows["at_bound"].all()
+    assert rows["theta"].abs().eq(6).all() and rows["at_bound"].all()
 
 
 def test_modules_of_varying_length():

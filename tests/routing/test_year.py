@@ -95,7 +95,7 @@ def test_a_newer_or_damaged_file_is_refused():
     plan = assessment_of(structure=Structure(tests=1))
     saved = json.loads(year_to_json(answer(plan.start(), 4)))
     for change, cause in (
-        ({"format_version": 2}, "upgrade"),
+        ({"format_version": 99}, "upgrade"),
         ({"seed": "x"}, "seed"),
         ({"index": -1}, "index"),
     ):
