@@ -32,7 +32,7 @@ def valid_forms(pool, rules, sizes=None):
     sizes = sizes or range(int(fewest), int(min(most, len(pool))) + 1)
     sets = [np.array(chosen, dtype=int) for size in sizes for chosen in combinations(range(len(pool)), size)]
     items, held = np.full((len(sets), len(pool)), -1), np.zeros((len(sets), len(pool)))
-    ordered = blueprint.order("item") or blueprint.order("passage")
+    ordered = bool(blueprint.orders)
     for n, chosen in enumerate(sets):
         items[n, : len(chosen)] = presentation_order(pool, blueprint, chosen) if ordered else chosen
         held[n, chosen] = 1

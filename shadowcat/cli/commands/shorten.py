@@ -69,11 +69,11 @@ def command(
         if not study.no_report:
             add_report(study.out, items, form.blueprint)
 
-    found, summary = form.statistics, form.summary()
+    found = form.statistics
     status = "stopped by the time limit" if found["status"] == "stopped" else found["status"]
     lines = {
         "method": f"{form.settings['method']}, aiming at {form.settings['aim']}",
-        "status": status_line(status, not summary["statistics"]["targets_missed"]),
+        "status": status_line(status, not found["targets_missed"]),
         "D": form.settings["scaling"],
         "objective": found["objective"],
         "bound": found.get("bound") if found["status"] == "stopped" else None,
@@ -93,7 +93,7 @@ def command(
         say("")
         served = form.picks.sort_values("theta")[["theta", "item_id", "information"]]
         show_table(("θ target", "item", "information there"), served.to_numpy().tolist())
-    show_targets(summary)
+    show_targets(form.summary())
     for warning in caught:
         say(f"warning: {warning.message}")
     say(f"Results are in {study.out}")

@@ -47,8 +47,7 @@ class ShortForm:
         targets = [] if self.target is None else [curve_finding(self.target)]
         warnings = [target["text"] for target in targets if not target["met"]]
         head = {"command": "shorten", "settings": self.settings, "seed": None}
-        statistics = self.statistics | {"targets_missed": len(warnings)}
-        return head | {"statistics": statistics, "targets": targets, "warnings": warnings}
+        return head | {"statistics": self.statistics, "targets": targets, "warnings": warnings}
 
 
 def picks_table(pool: Pool, choice: Choice) -> pd.DataFrame:

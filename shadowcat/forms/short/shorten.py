@@ -95,17 +95,19 @@ def shorten(
             "targets_from": placed if isinstance(placed, str) else "given",
         }
     settings["population"] = "N(0, 1)" if thetas is None else f"{len(population)} given θ values"
+    target = target_table(goal, choice.picks, np.flatnonzero(scored)) if isinstance(goal, Curve) else None
     return ShortForm(
         forms_table(pool, rules, form),
         picks_table(pool, choice),
         audit,
         curves_table(pool, rules, form),
         loss_table(short, full),
-        target_table(goal, choice.picks, np.flatnonzero(scored)) if isinstance(goal, Curve) else None,
+        target,
         rules,
         settings | {"scaling": pool.items.scaling, "time_limit": time_limit},
         _outcome(choice, greedy, tests.timed_out)
         | {"items": len(short), "pool_items": len(full), "soft_misses": int((~audit["met"]).sum())}
+        | {"targets_missed": int(target is not None and not target["met"].all())}
         | loss_statistics(Survey.of(short, population).total, survey.total, variance),
     )
 
