@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -88,10 +89,14 @@ def export_model(model: Model, path: str | Path) -> None:
         raise InputError(f"{path}: a model file must end in .lp or .mps")
     problem = _problem(model)[0]
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    if ending == ".lp":
-        problem.writeLP(str(path))
-    else:
-        problem.writeMPS(str(path), mpsSense=pulp.LpMinimize)
+    # The file gets its name only when it is whole, so two writers cannot mix their models.
+    with TemporaryDirectory(prefix=".", dir=Path(path).parent) as folder:
+        partial = Path(folder) / "model"
+        if ending == ".lp":
+            problem.writeLP(str(partial))
+        else:
+            problem.writeMPS(str(partial), mpsSense=pulp.LpMinimize)
+        partial.replace(path)
 
 
 def solve_with(solver: str, model: Model, *, time_limit: float = np.inf, gap: float = 0.0) -> Solution:

@@ -85,3 +85,14 @@ def test_contenders_never_hold_a_folder_together(tmp_path):
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(contend, range(400)))
     assert set(crowds) == {1}
+
+
+def test_a_failed_export_leaves_the_earlier_model(cli, study, monkeypatch):
+    def cut_short(problem, path):
+        (study / path).write_text("Maxim")
+        raise OSError("No space left on device")
+
+    (study / "model.lp").write_text("earlier")
+    monkeypatch.setattr("pulp.LpProblem.writeLP", cut_short)
+    done = cli(*f"assemble {TEST} --export model.lp --overwrite --out run".split())
+    assert "No space" in done.err and (study / "model.lp").read_text() == "earlier"
