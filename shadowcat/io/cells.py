@@ -61,7 +61,7 @@ def from_rows(
     written = np.array(widths, dtype=int)
     codes = np.zeros((len(written), written.max(initial=0)), dtype=np.int32)
     codes[np.arange(codes.shape[1]) < written[:, None]] = recode[flat]
-    numbers, filled = np.arange(1, len(written) + 1), codes.any(axis=1)
+    numbers, filled = np.arange(1, len(written) + 1), np.count_nonzero(codes, axis=1) > 0
     blank_rows = tuple(numbers[~filled & (written > 1)].tolist())
     return Cells(texts, codes, numbers, written, separator, blank_rows).take(filled)
 

@@ -9,6 +9,7 @@ MISSING = ("", "NA")
 _TO_ASCII = {0x2212: ord("-")} | {code: code - 0xFEE0 for code in range(0xFF0B, 0xFF1A)}
 _PLAIN = re.compile(r"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|inf|nan)", flags=re.I | re.A)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", flags=re.A)  # 1,234 or 1.234
+_THOUSANDS_POINTS = re.compile(r"^[+-]?[1-9]\d{0,2}(?:\.\d{3})++,\d++$", flags=re.M | re.A)  # 1.234,5
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' \u00a0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?", flags=re.A)
 
 
@@ -34,7 +35,7 @@ class Numerals:
             pattern = rf"(?m)^[+-]?(?![1-9]\d{{0,2}}{mark}\d{{3}}$)\d*+{mark}\d++(?:[eE][+-]?\d++)?$"
             return re.search(pattern, lines) is not None
 
-        commas = "," in lines and shown(",")
+        commas = "," in lines and (shown(",") or _THOUSANDS_POINTS.search(lines) is not None)
         points = "," in lines and shown(r"\.")
         self.separator = separator
         self.sure = {".": points or not commas, ",": commas or (separator == ";" and not points)}

@@ -6,7 +6,7 @@ from shadowcat.arrays import Ints
 from shadowcat.irt.items import Items
 from shadowcat.irt.responses import Responses
 
-IMPLAUSIBLE = 1e-4
+IMPLAUSIBLE = 1e-3
 EXAMINEES_AT_ONCE = 200
 GRID_POINTS = 121
 MARGIN = 8  # of θ beyond the steps, for an item of slope 1
@@ -18,8 +18,8 @@ def too_few_zeros(items: Items, scores: Ints) -> bool:
     `scores` has a row an examinee, and -1 for no response. Each examinee is put at the θ that best explains
     their own scores. No population is assumed, so an able group or a perfect score is no evidence.
     """
-    given = (scores >= 0).any(axis=0)
-    if not given.any():
+    given = np.flatnonzero((scores >= 0).any(axis=0))
+    if not len(given):
         return False
     items, scores = items.subset(given), scores[:, given]
     margin = MARGIN / np.nanmedian(np.abs(items.a))

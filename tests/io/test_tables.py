@@ -103,6 +103,14 @@ def test_a_count_with_a_thousands_point_is_not_taken_for_a_fraction(save):
         table.refuse()
 
 
+def test_a_thousands_point_elsewhere_makes_a_number_ambiguous(save):
+    table = read_table(save('LB,UB\n2.000,"4.250,5"\n'), columns=["LB"])
+    assert table.numbers("UB").tolist() == [4250.5]
+    table.numbers("LB")
+    with pytest.raises(sc.InputError, match=r"'2\.000' is ambiguous"):
+        table.refuse()
+
+
 @settings(max_examples=60)
 @given(st.lists(st.text("='+-@a1,;\"\n ", min_size=1).map(str.strip).filter(bool), min_size=1, max_size=4))
 def test_what_we_write_reads_back(tmp_path, cells):
