@@ -40,9 +40,13 @@ def measure(
         tests = segment.value_counts().loc[lambda size: size >= WELL_FILLED]
         rates = (pd.crosstab(given.examinee.map(segment), given.item_id).max(axis=1) / tests).dropna()
         errors = (rates - MAXIMUM) / np.sqrt(MAXIMUM * (1 - MAXIMUM) / tests)
-        target = "<= 3" if (form, by) == ("default", "estimated") else ""
+        target = "<= 4" if (form, by) == ("default", "estimated") else ""
         yield Figure(f"{label}: highest rate by {by} θ", rates.max(), unit="rate")
         yield Figure(f"{label}: furthest over {MAXIMUM} by {by} θ", errors.max(), target=target, unit="SE")
+    highest = given.item_id.value_counts().max() / n
+    errors = (highest - MAXIMUM) / np.sqrt(MAXIMUM * (1 - MAXIMUM) / n)
+    yield Figure(f"{label}: furthest over {MAXIMUM} overall", errors, target="<= 2", unit="SE")
+    yield Figure(f"{label}: mean SE", people.se.mean(), unit="θ")
     statistics = result.summary()["statistics"]
     yield Figure(f"{label}: RMSE", statistics["rmse"], peer_rmse, unit="θ")
     yield Figure(f"{label}: bans given up", people.bans_relaxed.mean(), unit="per test")

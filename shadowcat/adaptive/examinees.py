@@ -25,6 +25,7 @@ class Examinees(RowWise):
     earlier: tuple[Responses, ...] = ()  # responses from an earlier phase, which count in every estimate
     labels: NDArray[Any] | None = None  # the user's own, for messages
     ahead: Ints | None = None  # earlier starts not yet in the exposure counts; by default, from `index`
+    turn: Ints | None = None  # the start number that eligibility rotates with; by default, `index`
 
     def __len__(self) -> int:
         return len(self.index)

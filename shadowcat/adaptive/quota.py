@@ -34,7 +34,7 @@ class Quota:
         self.ahead = np.where(numbered, ahead, SITTINGS.max())  # tests that may be under way
         if control.method == "price":  # prices that these counts have tried are trusted for a few more tests
             self.ahead[self.ahead <= PRICE_TRUST * state.usage.tests + 2] = 0
-        self.turns = turns(examinees.index, len(state.draw_of))
+        self.turns = turns(examinees.index if examinees.turn is None else examinees.turn, len(state.draw_of))
 
         rate, tests, uses = _overall(control, state)
         share = _numbered_share(rate, tests, uses, self.ahead[:, None])
@@ -66,10 +66,12 @@ def _rotation(columns: int) -> tuple[Words, Words]:
     return streams.keys, (angle * 2.0**63).astype(np.uint64) << np.uint64(1)
 
 
-def overshoots(state: ExposureState, updates: list[ExposureUpdate], smallest: int = 1) -> bool:
+def overshoots(
+    state: ExposureState, updates: list[ExposureUpdate], growth: float = 1, smallest: float = 1
+) -> bool:
     """Whether these tests take a rate past its bound, where fresher counts would have stopped them.
 
-    Fewer than `smallest` tests in all are allowed the excess of that many.
+    A few tests are allowed the excess of the number that they will reach by `growth`, or of `smallest`.
     """
     if (control := state.control) is None or not updates:
         return False
@@ -77,6 +79,7 @@ def overshoots(state: ExposureState, updates: list[ExposureUpdate], smallest: in
     for update in updates:
         after, relaxed = after.after(update), relaxed + update.relaxed
     rate, tests, uses = _overall(control, after)
+    smallest = max(smallest, min(growth * tests, SMALLEST_SEGMENT))
     before, now = _excess(*_overall(control, state), smallest), _excess(rate, tests, uses - relaxed, smallest)
     crossed = (before <= OVERALL_ERRORS) & (now > OVERALL_ERRORS)
     if control.method != "bayesian":
@@ -97,7 +100,7 @@ def _error(rate: ArrayLike, tests: ArrayLike) -> Floats:
     return np.sqrt(np.multiply(rate, tests) * np.subtract(1, rate))
 
 
-def _excess(rate: ArrayLike, tests: ArrayLike, uses: Floats, smallest: int) -> Floats:
+def _excess(rate: ArrayLike, tests: ArrayLike, uses: Floats, smallest: float) -> Floats:
     """How far uses are over the maximum, in standard errors. One use is never too many."""
     excess = (uses - np.multiply(rate, tests)) / _error(rate, np.maximum(tests, smallest)).clip(min=1e-6)
     return np.where(uses > 1, excess, 0)

@@ -127,6 +127,7 @@ class Cohort:
         if self._starts is not None:
             given = self._starts[rows, len(past)]
             start = np.where(np.isnan(given), start, given)
+        turn, ahead = self._start_numbers(slot, exposures, rows)
         examinees = Examinees(
             streams,
             self.index[rows],
@@ -135,7 +136,8 @@ class Cohort:
             avoided=None if avoided is None else avoided[np.ix_(rows, plan.bank.codes(design.pool))],
             earlier=tuple(stage.responses for stage in past if stage.test == slot.test),
             labels=None if self._labels is None else self._labels[rows],
-            ahead=self._ahead(slot, exposures, rows),
+            ahead=ahead,
+            turn=turn,
         )
         history = [(stage.test, stage.responses.item) for stage in past]
         met_item, met_passage = plan.bank.last_met(design.pool, history, len(rows))
@@ -143,16 +145,24 @@ class Cohort:
         batch = Batch(design, examinees, exposures.get(str(slot)))
         return Sitting(slot, rows, batch, prior, met_item, met_passage)
 
-    def _ahead(self, slot: Slot, exposures: Mapping[str, ExposureState], rows: Ints) -> Ints:
-        """The module's likely share of the earlier students who have yet to finish this stage."""
+    def _start_numbers(
+        self, slot: Slot, exposures: Mapping[str, ExposureState], rows: Ints
+    ) -> tuple[Ints, Ints]:
+        """Students take turns in the order that they enter a module. Also, how many are under way before each.
+
+        Those are the module's own, and its likely share of earlier students who have yet to finish the stage.
+        """
         counted = {
             other: exposures[str(other)].usage.tests
             for other in self.assessment.designs
             if (other.test, other.phase) == self.stage and str(other) in exposures
         }
         total = sum(counted.values())
-        ahead = self.index[rows] - total
-        return np.where(ahead < 0, ahead, ahead * ((counted.get(slot, 0) + 1) / (total + 1))).astype(int)
+        if self.index[0] < total:  # numbered afresh, after the students of another run
+            return self.index[rows], np.full(len(rows), -1)
+        earlier = int((self.index[0] - total) * ((counted.get(slot, 0) + 1) / (total + 1)))
+        place = np.arange(len(rows))
+        return self.index[0] + place, earlier + place
 
     def _judge(self, sitting: Sitting) -> Verdict:
         plan, slot, rows, batch = self.assessment, sitting.slot, sitting.rows, sitting.batch

@@ -127,10 +127,10 @@ def _next_round(
         for module, state in totals.exposures.items():
             updates = [outcome.updates[module] for outcome in outcomes if module in outcome.updates]
             own = since(start[module], state)
-            if own is not state and overshoots(own, updates, SMALLEST_SEGMENT):
+            if own is not state and overshoots(own, updates, smallest=SMALLEST_SEGMENT):
                 # This cohort must hold the maximum by itself, so it loses the room that earlier ones left.
                 totals.exposures[module], holds = own, False
-            elif size > 1 and overshoots(state, updates):
+            elif size > 1 and overshoots(state, updates, job.n_examinees / batches[-1].stop):
                 holds = False
         if holds:
             return batches, outcomes
