@@ -148,7 +148,7 @@ class Cohort:
     def _start_numbers(
         self, slot: Slot, exposures: Mapping[str, ExposureState], rows: Ints
     ) -> tuple[Ints, Ints]:
-        """Students take turns in the order that they enter a module. Also, how many are under way before each.
+        """Each student's turn, in order of entry to the module, and the tests under way before them.
 
         Those are the module's own, and its likely share of earlier students who have yet to finish the stage.
         """
