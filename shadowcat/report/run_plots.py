@@ -46,7 +46,8 @@ def plot_precision(precision: pd.DataFrame, ax: Axes | None = None) -> Axes:
         for n, (test, part) in enumerate(rows.groupby("test")):
             error = part["rmse" if known else "mean_se"]
             ax.plot(part["theta"], error, marker="o", markersize=3, label=f"Test {test}", **line_style(n))
-        ax.set(ylabel="RMSE" if known else "Mean SE", ylim=(0, 1.1 * ax.dataLim.ymax))
+        top = np.fmax(rows["rmse" if known else "mean_se"].max(), 0.01)  # NaN where nobody has a score
+        ax.set(ylabel="RMSE" if known else "Mean SE", ylim=(0, 1.1 * top))
     else:
         names = {"mean_se": "Mean SE"} | ({"rmse": "RMSE", "bias": "Bias"} if known else {})
         for n, (column, name) in enumerate(names.items()):

@@ -105,3 +105,10 @@ def test_other_scales_reach_the_calibration_and_the_precision_table():
     people = sc.simulate(design, thetas=np.linspace(300, 700, 9), seed=1).examinees
     assert precision_table(people).eval("high - low").tolist() == [50] * 9
     assert reliability(30, sd=100) == pytest.approx(0.91)
+
+
+def test_a_run_without_any_score_has_a_report(tmp_path):
+    result = sc.simulate(sc.Design(STEEP, length=2), responses=[[np.nan] * 12] * 2, seed=1)
+    sc.write_results(result, tmp_path)
+    sc.report.write_report(tmp_path)
+    assert (tmp_path / "report.html").stat().st_size and result.examinees.theta.isna().all()
