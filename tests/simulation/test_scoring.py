@@ -14,16 +14,16 @@ NA = np.nan
     ("items", "scores", "estimator", "theta", "se", "at_bound"),
     [
         ({"b": [-1, 0, 1]}, [1, 1, 1], "eap", 0.959, 0.811, False),
-        ({"b": [-1, 0, 1]}, [1, 1, 1], "mle", 4, None, True),
+        ({"b": [-1, 0, 1]}, [1, 1, 1], "mle", 6, None, True),
         ({"b": [-1, 0, 1]}, [1, 1, 0], "mle", 0.803, 1.310, False),
         ({"b": [-1, 5, 0, 1]}, [1, NA, 1, 0], "mle", 0.803, 1.310, False),
-        ({"b": [-1, 0, 1], "c": 0.2}, [0, 0, 0], "mle", -4, 10.807, True),
-        ({"b": [-1, 0, 1], "c": 0.2}, [0, 0, 1], "mle", -4, 10.807, True),
-        ({"b": [3, 3.5, 4]}, [1, 1, 0], "mle", 4, None, True),
+        ({"b": [-1, 0, 1], "c": 0.2}, [0, 0, 0], "mle", -6, 70.57, True),
+        ({"b": [-1, 0, 1], "c": 0.2}, [0, 0, 1], "mle", -6, 70.57, True),
+        ({"b": [3, 3.5, 4]}, [1, 1, 0], "mle", 4.221, None, False),
         ({"b": [0] * 1200}, [0, 1] * 600, "eap", 0, 0.058, False),
         ({"b": [0] * 4}, [1, 1, 1, 0], "wle", np.log(3.5 / 1.5), None, False),
         ({"a": [1, 1, 3, 3], "b": [-2, -1, 2, 2], "c": 0.2}, [1, 0, 1, 1], "mle", 2.441, None, False),
-        ({"b": [0]}, [NA], "eap", 0, 0.999, False),
+        ({"b": [0]}, [NA], "eap", NA, NA, False),
         ({"b": [0]}, [NA], "mle", NA, NA, False),
     ],
 )
@@ -61,8 +61,8 @@ def test_command(cli, files, tmp_path):
         tmp_path / "examinees.csv", dtype={"examinee": str}, keep_default_na=False, na_values=""
     )
     assert done.status == 0 and table["examinee"].tolist() == ["01", "None", "'=x"]
-    assert table["theta"].tolist() == pytest.approx([0.803, 4, NA], abs=0.002, nan_ok=True)
-    assert table["scale_score"][1] == 1000 and table["at_bound"].tolist() == [False, True, False]
+    assert table["theta"].tolist() == pytest.approx([0.803, 6, NA], abs=0.002, nan_ok=True)
+    assert table["scale_score"][1] == 1200 and table["at_bound"].tolist() == [False, True, False]
     assert json.loads((tmp_path / "summary.json").read_text())["settings"]["scaling"] == 1
     assert cli("score", *files).status == 2
     assert cli("score", *files, "--overwrite").status == 0 and (tmp_path / "responses.csv").exists()
