@@ -14,7 +14,7 @@ from shadowcat.io.limits import MAX_SCORES, within
 from shadowcat.io.people import EXAMINEE, examinee_labels, with_empty_rows
 from shadowcat.io.tables import NOTES, Source, Table, headed, header_place, key, read_cells
 from shadowcat.io.text import SAMPLE_ROWS
-from shadowcat.irt.coding import too_few_zeros
+from shadowcat.irt.coding import CHECKED, too_few_zeros
 from shadowcat.pool.pool import Pool
 
 SHIFT_HINT = "if the answers are coded from 1, set lowest_code (--lowest-code) to 1"
@@ -65,7 +65,9 @@ def read_responses(source: Source | Ints, pool: Pool, *, lowest_code: int | None
             f"{SHIFT_HINT}, and if they do count from 0, set it to 0"
         )
     columns = {name: pd.arrays.IntegerArray(s, s < 0) for name, s in zip(pool.ids, scores, strict=True)}
-    return pd.DataFrame(columns, index=index, copy=False)
+    frame = pd.DataFrame(columns, index=index, copy=False)
+    frame.attrs[CHECKED] = True
+    return frame
 
 
 def _table(source: Source | Ints, pool: Pool) -> Table:

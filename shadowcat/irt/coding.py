@@ -6,6 +6,7 @@ from shadowcat.arrays import Ints
 from shadowcat.irt.items import Items
 from shadowcat.irt.responses import Responses
 
+CHECKED = "scores_from_0"  # in the `attrs` of a table whose coding is settled
 IMPLAUSIBLE = 1e-3
 EXAMINEES_AT_ONCE = 200
 GRID_POINTS = 121

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from shadowcat.arrays import Ints
 from shadowcat.errors import MAX_PROBLEMS_SHOWN, InputError, refuse
+from shadowcat.irt.coding import CHECKED, too_few_zeros
 from shadowcat.irt.responses import MISSING
 from shadowcat.pool.pool import Pool
 
@@ -40,6 +41,11 @@ def score_matrix(pool: Pool, responses: ArrayLike | pd.DataFrame) -> tuple[Any, 
             for row in np.flatnonzero(~good & column.notna().to_numpy())[:MAX_PROBLEMS_SHOWN]
         ]
     refuse(problems)
+    if not (table.attrs.get(CHECKED) or (scores == 0).any()) and too_few_zeros(pool.items, scores):
+        raise InputError(
+            "no response is 0, which is implausible for these examinees and items; state the code of the "
+            "lowest score, 1 or 0, as in read_responses(responses, pool, lowest_code=1)"
+        )
     return labels, scores
 
 

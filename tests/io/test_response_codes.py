@@ -61,6 +61,13 @@ def test_answers_coded_from_one():
         sc.read_responses(np.array([[1, 2, 2]]), TRIO)
 
 
+def test_arrays_are_checked_like_files():
+    coded = np.minimum(answers(np.linspace(-2, 1, 25)), 3) + 1
+    with pytest.raises(sc.InputError, match=r"no response is 0.*lowest_code"):
+        sc.score(SCALE, coded)
+    assert len(sc.score(SCALE, sc.read_responses(coded, SCALE, lowest_code=0)).examinees) == 25
+
+
 def test_files_that_truly_have_no_zero_are_read():
     groups = [answers(np.random.default_rng(seed).normal(size=3), seed) for seed in range(400)]
     groups = [scores for scores in groups if scores.all()] + [answers(np.full(300, 4.5))]
