@@ -12,6 +12,8 @@ from shadowcat.irt.coding import CHECKED, too_few_zeros
 from shadowcat.irt.responses import MISSING
 from shadowcat.pool.pool import Pool
 
+FEWEST_CHECKED = 10  # fewer rows are often patterns made up to try a design, which need not fit the model
+
 
 def score_matrix(pool: Pool, responses: ArrayLike | pd.DataFrame) -> tuple[Any, Ints]:
     """Examinee labels, and scores shaped (examinees, pool items) with -1 for no response.
@@ -41,7 +43,8 @@ def score_matrix(pool: Pool, responses: ArrayLike | pd.DataFrame) -> tuple[Any, 
             for row in np.flatnonzero(~good & column.notna().to_numpy())[:MAX_PROBLEMS_SHOWN]
         ]
     refuse(problems)
-    if not (table.attrs.get(CHECKED) or (scores == 0).any()) and too_few_zeros(pool.items, scores):
+    is_settled = table.attrs.get(CHECKED) or len(table) < FEWEST_CHECKED or (scores == 0).any()
+    if not is_settled and too_few_zeros(pool.items, scores):
         raise InputError(
             "no response is 0, which is implausible for these examinees and items; state the code of the "
             "lowest score, 1 or 0, as in read_responses(responses, pool, lowest_code=1)"
