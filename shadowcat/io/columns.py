@@ -33,7 +33,8 @@ PARAMETER_LIKE = re.compile(
 )
 # Fractions under these names are classical statistics, times or codes.
 STATISTIC = re.compile(
-    r"pval(ue)?|pplus|(r|r?pt?|point)bis(erial)?|infit|outfit|exposure(rate)?|standard|objective|readability"
+    r"p|pval(ue)?|pplus|pcorrect|facility|rit|rir|rpb|(r|r?pt?|point)bis(erial)?|infit|outfit"
+    r"|exposure(rate)?|standard|objective|readability"
     r"|(mean|median|response)?(time|rt|sec|seconds|minutes)"
 )
 NUMBER = re.compile(r"[-+\u2212]?(\d*[.,])?\d+([eE][-+]?\d+)?(?![\w.,/-])")

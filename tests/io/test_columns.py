@@ -247,3 +247,11 @@ def test_published_tables_load_unedited(name, columns, model, scaling, steps, co
     if scaling:
         expected = table.filter(regex="^(b|difficulty)$").to_numpy() - expected
     assert_allclose(items.b[several, : expected.shape[1]], expected[several])
+
+
+@pytest.mark.parametrize("name", ["P", "p_value", "facility", "RIT"])
+def test_a_classical_statistic_is_an_attribute(name, tmp_path):
+    (tmp_path / "pool.csv").write_text(f"id,b,{name}\nA,0,0.35\nB,1,0.2\n")
+    pool = sc.read_pool(tmp_path / "pool.csv")
+    assert pool.items.b[:, 0].tolist() == [0, 1]
+    assert pool.attributes.column(name).tolist() == [0.35, 0.2]
