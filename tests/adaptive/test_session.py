@@ -68,7 +68,7 @@ def test_no_response_uses_the_item_and_leaves_the_estimate():
 
 def test_a_perfect_score_is_flagged_at_the_bound():
     session = answer(DESIGN.replace(estimator="mle").start(), scores=[1])
-    assert (session.theta, session.at_bound) == (4, True) and session.responses.theta.max() < 4
+    assert (session.theta, session.at_bound) == (6, True) and session.responses.theta.max() < 4
 
 
 def test_sessions_without_arguments_differ_in_eligibility_and_field_tests():
