@@ -28,4 +28,5 @@ def _without_quota(counts: Any) -> Any:
     """The counts that every checkpoint version knows. They are enough to tell two states apart."""
     if not isinstance(counts, dict):
         return counts
-    return {key: _without_quota(part) for key, part in counts.items() if key not in ("ended", "uses")}
+    later = ("ended", "uses", *(["prices"] if counts.get("prices") is None else []))
+    return {key: _without_quota(part) for key, part in counts.items() if key not in later}
