@@ -20,7 +20,7 @@ def test_random_starts_have_their_distribution_and_choose_the_first_item(start, 
     assert (log.item[:, 0] == POOL.items.information(log.selection_theta[:, 0]).argmax(axis=1)).all()
 
 
-@pytest.mark.parametrize(("score", "steps", "end"), [(1, [2, 2.5, 2.75], 4), (0, [-0.5, -1.25, -1.625], -4)])
+@pytest.mark.parametrize(("score", "steps", "end"), [(1, [2, 2.5, 2.75], 6), (0, [-0.5, -1.25, -1.625], -6)])
 def test_dodd_halves_the_way_to_the_extreme_of_the_pool(score, steps, end):
     pool = sc.Pool(sc.Items.of(b=[0, 0.5, 1, -2, 3]))
     design = sc.Design(pool, length=3, selector="linear", estimator="dodd", start_theta=1.0)
