@@ -15,9 +15,11 @@ NOISE = 0.07
 HIGHEST_PRICE = 100.0  # reached only where the maximum cannot hold
 # A segment's step is 1 / (FIRST_MEMORY + MEMORY × its faded count), which keeps the longest rounds stable.
 FIRST_MEMORY, MEMORY = 40, 2.5
-PAYBACK = 0.5  # a rate that is over the maximum so far is aimed under it, by this share of the excess
 # A rate z standard errors over the maximum adds SURCHARGE × (z - FREE_ERRORS)² to the log of its price.
 SURCHARGE, FREE_ERRORS = 0.2, 1.0
+# It also lowers the aim by PAYBACK × (z - FREE_ERRORS) maximums. Otherwise the price of an item that the
+# quota bans would fall, and the item would be over-used again as soon as the ban was lifted.
+PAYBACK = 1.2
 THIN_SEGMENT = 50  # one with fewer tests has the standard error of this many
 
 
@@ -50,14 +52,9 @@ def surcharged(prices: Floats, rate: Floats, tests: Floats, uses: Floats) -> Flo
 
     Prices move slowly. The surcharge acts at once, and so spares most items the quota's costlier bans.
     """
-
-    def errors(rate: Floats, tests: Floats, uses: Floats) -> Floats:
-        variance = rate * (1 - rate) * np.maximum(tests, THIN_SEGMENT)
-        return (uses - rate * tests) / np.sqrt(variance).clip(min=1)
-
     # The overall rate is allowed half as many standard errors as a segment's.
-    overall = 2 * errors(rate.max(keepdims=True), tests.sum(keepdims=True), uses.sum(axis=0))
-    over = np.maximum(errors(rate, tests, uses), overall)
+    overall = 2 * _errors(rate.max(keepdims=True), tests.sum(keepdims=True), uses.sum(axis=0))
+    over = np.maximum(_errors(rate, tests, uses), overall)
     return scaled(prices, SURCHARGE * (over - FREE_ERRORS).clip(min=0) ** 2)
 
 
@@ -66,5 +63,11 @@ def moved(prices: Floats, rate: float, given: Bools, tests: float, uses: Floats,
 
     `tests` and `uses` are the segment's counts before it, and `n` is the faded count of tests.
     """
-    over = (uses - rate * tests).clip(min=0) / (tests + THIN_SEGMENT)
-    return scaled(prices, (given - rate + PAYBACK * over) / (rate * (FIRST_MEMORY + MEMORY * n)))
+    aim = rate * (1 - PAYBACK * (_errors(rate, tests, uses) - FREE_ERRORS).clip(min=0))
+    return scaled(prices, (given - aim) / (rate * (FIRST_MEMORY + MEMORY * n)))
+
+
+def _errors(rate: Floats | float, tests: Floats | float, uses: Floats) -> Floats:
+    """How far uses are over the maximum, in binomial standard errors."""
+    variance = rate * (1 - rate) * np.maximum(tests, THIN_SEGMENT)
+    return np.asarray((uses - rate * tests) / np.sqrt(variance).clip(min=1))
