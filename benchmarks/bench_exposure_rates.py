@@ -11,7 +11,8 @@ from tests.support import SHARED, real
 
 ONLY_WHEN_NAMED = True
 MAXIMUM = 0.25
-WELL_FILLED = 200  # examinees in a segment
+POOLS = ("bayes", "science", "reading", "fatigue", "maat")
+WELL_FILLED = 100  # examinees in a segment
 PUBLISHED = sc.ExposureControl(MAXIMUM, acceleration=1, spill_correction=False)
 
 
@@ -21,7 +22,7 @@ def run(quick: bool) -> Iterator[Figure]:
         return
     reference = pd.read_csv(SHARED / "reference/testdesign_simulation.csv")
     peer = reference[reference.exposure_control == "eligibility"].set_index("pool").rmse
-    runs = [(name, "default", sc.ExposureControl(MAXIMUM)) for name in ("bayes", "science", "reading")]
+    runs = [(name, "default", sc.ExposureControl(MAXIMUM)) for name in POOLS]
     runs += [("bayes", method, sc.ExposureControl(MAXIMUM, method)) for method in ("big-m", "bayesian")]
     for name, form, control in runs[:1] if quick else [*runs, ("bayes", "unaccelerated", PUBLISHED)]:
         yield from measure(name, form, control, 1000 if quick else 5000, peer.get(name))
