@@ -6,7 +6,7 @@ import pandas as pd
 
 import shadowcat as sc
 from benchmarks.harness import cpu_seconds
-from shadowcat.mip.model import Model
+from shadowcat.mip.model.program import Model
 
 
 def _load(model: Model) -> highspy.Highs:

@@ -13,9 +13,9 @@ from scipy import sparse
 
 import shadowcat as sc
 from benchmarks.harness import Figure, cpu_seconds, note
-from shadowcat.mip.extend import Builder
-from shadowcat.mip.highs import solve_mip
-from shadowcat.mip.model import compile_blueprint
+from shadowcat.mip.model.extend import Builder
+from shadowcat.mip.model.highs import solve_mip
+from shadowcat.mip.model.program import compile_blueprint
 from tests.support import SHARED, real
 
 THETA = (-1.2, 0.0, 1.2)

@@ -5,11 +5,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from shadowcat.data import files
 
 import shadowcat as sc
 from benchmarks.harness import Figure, cpu_seconds, run_shadowcat
-from shadowcat.forms.advice import advise
+from shadowcat.data import files
+from shadowcat.forms.advice.advise import advise
 from shadowcat.io.results import write_results
 
 

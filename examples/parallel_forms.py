@@ -1,8 +1,7 @@
 """Three matched forms with common anchors, a repair, and an impossible request explained."""
 
-from shadowcat.data import folder
-
 import shadowcat as sc
+from shadowcat.data import folder
 
 files = folder("discrete")
 pool = sc.read_pool(files / "pool.csv", attributes=files / "attributes.csv")

@@ -1,9 +1,9 @@
 """Shorten a synthetic pool under its blueprint, greedily and exactly, and save a plot of the exact form."""
 
 from matplotlib.figure import Figure
-from shadowcat.data import folder
 
 import shadowcat as sc
+from shadowcat.data import folder
 
 data = folder("discrete")
 pool = sc.read_pool(data / "pool.csv", attributes=data / "attributes.csv")

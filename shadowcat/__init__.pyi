@@ -8,12 +8,12 @@ from . import routing as routing
 from . import simulation as simulation
 from .adaptive import selectors as selectors
 from .adaptive.design import Design as Design
-from .adaptive.exposure import ExposureControl as ExposureControl
-from .adaptive.exposure import ExposureState as ExposureState
+from .adaptive.exposure.control import ExposureControl as ExposureControl
+from .adaptive.exposure.control import ExposureState as ExposureState
+from .adaptive.exposure.shared import SharedExposure as SharedExposure
 from .adaptive.refresh import Refresh as Refresh
 from .adaptive.selectors.base import Selector as Selector
 from .adaptive.session import Session as Session
-from .adaptive.shared_exposure import SharedExposure as SharedExposure
 from .adaptive.starts import FixedStart as FixedStart
 from .adaptive.starts import NormalStart as NormalStart
 from .adaptive.starts import UniformStart as UniformStart
@@ -42,9 +42,9 @@ from .forms.assemble import assemble as assemble
 from .forms.checking import check as check
 from .forms.short.shorten import shorten as shorten
 from .io.blueprints import read_blueprint as read_blueprint
+from .io.examinees import read_thetas as read_thetas
 from .io.modules import read_modules as read_modules
-from .io.people import read_thetas as read_thetas
-from .io.pools import read_pool as read_pool
+from .io.pools.reader import read_pool as read_pool
 from .io.responses import read_responses as read_responses
 from .io.results import read_results as read_results
 from .io.results import write_results as write_results

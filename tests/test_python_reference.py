@@ -1,4 +1,4 @@
-"""docs/python.md lists every exported name, with arguments that exist."""
+"""docs/reference/python.md lists every exported name, with arguments that exist."""
 
 import importlib
 import inspect
@@ -11,7 +11,7 @@ import pytest
 import shadowcat as sc
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/reference/python.md").read_text(encoding="utf-8")
 PACKAGES = [".".join(stub.parent.relative_to(ROOT).parts) for stub in ROOT.glob("shadowcat/**/__init__.pyi")]
 
 

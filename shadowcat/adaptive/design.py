@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shadowcat.adaptive.exposure import NEVER_BANNED, ExposureControl, ExposureState
+from shadowcat.adaptive.exposure.control import NEVER_BANNED, ExposureControl, ExposureState
 from shadowcat.adaptive.refresh import Refresh
 from shadowcat.adaptive.selectors.base import Selector
 from shadowcat.adaptive.selectors.information import MaxInfo
@@ -22,9 +22,9 @@ from shadowcat.errors import InputError
 from shadowcat.irt.estimators import EAP, MLEF, USUAL_FENCES, Estimator
 from shadowcat.irt.grid import Grid, OpenGrid
 from shadowcat.irt.priors import Normal, Prior
-from shadowcat.mip.feasibility import require_feasible
-from shadowcat.mip.forced import forced_columns
-from shadowcat.mip.model import Program, compile_blueprint
+from shadowcat.mip.conflicts.feasibility import require_feasible
+from shadowcat.mip.model.forced import forced_columns
+from shadowcat.mip.model.program import Program, compile_blueprint
 from shadowcat.named import describe
 from shadowcat.pool.pool import Pool
 
@@ -156,7 +156,7 @@ class Design:
     @cached_property
     def _first_prices(self) -> Floats:
         """Only a state without prices needs these, so neither a worker nor a saved state pays for them."""
-        from shadowcat.adaptive.warm_up import first_prices
+        from shadowcat.adaptive.exposure.warm_up import first_prices
 
         return first_prices(self, self._fresh_exposure)
 
@@ -201,8 +201,8 @@ class Design:
 
         Under exposure control, tests with neither an `exposure` nor a `seed` share the design's own counts.
         """
+        from shadowcat.adaptive.exposure.shared import start_counted
         from shadowcat.adaptive.session import Session
-        from shadowcat.adaptive.shared_exposure import start_counted
 
         if self.exposure is not None and examinee.get("exposure") is None and examinee.get("seed") is None:
             return start_counted(self, examinee)

@@ -48,7 +48,7 @@ def make_app() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     # The matrices are small, so more BLAS threads would only spin. Workers are the way to more cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    log, notices = logging.getLogger("shadowcat.io.pools"), _Notices()
+    log, notices = logging.getLogger("shadowcat.io.pools.reader"), _Notices()
     log.setLevel(logging.INFO)
     log.addHandler(notices)
     try:

@@ -9,8 +9,8 @@ import typer
 from shadowcat.cli.reporting import add_report
 from shadowcat.cli.terminal import progress, say, show_table
 from shadowcat.io.results import atomic, claimed, write_results
-from shadowcat.io.study.compare import CompareStudy
 from shadowcat.simulation.compare import compare
+from shadowcat.studies.settings.compare import CompareStudy
 
 
 def run_comparison(study: CompareStudy) -> None:

@@ -21,7 +21,7 @@ def add_report(
     `blueprint` is the one that the tests were built to, length included. A routed run gives `modules` in
     place of one pool: each module's pool and blueprint, by a name to show.
     """
-    from shadowcat.forms.advice import advise, advise_modules
+    from shadowcat.forms.advice.advise import advise, advise_modules
     from shadowcat.io.results import read_results
     from shadowcat.report.page import write_report
 

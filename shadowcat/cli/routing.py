@@ -9,12 +9,12 @@ from shadowcat.cli.resuming import finish
 from shadowcat.cli.terminal import progress, say, show_table
 from shadowcat.io.checkpoints import Checkpoint
 from shadowcat.io.results import EXPOSURE_STATE, claimed
-from shadowcat.io.study.route import RouteStudy
-from shadowcat.io.years import module_exposures_to_json, read_module_exposures
+from shadowcat.io.stored.years import module_exposures_to_json, read_module_exposures
 from shadowcat.routing.assessment import Assessment
 from shadowcat.routing.growth import Growth
 from shadowcat.routing.route import TABLES, route
-from shadowcat.simulation.ceiling import verdict_words
+from shadowcat.simulation.statistics.exposure_verdict import verdict_words
+from shadowcat.studies.settings.route import RouteStudy
 
 BY_TEST = {
     "test": "test",

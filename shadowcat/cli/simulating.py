@@ -10,9 +10,9 @@ from shadowcat.cli.terminal import progress, say, show_table
 from shadowcat.errors import InputError
 from shadowcat.io.checkpoints import Checkpoint
 from shadowcat.io.results import EXPOSURE_STATE
-from shadowcat.io.study.simulate import SimulateStudy
-from shadowcat.simulation.ceiling import verdict_words
 from shadowcat.simulation.simulate import simulate
+from shadowcat.simulation.statistics.exposure_verdict import verdict_words
+from shadowcat.studies.settings.simulate import SimulateStudy
 
 
 def run_study(study: SimulateStudy) -> None:
@@ -22,7 +22,7 @@ def run_study(study: SimulateStudy) -> None:
 def _simulate(study: SimulateStudy, store: Checkpoint) -> None:
     design, state = study.read_design(), None
     if study.exposure_state is not None:
-        from shadowcat.io.saved import read_exposure
+        from shadowcat.io.stored.exposure import read_exposure
 
         state = read_exposure(study.exposure_state, design)
     cohort = study.cohort_arguments(design.pool)
@@ -34,7 +34,7 @@ def _simulate(study: SimulateStudy, store: Checkpoint) -> None:
         )
     files = {}
     if result.summary()["settings"]["update_interval"]:
-        from shadowcat.io.saved import exposure_to_json
+        from shadowcat.io.stored.exposure import exposure_to_json
 
         files[EXPOSURE_STATE] = exposure_to_json(result.exposure_state)
     store.write(result, files)

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from shadowcat.cli.terminal import say
-from shadowcat.io.study import reader
-from shadowcat.io.study.reader import S
+from shadowcat.studies.settings import reader
+from shadowcat.studies.settings.reader import S
 
 
 def read_study(kind: type[S], path: Path | None, **options: Any) -> S:

@@ -1,6 +1,6 @@
 from . import short as short
-from .advice import Advice as Advice
-from .advice import advise as advise
+from .advice.advise import Advice as Advice
+from .advice.advise import advise as advise
 from .checking import Verdict as Verdict
 from .checking import audit_forms as audit_forms
 from .checking import check as check

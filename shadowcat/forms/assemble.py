@@ -22,15 +22,15 @@ from shadowcat.forms.given import (
     named_items,
     pool_and_rules,
 )
-from shadowcat.forms.job import Job
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.limits import Limits, whole
 from shadowcat.forms.objectives import Numbers, Objective, objectives_of
 from shadowcat.forms.panels import Panel, panel_layout
-from shadowcat.forms.repair import Repair
 from shadowcat.forms.result import Assembly, audited_tables, changes_table
-from shadowcat.forms.splitting import split_layout
-from shadowcat.mip.system import Scope, System
+from shadowcat.forms.search.job import Job
+from shadowcat.forms.search.repair import Repair
+from shadowcat.forms.search.splitting import split_layout
+from shadowcat.mip.model.system import Scope, System
 from shadowcat.named import describe
 from shadowcat.pool.pool import Pool
 

@@ -11,14 +11,14 @@ from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.checker import Finding
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import ShadowcatError
+from shadowcat.forms.advice.unusable import unusable_items
 from shadowcat.forms.given import GivenForms, Items, forms_by_label, listed_rules, named_items, pool_and_rules
 from shadowcat.forms.limits import Limits
 from shadowcat.forms.tables import rules_table
-from shadowcat.forms.unusable import unusable_items
-from shadowcat.mip.conflicts import Conflict
-from shadowcat.mip.feasibility import explain
-from shadowcat.mip.merged import TIME_LIMIT, is_feasible
-from shadowcat.mip.system import Scope, System
+from shadowcat.mip.conflicts.feasibility import explain
+from shadowcat.mip.conflicts.search import Conflict
+from shadowcat.mip.model.merged import TIME_LIMIT, is_feasible
+from shadowcat.mip.model.system import Scope, System
 from shadowcat.pool.pool import Pool
 
 

@@ -13,8 +13,8 @@ from shadowcat.errors import InputError
 from shadowcat.forms.given import ANCHORS
 from shadowcat.forms.objectives import Measure, Objective
 from shadowcat.forms.order import presentation_order
-from shadowcat.forms.problem import Goal, Problem
-from shadowcat.mip.system import System
+from shadowcat.forms.search.problem import Goal, Problem
+from shadowcat.mip.model.system import System
 
 
 @dataclass(frozen=True, eq=False)

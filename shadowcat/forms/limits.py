@@ -7,10 +7,10 @@ import numpy as np
 
 from shadowcat.arrays import Bools, Ints
 from shadowcat.errors import InputError
-from shadowcat.forms.dealing import NODES, union_exists, without_goal
-from shadowcat.forms.joint import Joint
-from shadowcat.forms.problem import Problem
-from shadowcat.forms.run import Run
+from shadowcat.forms.search.first_forms import NODES, union_exists, without_goal
+from shadowcat.forms.search.joint import Joint
+from shadowcat.forms.search.problem import Problem
+from shadowcat.forms.search.progress import Run
 
 
 def whole(name: str, value: object, least: int) -> int:

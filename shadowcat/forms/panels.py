@@ -15,8 +15,8 @@ from shadowcat.errors import InputError, refuse, unknown
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.limits import whole
 from shadowcat.forms.objectives import Numbers, Objective, objectives_of
-from shadowcat.mip.extend import Builder
-from shadowcat.mip.system import Scope, System
+from shadowcat.mip.model.extend import Builder
+from shadowcat.mip.model.system import Scope, System
 from shadowcat.pool.pool import Pool
 
 MAX_ROUTES = 1000

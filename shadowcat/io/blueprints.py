@@ -13,8 +13,8 @@ from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.rules import PASSAGE_WORDS, Bounded, FieldTest, Order, Rule, rule_types
 from shadowcat.errors import InputError, unknown
 from shadowcat.io.limits import MAX_RULES, within
-from shadowcat.io.numerals import MISSING
-from shadowcat.io.tables import Source, Table, key, read_table
+from shadowcat.io.tables.numerals import MISSING
+from shadowcat.io.tables.table import Source, Table, key, read_table
 
 ID = ("CONSTRAINT_ID", "CONSTRAINT", "RULE_ID", "RULE", "ID")
 REQUIRED = ("TYPE", "WHAT", "CONDITION")

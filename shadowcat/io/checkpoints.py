@@ -21,7 +21,6 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.errors import InputError, ShadowcatError
-from shadowcat.io import results_csv
 from shadowcat.io.results import (
     CHECKPOINT,
     SUMMARY,
@@ -35,7 +34,8 @@ from shadowcat.io.results import (
     settings_of,
     spare_files,
 )
-from shadowcat.io.seals import Seal, check_unsealed_rows
+from shadowcat.io.stored.checksums import Seal, check_unsealed_rows
+from shadowcat.io.tables import typed_csv as results_csv
 from shadowcat.simulation.cohort import chosen_seed
 from shadowcat.simulation.result import json_ready
 from shadowcat.simulation.runner import Totals

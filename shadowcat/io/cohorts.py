@@ -5,9 +5,9 @@ import re
 import pandas as pd
 
 from shadowcat.errors import InputError
+from shadowcat.io.examinees import EXAMINEE, THETA, examinee_labels
 from shadowcat.io.modules import numbered
-from shadowcat.io.people import EXAMINEE, THETA, examinee_labels
-from shadowcat.io.tables import Source, key, read_table
+from shadowcat.io.tables.table import Source, key, read_table
 
 GRADE = ("grade_of_record", "grade")
 # The headers that are read, as `key` spells them, and the names that they are given.

@@ -9,8 +9,8 @@ import pandas as pd
 
 from shadowcat.errors import InputError, unknown
 from shadowcat.io.results import Results, claimed, file_of, settings_of, write_results
-from shadowcat.io.tables import Source, read_table
-from shadowcat.io.workbooks import write_workbook
+from shadowcat.io.tables.table import Source, read_table
+from shadowcat.io.tables.workbook_writer import write_workbook
 from shadowcat.pool.pool import Pool
 
 WORKBOOK = "forms.xlsx"

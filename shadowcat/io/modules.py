@@ -13,9 +13,9 @@ import pandas as pd
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.errors import InputError, refuse
 from shadowcat.io.blueprints import read_blueprint
-from shadowcat.io.excel import WORKBOOK
-from shadowcat.io.pools import Layout, read_pool
-from shadowcat.io.tables import Source, Table, read_table
+from shadowcat.io.pools.reader import Layout, read_pool
+from shadowcat.io.tables.excel import WORKBOOK
+from shadowcat.io.tables.table import Source, Table, read_table
 from shadowcat.pool.pool import Pool
 from shadowcat.routing.modules import Module
 

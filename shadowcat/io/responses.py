@@ -9,11 +9,11 @@ import pandas as pd
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import MAX_PROBLEMS_SHOWN, InputError, unknown
-from shadowcat.io.cells import Cells
+from shadowcat.io.examinees import EXAMINEE, examinee_labels, with_empty_rows
 from shadowcat.io.limits import MAX_SCORES, within
-from shadowcat.io.people import EXAMINEE, examinee_labels, with_empty_rows
-from shadowcat.io.tables import NOTES, Source, Table, headed, header_place, key, read_cells
-from shadowcat.io.text import SAMPLE_ROWS
+from shadowcat.io.tables.cells import Cells
+from shadowcat.io.tables.table import NOTES, Source, Table, headed, header_place, key, read_cells
+from shadowcat.io.tables.text import SAMPLE_ROWS
 from shadowcat.irt.coding import CHECKED, too_few_zeros
 from shadowcat.pool.pool import Pool
 

@@ -16,8 +16,8 @@ from typing import IO, Any, Protocol
 import pandas as pd
 
 from shadowcat.errors import InputError, refuse
-from shadowcat.io import results_csv
-from shadowcat.io.locks import locked
+from shadowcat.io.stored.locks import locked
+from shadowcat.io.tables import typed_csv as results_csv
 from shadowcat.simulation.result import Result, json_ready
 
 FORMAT_VERSION = 1

@@ -12,7 +12,7 @@ import numpy as np
 import pulp
 
 from shadowcat.errors import InputError, ShadowcatError, unknown
-from shadowcat.mip.model import Model, Solution
+from shadowcat.mip.model.program import Model, Solution
 
 NAME_LENGTH = 80  # PuLP refuses names past 100 characters
 OPERATORS = {"<=": " le ", ">=": " ge ", "!=": " ne ", "==": " is ", "<": " lt ", ">": " gt "}

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from shadowcat.adaptive.quota import OVERALL_ERRORS, SEGMENT_ERRORS, SMALLEST_SEGMENT
-from shadowcat.forms.advice import in_words
+from shadowcat.adaptive.exposure.quota import OVERALL_ERRORS, SEGMENT_ERRORS, SMALLEST_SEGMENT
+from shadowcat.forms.advice.advise import in_words
 from shadowcat.report.parts import Column, Level, Page, Plot, Section, Table, Tile, counted, listed, show
 from shadowcat.report.run_plots import (
     FEW,
@@ -17,8 +17,8 @@ from shadowcat.report.run_plots import (
     plot_segments,
     segment_name,
 )
-from shadowcat.simulation.ceiling import verdict_words
 from shadowcat.simulation.result import Result
+from shadowcat.simulation.statistics.exposure_verdict import verdict_words
 
 Findings = list[tuple[Level, str]]
 

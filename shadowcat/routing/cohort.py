@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shadowcat.adaptive.batch import Batch
 from shadowcat.adaptive.examinees import Examinees
-from shadowcat.adaptive.exposure import ExposureState
+from shadowcat.adaptive.exposure.control import ExposureState
+from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.errors import InputError
 from shadowcat.irt.estimators import Carryover, Estimate, Estimator

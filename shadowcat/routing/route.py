@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from shadowcat.adaptive.exposure import ExposureState
+from shadowcat.adaptive.exposure.control import ExposureState
 from shadowcat.arrays import Ints
 from shadowcat.errors import InfeasibleError, InputError, refuse
 from shadowcat.irt.responses import MISSING
@@ -25,7 +25,7 @@ from shadowcat.simulation.digests import digests
 from shadowcat.simulation.job import Exposures, Outcome
 from shadowcat.simulation.result import Result
 from shadowcat.simulation.runner import Progress, Store, run_job
-from shadowcat.simulation.tally import Tally, tally
+from shadowcat.simulation.statistics.tally import Tally, tally
 
 TABLES = (
     *("examinees", "tests", "years", "responses", "by_test", "by_grade", "by_record", "modules", "moves"),

@@ -10,11 +10,11 @@ import pandas as pd
 from shadowcat.routing.assessment import Assessment
 from shadowcat.routing.structure import Slot
 from shadowcat.routing.tables import REPEATS
-from shadowcat.simulation.accuracy import accuracy, precision_table
-from shadowcat.simulation.ceiling import ceiling_of_modules, ceiling_warnings
-from shadowcat.simulation.tally import Tally
-from shadowcat.simulation.target import target_warnings
-from shadowcat.simulation.usage import usage_statistics, usage_tables
+from shadowcat.simulation.statistics.accuracy import accuracy, precision_table
+from shadowcat.simulation.statistics.exposure_verdict import ceiling_of_modules, ceiling_warnings
+from shadowcat.simulation.statistics.tally import Tally
+from shadowcat.simulation.statistics.target import target_warnings
+from shadowcat.simulation.statistics.usage import usage_statistics, usage_tables
 
 Tables = dict[str, pd.DataFrame]
 

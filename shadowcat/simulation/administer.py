@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shadowcat.adaptive.batch import Batch
 from shadowcat.adaptive.log import Log
+from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.arrays import Floats, Ints, RowWise
 
 # Once a block this large has been freed, glibc keeps smaller ones on its heap. Otherwise it hands each

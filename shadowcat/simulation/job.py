@@ -5,8 +5,8 @@ from typing import Protocol
 
 import pandas as pd
 
-from shadowcat.adaptive.exposure import ExposureState, ExposureUpdate
-from shadowcat.simulation.tally import Tally
+from shadowcat.adaptive.exposure.control import ExposureState, ExposureUpdate
+from shadowcat.simulation.statistics.tally import Tally
 
 Exposures = dict[str, ExposureState]  # by module; a plain simulation has one
 

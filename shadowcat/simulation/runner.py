@@ -9,10 +9,10 @@ from typing import Any, Protocol
 import pandas as pd
 
 from shadowcat.adaptive.design import Design
-from shadowcat.adaptive.quota import SMALLEST_SEGMENT, overshoots, since
+from shadowcat.adaptive.exposure.quota import SMALLEST_SEGMENT, overshoots, since
 from shadowcat.errors import InputError
 from shadowcat.simulation.job import Exposures, Job, Outcome
-from shadowcat.simulation.tally import Tally, merged
+from shadowcat.simulation.statistics.tally import Tally, merged
 from shadowcat.simulation.workers import workforce
 
 # The largest batch, in examinee × item cells. Larger ones share more solves and take more memory.
@@ -20,7 +20,7 @@ BATCH_CELLS = 1_000_000
 BATCH_EXAMINEES = 1_000
 # A round is split among workers into batches of about this size. Smaller ones pay too much overhead.
 SHARE = 256
-# The default for the most examinees between exposure updates; docs/simulation.md has the measurements.
+# The default for the most examinees between exposure updates; docs/how-to/simulation.md has the measurements.
 UPDATE_INTERVAL = 512
 # Until it reaches the interval, a round holds max(2, the examinees so far // 4).
 WARM_UP = 2, 4

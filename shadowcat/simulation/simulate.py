@@ -8,35 +8,40 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from shadowcat.adaptive.batch import Batch
 from shadowcat.adaptive.design import Design
-from shadowcat.adaptive.exposure import ExposureState
+from shadowcat.adaptive.exposure.control import ExposureState
+from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.adaptive.stopping import StopAtClassification
 from shadowcat.errors import InputError
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.irt.scales import ScoreScale
 from shadowcat.named import describe
 from shadowcat.simulation import runner
-from shadowcat.simulation.accuracy import accuracy, classification, classification_table, precision_table
 from shadowcat.simulation.administer import administer
-from shadowcat.simulation.ceiling import ceiling_warnings
 from shadowcat.simulation.cohort import LISTS, Cohort, chosen_seed
 from shadowcat.simulation.digests import digests
 from shadowcat.simulation.job import Exposures, Outcome
 from shadowcat.simulation.result import Result
 from shadowcat.simulation.runner import Progress, Run, Store, run_job
 from shadowcat.simulation.scoring import with_scale
+from shadowcat.simulation.statistics.accuracy import (
+    accuracy,
+    classification,
+    classification_table,
+    precision_table,
+)
+from shadowcat.simulation.statistics.exposure_verdict import ceiling_warnings
+from shadowcat.simulation.statistics.tally import tally
+from shadowcat.simulation.statistics.target import target_warnings
+from shadowcat.simulation.statistics.usage import usage_statistics, usage_tables
 from shadowcat.simulation.tables import log_tables
-from shadowcat.simulation.tally import tally
-from shadowcat.simulation.target import target_warnings
-from shadowcat.simulation.usage import usage_statistics, usage_tables
 from shadowcat.simulation.workers import within_batch
 
 MODULE = "test"
 
 
 class Simulation(Result):
-    """Tables: examinees, responses, items, precision, exposure, segments, rules; docs/results.md has all."""
+    """Tables: examinees, responses, items, precision, exposure, segments, rules and more."""
 
     exposure_state: ExposureState  # after the last examinee; for a later run, or for live sessions
 

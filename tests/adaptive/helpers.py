@@ -7,8 +7,8 @@ import pandas as pd
 
 import shadowcat as sc
 from shadowcat import data
-from shadowcat.adaptive.batch import Batch
 from shadowcat.adaptive.examinees import Examinees
+from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.blueprint.checker import broken_rules
 from shadowcat.simulation.administer import Respondents, administer
 from shadowcat.streams import Streams

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import shadowcat as sc
 from shadowcat.blueprint.checker import broken_rules
-from shadowcat.io.saved_session import session_from_json, session_to_json
+from shadowcat.io.stored.sessions import session_from_json, session_to_json
 from tests.adaptive.helpers import broken, run
 
 REFRESHES = [

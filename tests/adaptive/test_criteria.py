@@ -7,8 +7,8 @@ import pytest
 from scipy import integrate, stats
 
 import shadowcat as sc
-from shadowcat.adaptive.batch import Batch
 from shadowcat.adaptive.examinees import Examinees
+from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.adaptive.selectors import criteria
 from shadowcat.streams import Streams
 from tests.adaptive.helpers import broken, pool_of, run, synthetic

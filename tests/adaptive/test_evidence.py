@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import shadowcat as sc
 from shadowcat.irt.scales import reliability
-from shadowcat.simulation.accuracy import precision_table
+from shadowcat.simulation.statistics.accuracy import precision_table
 from tests.irt.test_posterior import exact, log_posterior, rasch
 from tests.routing.years import assessment_of
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import shadowcat as sc
-from shadowcat.adaptive.eligibility import Eligibility
 from shadowcat.adaptive.examinees import Examinees
+from shadowcat.adaptive.exposure.eligibility import Eligibility
 from shadowcat.adaptive.log import Log
 from shadowcat.streams import Streams
 from tests.adaptive.helpers import answer, broken, pool_of, run, synthetic

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import shadowcat as sc
-from shadowcat.adaptive import warm_up
-from shadowcat.io.study.route import RouteStudy
-from shadowcat.mip.caps import cap_prices
+from shadowcat.adaptive.exposure import warm_up
+from shadowcat.mip.shadow.caps import cap_prices
+from shadowcat.studies.settings.route import RouteStudy
 from tests.routing.years import assessment_of, modules_of
 
 PRICES = sc.ExposureControl(0.25, "price")

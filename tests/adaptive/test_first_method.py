@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import shadowcat as sc
-from shadowcat.io.saved_session import read_session, session_from_json, session_to_json
-from shadowcat.io.years import read_year, year_from_json, year_to_json
+from shadowcat.io.stored.sessions import read_session, session_from_json, session_to_json
+from shadowcat.io.stored.years import read_year, year_from_json, year_to_json
 from tests.routing.years import assessment_of
 
 HERE = Path(__file__).parent

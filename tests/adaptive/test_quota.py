@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import shadowcat as sc
-from shadowcat.adaptive.batch import Batch
 from shadowcat.adaptive.examinees import Examinees
-from shadowcat.adaptive.quota import UNEVENNESS, turns
+from shadowcat.adaptive.exposure.quota import UNEVENNESS, turns
+from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.adaptive.selectors.information import MaxInfo
 from shadowcat.simulation.administer import Respondents, administer
 from shadowcat.streams import Streams

@@ -9,8 +9,8 @@ import pytest
 
 import shadowcat as sc
 from shadowcat import data
-from shadowcat.io.saved import exposure_from_json, exposure_to_json, read_exposure, write_exposure
-from shadowcat.io.saved_session import read_session, session_from_json, session_to_json, write_session
+from shadowcat.io.stored.exposure import exposure_from_json, exposure_to_json, read_exposure, write_exposure
+from shadowcat.io.stored.sessions import read_session, session_from_json, session_to_json, write_session
 from shadowcat.irt.responses import Responses
 from tests.adaptive.helpers import answer, pool_of, run, synthetic
 
@@ -19,7 +19,7 @@ DESIGN = sc.Design(POOL, [sc.Number("AREA", 3, 3), sc.Include(["I5"])], length=6
 
 RESUME = """
 import sys, shadowcat as sc
-from shadowcat.io.saved_session import read_session
+from shadowcat.io.stored.sessions import read_session
 pool = sc.read_pool("pool.csv", "attributes.csv", "passages.csv")
 design = sc.Design(pool, sc.read_blueprint("constraints.csv"), exposure=0.25, selector="progressive")
 session = read_session(sys.argv[1], design)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import shadowcat as sc
 from shadowcat.blueprint.blueprint import for_pool
 from shadowcat.blueprint.checker import broken_rules
-from shadowcat.mip.model import compile_blueprint
+from shadowcat.mip.model.program import compile_blueprint
 
 ATTRIBUTES = pd.DataFrame(
     {

@@ -9,8 +9,8 @@ import typer
 
 import shadowcat as sc
 from shadowcat.cli.app import make_app
-from shadowcat.io.study.content import REFUSED
-from shadowcat.io.study.reader import COMMANDS, _every_key
+from shadowcat.studies.settings.content import REFUSED
+from shadowcat.studies.settings.reader import COMMANDS, _every_key
 
 HEADER = "ID,TYPE,WHAT,CONDITION,LB,UB\n"
 FILES = {
@@ -101,7 +101,7 @@ def test_a_key_about_content_is_honoured_or_refused(cli, command, key):
 def test_no_key_is_skipped_in_silence(cli, command):
     """A key that a command neither has nor refuses is named, and its value is not even read."""
     every, nonsense = _every_key(), "{ nonsense = [[]] }"
-    kind = getattr(import_module(f"shadowcat.io.study.{command}"), f"{command.title()}Study")
+    kind = getattr(import_module(f"shadowcat.studies.settings.{command}"), f"{command.title()}Study")
     unread = sorted(every - {*kind.model_fields, *REFUSED.get(command, ())})
     assert command in ("score", "generate") or not set(unread) & set(CONTENT)
     base = {} if command in ("route", "generate") else BASE

@@ -9,10 +9,10 @@ import pytest
 
 import shadowcat as sc
 from shadowcat.blueprint.checker import broken_rules
-from shadowcat.forms import relaxing
-from shadowcat.forms.advice import advise, advise_modules
-from shadowcat.mip.highs import solve_mip
-from shadowcat.mip.model import compile_blueprint
+from shadowcat.forms.advice import rule_costs as relaxing
+from shadowcat.forms.advice.advise import advise, advise_modules
+from shadowcat.mip.model.highs import solve_mip
+from shadowcat.mip.model.program import compile_blueprint
 from tests.support import needs_shared, real
 
 THETA = np.arange(-2.0, 3)

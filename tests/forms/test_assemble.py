@@ -216,7 +216,7 @@ def test_ctrl_c_keeps_the_best_forms():
 
 
 def test_a_form_that_fails_the_checker_is_never_returned(monkeypatch):
-    from shadowcat.mip import system
+    from shadowcat.mip.model import system
 
     compile_blueprint = system.compile_blueprint
     lax = sc.Blueprint([sc.Length(3)])

@@ -7,7 +7,7 @@ import pytest
 import shadowcat as sc
 from shadowcat.io.forms import read_forms
 from shadowcat.io.results import read_results
-from shadowcat.io.workbooks import write_workbook
+from shadowcat.io.tables.workbook_writer import write_workbook
 from tests.forms.small import small_pool
 
 IDS = ["007", "7", "1e3", "=1+1", "@x", "#N/A x", *(f"i{n}" for n in range(6, 12))]

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import shadowcat as sc
 from shadowcat.forms import check
-from shadowcat.mip.model import compile_blueprint
-from shadowcat.mip.swaps import Swaps
+from shadowcat.mip.model.program import compile_blueprint
+from shadowcat.mip.model.swaps import Swaps
 from tests.forms.small import small_pool, valid_forms, valid_sets
 from tests.support import needs_shared, real
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
-from shadowcat.data import files
 
 import shadowcat as sc
 from shadowcat.blueprint.checker import broken_rules
+from shadowcat.data import files
 from shadowcat.forms.short import cluster_targets, equal_targets, population
 from tests.support import needs_shared, real
 
@@ -258,7 +258,7 @@ def test_the_whole_pool_is_a_warning():
 
 @needs_shared
 def test_the_gain_on_fatigue():
-    """The figures in docs/short-forms.md."""
+    """The figures in docs/how-to/short-forms.md."""
     pool, blueprint = real("fatigue")
     aims = [
         {"aim": "population"},

@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 import shadowcat as sc
-from shadowcat.io.people import read_thetas
+from shadowcat.io.examinees import read_thetas
 from shadowcat.io.starter import CONSTRAINTS
-from shadowcat.io.study.reader import read_study
-from shadowcat.io.study.simulate import SimulateStudy
+from shadowcat.studies.settings.reader import read_study
+from shadowcat.studies.settings.simulate import SimulateStudy
 from tests.io import samples
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 120))

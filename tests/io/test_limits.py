@@ -16,8 +16,8 @@ import json, resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 import numpy as np, shadowcat as sc
-from shadowcat.io.study.design import PoolStudy
-from shadowcat.io.study.reader import read_study
+from shadowcat.studies.settings.design import PoolStudy
+from shadowcat.studies.settings.reader import read_study
 pool = sc.Pool(sc.Items.of(b=np.zeros(50_000)))
 readers = {
     "pool": sc.read_pool,

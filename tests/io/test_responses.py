@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import shadowcat as sc
-from shadowcat.io.people import read_thetas
+from shadowcat.io.examinees import read_thetas
 from tests.support import SHARED, needs_shared, real
 
 

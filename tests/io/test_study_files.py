@@ -4,8 +4,8 @@ from typing import Literal
 import pytest
 
 import shadowcat as sc
-from shadowcat.io.study.reader import Study, read_study
-from shadowcat.io.study.simulate import SimulateStudy
+from shadowcat.studies.settings.reader import Study, read_study
+from shadowcat.studies.settings.simulate import SimulateStudy
 from tests.io.samples import parscale
 
 BASE = 'pool = "pool.csv"\nout = "run"\n'

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import shadowcat as sc
 from shadowcat.io.results import write_csv
-from shadowcat.io.tables import read_table
+from shadowcat.io.tables.table import read_table
 
 CLEAN = "id,a,b\n007,1.5,-0.25\n7,0.75,1.125\n"
 SAVED = {

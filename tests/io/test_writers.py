@@ -6,8 +6,8 @@ from contextlib import suppress
 import pytest
 
 from shadowcat.errors import InputError
-from shadowcat.io.locks import LOCK, locked
 from shadowcat.io.results import atomic
+from shadowcat.io.stored.locks import LOCK, locked
 
 
 def test_the_last_whole_file_wins(tmp_path):
@@ -57,7 +57,7 @@ def test_a_held_folder_is_refused(cli, study, words):
 
 
 def test_a_run_holds_its_folder_while_it_works(cli, study, monkeypatch):
-    from shadowcat.io.study.assemble import AssembleStudy
+    from shadowcat.studies.settings.assemble import AssembleStudy
 
     words, read_pool, second = f"assemble {TEST} --no-report --out run".split(), AssembleStudy.read_pool, []
 

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import shadowcat as sc
-from shadowcat.mip import prices
-from shadowcat.mip.families import Families
-from shadowcat.mip.model import compile_blueprint
-from shadowcat.mip.nodes import Nodes
-from shadowcat.mip.prices import Prices
-from shadowcat.mip.structure import Structure
+from shadowcat.mip.model.program import compile_blueprint
+from shadowcat.mip.shadow import row_prices as prices
+from shadowcat.mip.shadow.count_prices import Families
+from shadowcat.mip.shadow.nodes import Nodes
+from shadowcat.mip.shadow.presolved import Structure
+from shadowcat.mip.shadow.row_prices import Prices
 from tests.mip.test_shadow_optimal import SUBSETS, N, brute_force, plain_costs, random_case
 
 CONTENT = [sc.Length(15), sc.Number("AREA", 3, 5), sc.Number("DOK", 5, 5)]

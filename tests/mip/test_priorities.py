@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import shadowcat as sc
-from shadowcat.mip.model import compile_blueprint
-from shadowcat.mip.objective import Objective
-from shadowcat.mip.priorities import solve_by_priority
-from shadowcat.mip.shadow import ShadowSolver
-from shadowcat.mip.target import solve_to_target
+from shadowcat.mip.model.program import compile_blueprint
+from shadowcat.mip.shadow.objective import Objective
+from shadowcat.mip.shadow.priorities import solve_by_priority
+from shadowcat.mip.shadow.solver import ShadowSolver
+from shadowcat.mip.shadow.target import solve_to_target
 from tests.mip.test_shadow_optimal import SUBSETS, N, bounds, brute_force
 
 

@@ -11,10 +11,13 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 import shadowcat as sc
 from shadowcat.blueprint.checker import findings
-from shadowcat.mip import branching, core, families, prices, relaxation
-from shadowcat.mip.model import compile_blueprint
-from shadowcat.mip.objective import Objective, costs
-from shadowcat.mip.shadow import ShadowSolver
+from shadowcat.mip.model.program import compile_blueprint
+from shadowcat.mip.shadow import branching, relaxation
+from shadowcat.mip.shadow import count_prices as families
+from shadowcat.mip.shadow import reduced_pool as core
+from shadowcat.mip.shadow import row_prices as prices
+from shadowcat.mip.shadow.objective import Objective, costs
+from shadowcat.mip.shadow.solver import ShadowSolver
 from tests.support import REAL_POOLS, needs_shared, real
 
 N = 12

@@ -5,7 +5,7 @@ import pytest
 
 import shadowcat as sc
 from shadowcat.io.results import read_results
-from shadowcat.io.years import read_module_exposures
+from shadowcat.io.stored.years import read_module_exposures
 from shadowcat.routing.route import TABLES, RouteJob
 from tests.routing.years import pool_of, write_sheet
 

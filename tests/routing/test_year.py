@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import shadowcat as sc
-from shadowcat.io.years import (
+from shadowcat.io.stored.years import (
     read_module_exposures,
     read_year,
     write_module_exposures,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from shadowcat.adaptive.batch import Batch
 from shadowcat.adaptive.examinees import Examinees
+from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.simulation.administer import Respondents, administer
 from shadowcat.streams import Streams
 

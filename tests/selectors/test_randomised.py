@@ -7,7 +7,7 @@ from scipy.stats import chisquare
 
 import shadowcat as sc
 from shadowcat.adaptive import selectors
-from shadowcat.io.saved_session import session_from_json, session_to_json
+from shadowcat.io.stored.sessions import session_from_json, session_to_json
 from tests.selectors.running import run
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import shadowcat as sc
-from shadowcat.adaptive.batch import Batch
 from shadowcat.adaptive.examinees import Examinees
+from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.adaptive.selectors import SympsonHetter
 from shadowcat.streams import Streams
 from tests.selectors.running import run

@@ -9,8 +9,8 @@ from scipy.optimize import linprog
 
 import shadowcat as sc
 from shadowcat.io.results import read_results
-from shadowcat.simulation.ceiling import ceiling, ceiling_warnings
-from shadowcat.simulation.floor import Floor
+from shadowcat.simulation.statistics.exposure_verdict import ceiling, ceiling_warnings
+from shadowcat.simulation.statistics.lowest_maximum import Floor
 from tests.routing.years import write_sheet
 
 

@@ -6,7 +6,7 @@ from pandas.testing import assert_frame_equal
 
 import shadowcat as sc
 from shadowcat import data
-from shadowcat.forms.advice import COLUMNS as ADVICE
+from shadowcat.forms.advice.advise import COLUMNS as ADVICE
 from shadowcat.io.results import read_results
 from shadowcat.simulation import simulate as module
 from tests.support import REAL_POOLS, needs_shared, overridden, real_options

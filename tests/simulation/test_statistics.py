@@ -9,10 +9,10 @@ import pytest
 import shadowcat as sc
 from shadowcat import data
 from shadowcat.adaptive.log import Log
-from shadowcat.simulation import accuracy
-from shadowcat.simulation.ceiling import ceiling
-from shadowcat.simulation.tally import merged, tally
-from shadowcat.simulation.usage import rule_table, usage_statistics
+from shadowcat.simulation.statistics import accuracy
+from shadowcat.simulation.statistics.exposure_verdict import ceiling
+from shadowcat.simulation.statistics.tally import merged, tally
+from shadowcat.simulation.statistics.usage import rule_table, usage_statistics
 
 
 @pytest.fixture(scope="module")

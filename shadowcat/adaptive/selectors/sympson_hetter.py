@@ -132,7 +132,7 @@ class SympsonHetter(Selector):
 
     def _trial(self, design: "Design", number: int, people: Ints) -> Floats:
         """How often each item was given, and how often it passed. Even quantiles stand for the population."""
-        from shadowcat.adaptive.batch import Batch
+        from shadowcat.adaptive.loop.batch import Batch
 
         n, items = len(people), design.pool.items
         population = NormalDist(*self._population(design))

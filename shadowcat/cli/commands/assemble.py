@@ -82,7 +82,7 @@ def command(
     from shadowcat.forms.result import TABLES
     from shadowcat.io.forms import WORKBOOK, claim_file, write_forms
     from shadowcat.io.results import claimed
-    from shadowcat.io.study.assemble import AssembleStudy
+    from shadowcat.studies.settings.assemble import AssembleStudy
 
     study = read_study(AssembleStudy, config, **given)
     with claimed(study.out, study.overwrite, study, TABLES):

@@ -45,7 +45,7 @@ def command(
     from shadowcat.errors import InputError
     from shadowcat.forms.checking import audit_forms, check
     from shadowcat.io.forms import read_forms
-    from shadowcat.io.study.check import CheckStudy
+    from shadowcat.studies.settings.check import CheckStudy
 
     study = read_study(CheckStudy, config, **given)
     items = study.read_pool()

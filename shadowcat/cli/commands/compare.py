@@ -46,7 +46,7 @@ def command(
 
     from shadowcat.cli.comparing import run_comparison
     from shadowcat.cli.studies import read_study
-    from shadowcat.io.study.compare import CompareStudy
+    from shadowcat.studies.settings.compare import CompareStudy
 
     # --selector overrides the study file's designs.
     study = read_study(CompareStudy, config, **given, designs={} if selectors else None)

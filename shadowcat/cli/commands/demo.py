@@ -24,7 +24,7 @@ def command(
     from shadowcat.cli.terminal import say
     from shadowcat.data import POOLS, files, folder
     from shadowcat.io.results import claimed
-    from shadowcat.io.study.simulate import SimulateStudy
+    from shadowcat.studies.settings.simulate import SimulateStudy
 
     out = out or _default_folder(bool(overwrite))
     first, *others = [pool] if pool else POOLS

@@ -34,7 +34,7 @@ def command(
     given = {name: value for name, value in locals().items() if name != "config"}
     from shadowcat.cli.studies import read_study
     from shadowcat.cli.terminal import say
-    from shadowcat.io.study.generate import GenerateStudy
+    from shadowcat.studies.settings.generate import GenerateStudy
 
     pool, paths = read_study(GenerateStudy, config, **given).run()
     passages = f" in {len(pool.passages)} passages" if len(pool.passages) else ""

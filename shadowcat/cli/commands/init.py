@@ -10,8 +10,8 @@ from typer import Argument
 def command(folder: Annotated[Path, Argument(metavar="DIR", help="Where to write the files.")]) -> None:
     """Write a commented study file and small tables to edit."""
     from shadowcat.cli.terminal import say
-    from shadowcat.io.locks import locked
     from shadowcat.io.starter import write_starter
+    from shadowcat.io.stored.locks import locked
 
     with locked(folder):
         study, *tables = write_starter(folder)

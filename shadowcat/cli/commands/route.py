@@ -52,7 +52,7 @@ def command(
 
     from shadowcat.cli.routing import run_study
     from shadowcat.cli.studies import read_study
-    from shadowcat.io.study.route import RouteStudy
+    from shadowcat.studies.settings.route import RouteStudy
 
     # An option that says who is tested overrides the study file's way of saying it.
     study = read_study(RouteStudy, config, **given)

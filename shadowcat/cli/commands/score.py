@@ -35,8 +35,8 @@ def command(
     from shadowcat.cli.studies import read_study
     from shadowcat.cli.terminal import progress, say, show_table
     from shadowcat.io.results import claimed, write_results
-    from shadowcat.io.study.score import ScoreStudy
     from shadowcat.simulation.scoring import score
+    from shadowcat.studies.settings.score import ScoreStudy
 
     study = read_study(ScoreStudy, config, **given)
     with claimed(study.out, study.overwrite, study, ["examinees"]):

@@ -57,7 +57,7 @@ def command(
     from shadowcat.forms.short.shorten import shorten
     from shadowcat.io.forms import WORKBOOK, claim_file, write_forms
     from shadowcat.io.results import claimed
-    from shadowcat.io.study.shorten import ShortenStudy
+    from shadowcat.studies.settings.shorten import ShortenStudy
 
     study = read_study(ShortenStudy, config, **given)
     with claimed(study.out, study.overwrite, study, TABLES):

@@ -73,7 +73,7 @@ def command(
 
     from shadowcat.cli.simulating import run_study
     from shadowcat.cli.studies import read_study
-    from shadowcat.io.study.simulate import SimulateStudy
+    from shadowcat.studies.settings.simulate import SimulateStudy
 
     study = read_study(SimulateStudy, config, **given)
     run_study(study.with_cohort(examinees, thetas, responses))

@@ -9,11 +9,11 @@ from scipy import sparse
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.forms.short.valid import ValidTests
-from shadowcat.mip.extend import Builder
-from shadowcat.mip.highs import solve_mip
-from shadowcat.mip.merged import solve_merged
-from shadowcat.mip.model import Model
-from shadowcat.mip.objective import VALUE_SCALE
+from shadowcat.mip.model.extend import Builder
+from shadowcat.mip.model.highs import solve_mip
+from shadowcat.mip.model.merged import solve_merged
+from shadowcat.mip.model.program import Model
+from shadowcat.mip.shadow.objective import VALUE_SCALE
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,8 +19,8 @@ from shadowcat.forms.short.result import ShortForm, loss_statistics, loss_table,
 from shadowcat.forms.short.targets import cluster_targets, equal_targets, finite
 from shadowcat.forms.short.valid import ValidTests
 from shadowcat.forms.tables import curves_table, forms_table, rules_table
-from shadowcat.mip.feasibility import require_feasible
-from shadowcat.mip.model import compile_blueprint
+from shadowcat.mip.conflicts.feasibility import require_feasible
+from shadowcat.mip.model.program import compile_blueprint
 from shadowcat.pool.pool import Pool
 
 PROCEDURES = ("bench", "theta-target", "isa")

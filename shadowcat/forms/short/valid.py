@@ -7,9 +7,9 @@ import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import ShadowcatError
-from shadowcat.mip.extend import Builder
-from shadowcat.mip.merged import solve_merged
-from shadowcat.mip.model import Model, Program
+from shadowcat.mip.model.extend import Builder
+from shadowcat.mip.model.merged import solve_merged
+from shadowcat.mip.model.program import Model, Program
 
 # So many of the best items are told apart by their costs. The rest merge by kind, which keeps solves small.
 FAVOURED = 200

@@ -1,0 +1,234 @@
+"""The one test loop. It advances a batch of examinees together; a live Session is a batch of one."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from shadowcat.adaptive.design import Design
+from shadowcat.adaptive.examinees import Examinees
+from shadowcat.adaptive.exposure.control import ExposureState, ExposureUpdate
+from shadowcat.adaptive.exposure.eligibility import Eligibility, usage_of
+from shadowcat.adaptive.log import Log
+from shadowcat.adaptive.loop.assembler import Assembler
+from shadowcat.adaptive.loop.delivery import Commitments, Delivery
+from shadowcat.adaptive.loop.early_stop import Steering
+from shadowcat.adaptive.loop.open_tests import Running, first_estimates
+from shadowcat.adaptive.loop.top_group import TopGroup
+from shadowcat.adaptive.state import State
+from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.errors import InputError, ShadowcatError
+from shadowcat.irt.responses import MISSING
+
+
+class Batch:
+    """Call `next_items` and `record` in turn until `finished`; then read `log`."""
+
+    def __init__(
+        self,
+        design: Design,
+        examinees: Examinees,
+        exposure: ExposureState | None = None,
+        keep_shadow_tests: bool = False,
+    ) -> None:
+        self.design, self.examinees, self._keep_shadow_tests = design, examinees, keep_shadow_tests
+        program, pool, n = design.program, design.pool, len(examinees)
+        self.exposure = design.exposure_state(exposure)
+        self._draws = (
+            Eligibility(design.exposure, program, self.exposure, examinees) if design.exposure else None
+        )
+        self._delivery = Delivery(pool, design.blueprint, program)
+        self._steering = Steering(program, self._delivery.unscored) if design.stop else None
+        self._fewest = design.blueprint.total()[0]
+        self._pending: Ints | None = None
+
+        fixed = self._delivery.begin(n, examinees.excluded)
+        evidence, theta, se = first_estimates(design, examinees)
+        given, available = self._masks(fixed)
+        state = State(
+            pool, program.longest, 0, examinees, theta, se, evidence, given, available, self.exposure.usage
+        )
+        self.log = Log.blank(n, program.longest, evidence.grid.points)
+        self._assembler = Assembler(design, self._delivery.field_tests, self._draws, self.log)
+        self._tests = Running(
+            np.arange(n),
+            state,
+            fixed,
+            self._assembler.solver.blank(n),
+            rank=np.zeros((n, len(program.model.cost))),
+            assembled_at=theta.copy(),
+            segment=np.full(n, -1),
+            bans=np.zeros_like(fixed.lower),
+            closing=np.zeros(n, dtype=bool),
+            stale=np.zeros(n, dtype=bool),
+        )
+
+    @property
+    def finished(self) -> bool:
+        return not len(self.rows)
+
+    @property
+    def rows(self) -> Ints:
+        """The examinees who are still testing, by their place in the batch."""
+        return self._tests.row
+
+    @property
+    def state(self) -> State:
+        return self._tests.state
+
+    @property
+    def shadow_tests(self) -> Bools:
+        """The items of the latest shadow test of each of `rows`."""
+        return self._tests.shadows.chosen[:, : len(self.design.pool)]
+
+    def next_items(self, insist: Ints | None = None) -> Ints:
+        """The next item of each of `rows`, as a pool position. `insist` dictates them, to retrace a test."""
+        if self.finished:
+            raise ShadowcatError("the test is finished")
+        if self._pending is None:
+            due = self._assembler.due(self._tests)
+            self._assembler.refresh(self._tests, due)
+            self._pending = self._pick(due) if insist is None else self._retrace(due, insist)
+            self._note(self._pending)
+        return self._pending
+
+    def record(self, scores: Ints) -> None:
+        """Take the scores on the items just chosen, one for each of `rows`; -1 is no response."""
+        if self._pending is None:
+            raise ShadowcatError("no item is waiting for a response: ask for the next item first")
+        tests, state, item, log = self._tests, self.state, self._pending, self.log
+        top = self.design.pool.items.max_score[item]
+        for bad in np.flatnonzero((scores < MISSING) | (scores > top))[:1]:
+            raise InputError(f"item {state.pool.ids[item[bad]]} is scored 0 to {top[bad]}, not {scores[bad]}")
+
+        counted = np.where(self._delivery.unscored[item], MISSING, scores)
+        evidence = state.evidence.extended(item, counted, state.theta, state.se)
+        estimate, scored = self.design.interim.interim(evidence), counted != MISSING
+        self._pending, at = None, (tests.row, state.position)
+        state.evidence, state.position = evidence, state.position + 1
+        state.theta, state.se = (
+            np.where(scored, estimate.theta, state.theta),
+            np.where(scored, estimate.se, state.se),
+        )
+        log.item[at], log.score[at], log.scored[at] = item, scores, scored
+        log.theta[at], log.se[at] = state.theta, state.se
+
+        self._delivery.commit(tests.fixed, item, tests.shadows.chosen)
+        state.given, state.available = self._masks(tests.fixed)
+        self._stop(estimate.flagged)
+
+    def exposure_update(self) -> ExposureUpdate:
+        """What the finished tests add to the exposure state."""
+        if not self.finished:
+            raise ShadowcatError("only finished tests count towards exposure")
+        if self._draws is not None:
+            return self._draws.update(self.log)
+        usage = usage_of(self.log, len(self.design.pool))
+        return ExposureUpdate(np.empty(0), replace(self.exposure, usage=usage))
+
+    def _masks(self, fixed: Commitments) -> tuple[Bools, Bools]:
+        """The items given, and the scored items that still may be."""
+        given, allowed = fixed.lower[:, : len(self.design.pool)], fixed.upper[:, : len(self.design.pool)]
+        return given, allowed & ~(given | self._delivery.unscored)
+
+    def _pick(self, due: Bools) -> Ints:
+        tests, state, delivery, selector = self._tests, self.state, self._delivery, self.design.selector
+        delivery.close_passages(tests.fixed, self.shadow_tests & ~state.given)
+        urgent = self._steering.urgent(tests.fixed.lower) if self._steering else None
+        candidates = delivery.candidates(
+            tests.fixed, tests.shadows.chosen, tests.rank, state.position, urgent
+        )
+        # A field-test item comes by its turn, whatever the selector would make of it.
+        first = candidates.argmax(axis=1) if delivery.field_tests else None
+        group = self._top_group(candidates, urgent, due) if selector.group_size(state) > 1 else None
+        item = selector.pick(state, candidates, tests.rank[:, : len(state.pool)])
+        if first is not None:
+            item = np.where(delivery.unscored[first], first, item)
+        if not candidates[np.arange(len(item)), item].all():
+            raise ShadowcatError("the selector picked an item that was not a candidate")
+        if group is not None:
+            group.adopt(item, tests.shadows)
+        return item
+
+    def _top_group(self, candidates: Bools, urgent: Bools | None, due: Bools) -> TopGroup:
+        """Widens `candidates`, in place, to the group that the selector draws from."""
+        tests, state, program = self._tests, self.state, self.design.program
+
+        def offer(rows: Ints, chosen: Bools, rank: Floats) -> Bools:
+            first = None if urgent is None else urgent[rows]
+            return self._delivery.candidates(tests.fixed.take(rows), chosen, rank, state.position, first)
+
+        group = TopGroup(candidates, tests.rank, program.passage_of, tests.fixed.open_passage, offer)
+        group.add_other_passages(tests.shadows)
+        scored = (candidates & ~self._delivery.unscored).any(axis=1)
+        assemble = partial(self._assembler.runners_up, tests)
+        group.fill(self.design.selector.group_size(state), due & scored, assemble)
+        return group
+
+    def _retrace(self, due: Bools, item: Ints) -> Ints:
+        """The usual choice gives these items again, unless a solve timed out or the solver changed."""
+        before = self._tests.fixed.take(np.arange(len(item)))
+        if (self._pick(due) == item).all():
+            return item
+        self._tests.fixed = before
+        self.state.given, self.state.available = self._masks(before)
+        return self._impose(item)
+
+    def _impose(self, item: Ints) -> Ints:
+        """Make room for these items, with a new shadow test wherever the latest one has none."""
+        tests, state, fixed, rows = self._tests, self.state, self._tests.fixed, np.arange(len(item))
+        for barred in item[state.given[rows, item] | ~fixed.upper[rows, item]][:1]:
+            raise InputError(f"item {state.pool.ids[barred]} cannot come at position {state.position + 1}")
+        stays = self.design.program.passage_of[item] == fixed.open_passage
+        self._delivery.close_passages(fixed, state.available & stays[:, None])
+        after = fixed.take(rows)
+        self._delivery.commit(after, item, after.upper)
+        chosen = tests.shadows.chosen
+        clashes: Bools = (after.lower & ~chosen) | (chosen & ~after.upper)
+        self._assembler.refresh(tests, np.asarray(clashes.any(axis=1)), after)
+        return item
+
+    def _note(self, item: Ints) -> None:
+        tests, program, rows = self._tests, self.design.program, np.arange(len(item))
+        at, passage = (tests.row, self.state.position), program.passage_of[item]
+        column = np.where(passage >= 0, program.n_items + passage, item)
+        self.log.ban_relaxed[at] = tests.bans[rows, column] & ~tests.fixed.lower[rows, column]
+        self.log.selection_theta[at] = self.state.theta
+        self.log.segment[at] = tests.segment
+        if self._keep_shadow_tests:
+            row, member = np.nonzero(self.shadow_tests)
+            self.log.shadow_tests.append((at[1] + 1, tests.row[row], tests.assembled_at[row], member))
+
+    def _short_of_answers(self) -> Bools:
+        """Who has skipped items and has yet to answer the minimum. The blueprint holds the others to it."""
+        answered = self.state.evidence.responses[-1].count
+        given = (self.state.given & ~self._delivery.unscored).sum(axis=1)
+        return answered < np.minimum(given, self._fewest)
+
+    def _stop(self, at_bound: Bools) -> None:
+        tests, state = self._tests, self.state
+        reason = np.full(len(state), "", dtype=object)
+        if self._steering is not None:
+            for stopper in reversed(self.design.stop):
+                reason[np.asarray(stopper.met(state), dtype=bool)] = stopper.name or type(stopper).__name__
+            if not self.design.first_method:
+                reason[at_bound | self._short_of_answers()] = ""
+            closing = reason != ""
+            tests.stale |= (closing != tests.closing) & self._assembler.goals.length_varies
+            tests.closing = closing
+            reason[~self._steering.complete(tests.fixed.lower)] = ""
+        spent = (reason == "") & ~(self.shadow_tests & ~state.given).any(axis=1)
+        if state.position < state.length and (spent & tests.stale).any():
+            # The shortest test is over, but its stopper is no longer met: see whether it can go on.
+            self._assembler.refresh(tests, spent & tests.stale)
+            spent &= ~(self.shadow_tests & ~state.given).any(axis=1)
+        reason[spent] = "length" if state.position == state.length else "blueprint"
+        if (done := reason != "").any():
+            rows, evidence = tests.row[done], state.evidence.take(done)
+            final = self.design.estimator.final(
+                replace(evidence, previous=state.theta[done], previous_se=state.se[done])
+            )
+            self.log.final.theta[rows], self.log.final.se[rows] = final.theta, final.se
+            self.log.final.flagged[rows] = final.flagged
+            self.log.stop_reason[rows], self.log.last_posterior[rows] = reason[done], evidence.posterior
+            self._tests = tests.take(~done)

@@ -1,0 +1,1 @@
+"""Advice on a pool under a blueprint."""

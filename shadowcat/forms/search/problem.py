@@ -1,0 +1,109 @@
+"""Forms as copies of one model, tied together by the objective and by limits on reuse."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from shadowcat.arrays import Floats, Ints
+from shadowcat.forms.objectives import Level
+from shadowcat.mip.model.program import Model
+from shadowcat.mip.model.system import System
+
+
+class Goal:
+    """Levels stacked into arrays. Each is given with the block of the system whose items it measures."""
+
+    def __init__(self, system: System, levels: list[tuple[int, Level]]) -> None:
+        self.names = [f"{system.blocks[block]} {level.name}".strip() for block, level in levels]
+        self.weight = np.array([level.weight for _, level in levels])
+        self.cap = np.array([level.cap for _, level in levels])
+        self.level = np.repeat(np.arange(len(levels)), [len(level.slopes) for _, level in levels])
+        self.slopes = np.zeros((len(self.level), system.width * len(system.blocks)))
+        self.offsets = np.zeros(len(self.level))
+        for n, (block, level) in enumerate(levels):
+            self.slopes[np.ix_(self.level == n, system.columns(block)[: len(system.pool)])] = level.slopes
+            self.offsets[self.level == n] = level.offsets
+
+    @property
+    def is_linear(self) -> bool:
+        """For one form, or for the sum of several."""
+        return len(self.level) == len(self.cap) and bool(np.isinf(self.cap).all())
+
+    def heights(self, forms: Floats) -> Floats:
+        """Shaped (forms, rows of slopes)."""
+        return forms[:, : self.slopes.shape[1]] @ self.slopes.T + self.offsets
+
+    def reached(self, heights: Floats) -> Floats:
+        """The height of each level."""
+        reached = self.cap.copy()
+        np.minimum.at(reached, self.level, heights.min(axis=0, initial=np.inf))
+        return reached
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`copies` solutions of `model`, which has the columns of `system`. Arrays of forms have a row each.
+
+    `most_uses` and `least_uses` bound the number of forms that hold each item, then each passage, in any
+    of the `counted` blocks.
+    """
+
+    system: System
+    model: Model
+    goal: Goal
+    copies: int
+    counted: tuple[int, ...]
+    most_uses: Ints
+    least_uses: Ints
+    max_overlap: int | None = None
+
+    @property
+    def n_items(self) -> int:
+        return len(self.system.pool)
+
+    @property
+    def n_binary(self) -> int:
+        return self.system.width * len(self.system.blocks)
+
+    @cached_property
+    def usage(self) -> sparse.csr_array:
+        """Turns a form's columns into its use of each item and passage."""
+        columns = np.concatenate([self.system.columns(block) for block in self.counted])
+        shape = self.system.width, len(self.model.cost)
+        return sparse.csr_array((np.ones(len(columns)), (columns % shape[0], columns)), shape=shape)
+
+    def uses(self, forms: Floats) -> Floats:
+        return (self.usage @ forms.T).T
+
+    @cached_property
+    def _misses(self) -> tuple[Ints, Floats]:
+        """The row of each miss column, and its sign there."""
+        entries = self.model.matrix[:, self.n_binary :].tocsc()
+        return entries.indices, entries.data
+
+    def settled(self, forms: Floats) -> Floats:
+        """The forms with each soft rule's miss at its least."""
+        if self.n_binary == forms.shape[1]:
+            return forms
+        settled, (row, sign) = forms.copy(), self._misses
+        settled[:, self.n_binary :] = 0
+        activity = (self.model.matrix @ settled.T).T[:, row]
+        short = np.where(sign > 0, self.model.row_lower[row] - activity, activity - self.model.row_upper[row])
+        settled[:, self.n_binary :] = short.clip(min=0)
+        return settled
+
+    def penalty(self, forms: Floats) -> float:
+        """What the misses of soft rules cost the average form."""
+        return float(-(forms[:, self.n_binary :] @ self.model.cost[self.n_binary :]).mean())
+
+    def value(self, forms: Floats) -> float:
+        return float(self.goal.weight @ self.goal.reached(self.goal.heights(forms))) - self.penalty(forms)
+
+    def within_limits(self, uses: Floats) -> bool:
+        total = uses.sum(axis=0)
+        if (total > self.most_uses).any() or (total < self.least_uses).any():
+            return False
+        items = uses[:, : self.n_items]
+        return self.max_overlap is None or bool(np.triu(items @ items.T, 1).max() <= self.max_overlap)

@@ -1,0 +1,1 @@
+"""Pools from parameter tables and calibration output."""

@@ -1,0 +1,1 @@
+"""The versioned formats of saved tests, years and exposure states."""

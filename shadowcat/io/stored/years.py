@@ -1,0 +1,155 @@
+"""A student's live year, and the exposure counts of a year's modules, as versioned JSON."""
+
+import copy
+import json
+from collections.abc import Mapping, MutableMapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from shadowcat.adaptive.exposure.control import ExposureState
+from shadowcat.errors import InputError
+from shadowcat.io.results import write_text
+from shadowcat.io.stored.exposure import Document, Part, SavedExposure, in_file
+from shadowcat.io.stored.sessions import Response
+from shadowcat.routing.assessment import Assessment
+from shadowcat.routing.structure import Slot
+from shadowcat.routing.year import Taken, Year
+
+Exposures = MutableMapping[str, ExposureState]
+
+
+class SavedStart(Part):
+    test: int
+    phase: int
+    theta: float
+
+
+class SavedModule(Part):
+    test: int
+    phase: int
+    grade: int
+    responses: list[Response]
+    waiting: str | None
+    routing_theta: float | None
+
+
+class SavedYear(Document):
+    """It holds no item parameters, so a pool may gain items between administrations."""
+
+    FORMAT = "shadowcat year"
+    VERSION = 2
+
+    examinee: str
+    grade_of_record: int
+    seed: int
+    index: int
+    starts: list[SavedStart]
+    modules: list[SavedModule]
+    next_grade: int
+    first_method: bool = True  # version 1 has no such key; see `Design.under_first_method`
+
+    @classmethod
+    def of(cls, year: Year) -> Self:
+        return cls(
+            examinee=year.examinee,
+            grade_of_record=int(year.grade_of_record),
+            seed=year.seed,
+            index=year.index,
+            starts=[SavedStart(test=t, phase=p, theta=float(theta)) for (t, p), theta in year.starts.items()],
+            modules=[
+                SavedModule(
+                    **module.slot._asdict(),
+                    responses=[Response(item=item, score=score) for item, score in module.responses],
+                    waiting=module.waiting,
+                    routing_theta=module.routing_theta,
+                )
+                for module in year.history()
+            ],
+            next_grade=year.grade,
+            first_method=any(design.first_method for design in year.assessment.designs.values()),
+        )
+
+    def year(self, assessment: Assessment, exposures: Exposures | None) -> Year:
+        if self.first_method:
+            designs = {slot: design.under_first_method() for slot, design in assessment.designs.items()}
+            assessment = copy.copy(assessment)
+            object.__setattr__(assessment, "designs", designs)
+        year = Year(
+            assessment,
+            examinee=self.examinee,
+            grade=self.grade_of_record,
+            seed=self.seed,
+            index=self.index,
+            starts={(start.test, start.phase): start.theta for start in self.starts},
+            exposures=exposures,
+        )
+        year.retrace(
+            [
+                Taken(
+                    Slot(module.test, module.phase, module.grade),
+                    [(response.item, response.score) for response in module.responses],
+                    module.waiting,
+                    module.routing_theta,
+                )
+                for module in self.modules
+            ]
+        )
+        if year.grade != self.next_grade and all(m.routing_theta is not None for m in self.modules):
+            raise InputError(
+                f"the student was routed to G{self.next_grade}, but would now go to G{year.grade}"
+            )
+        return year
+
+
+def year_to_json(year: Year) -> str:
+    return SavedYear.of(year).text()
+
+
+def year_from_json(text: str | bytes, assessment: Assessment, exposures: Exposures | None = None) -> Year:
+    """The year as it was saved. It is refused if the assessment would now score or route it otherwise."""
+    return SavedYear.parse(text).year(assessment, exposures)
+
+
+def write_year(year: Year, path: str | Path) -> None:
+    write_text(year_to_json(year), path)
+
+
+def read_year(path: str | Path, assessment: Assessment, exposures: Exposures | None = None) -> Year:
+    """See `year_from_json`."""
+    try:
+        return year_from_json(Path(path).read_bytes(), assessment, exposures)
+    except InputError as error:
+        raise in_file(path, error) from None
+
+
+class SavedModuleExposures(Document):
+    FORMAT = "shadowcat module exposure states"
+    VERSION = 1
+
+    modules: dict[str, SavedExposure]
+
+
+def module_exposures_to_json(exposures: Mapping[str, ExposureState]) -> str:
+    modules = {key: SavedExposure.of(state) for key, state in exposures.items()}
+    return SavedModuleExposures(modules=modules).text()
+
+
+def write_module_exposures(exposures: Mapping[str, ExposureState], path: str | Path) -> None:
+    write_text(module_exposures_to_json(exposures), path)
+
+
+def holds_module_exposures(path: str | Path) -> bool:
+    """Whether a saved exposure state is a year's rather than a single test's."""
+    with suppress(ValueError, RecursionError, AttributeError):
+        return bool(json.loads(Path(path).read_bytes()).get("format") == SavedModuleExposures.FORMAT)
+    return False
+
+
+def read_module_exposures(path: str | Path) -> dict[str, ExposureState]:
+    """By module, for `route` or for live years. Each is checked against its module when it is used."""
+    try:
+        saved = SavedModuleExposures.parse(Path(path).read_bytes())
+    except InputError as error:
+        raise in_file(path, error) from None
+    return {key: counts.state() for key, counts in saved.modules.items()}

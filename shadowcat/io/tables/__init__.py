@@ -1,0 +1,1 @@
+"""CSV files, workbooks and DataFrames, as tables of text."""

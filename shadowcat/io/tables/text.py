@@ -1,0 +1,118 @@
+"""Text files, and the cells of a CSV file whichever separator it has."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from shadowcat.errors import InputError
+from shadowcat.io.limits import MAX_ROWS, MAX_TEXT_BYTES, within
+from shadowcat.io.tables.cells import Cells, from_rows
+
+# Of two separators that fit equally well, the earlier wins: commas may be decimal marks.
+SEPARATORS = "\t;,|"
+SAMPLE_ROWS = 60
+SAMPLE_CHARACTERS = 4_000_000
+# The apostrophe with which `write_csv` keeps a spreadsheet from running a cell.
+GUARD = re.compile(r"'+[=+\-@\t\r]")
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    try:
+        within(limit, path.stat().st_size, "bytes", str(path))
+        with path.open("rb") as file:
+            data = file.read(limit + 1)  # a pipe has no size
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    within(limit, len(data), "bytes", str(path))
+    advice = "save it as UTF-8 (in Excel, as 'CSV UTF-8' or as an .xlsx workbook)"
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: the file's encoding is not UTF-8; {advice}") from None
+    if "\0" in text:
+        raise InputError(f"{path}: it holds NUL bytes, so it is UTF-16 or no text file; {advice}")
+    return text
+
+
+def csv_cells(text: str, name: str, is_known: Callable[[str], bool], max_rows: int = MAX_ROWS) -> Cells:
+    """`is_known` recognises the names that the header is expected to hold."""
+    if stated := re.match(r'"?sep=([^\w\r\n"])"?(?=[\r\n])', text, flags=re.I):  # Excel's own hint
+        separator, text = stated[1], text[stated.end() :]
+    else:
+        sample = text[:SAMPLE_CHARACTERS]
+        separator = max(SEPARATORS, key=lambda candidate: _fit(sample, candidate, is_known))
+        if _fit(sample, separator, is_known)[0] <= 0 and _is_spaced(sample, is_known):
+            separator = " "
+    # R's write.table leaves out the header's first cell, over the row names.
+    if separator != "," and _lacks_corner(text[:SAMPLE_CHARACTERS], separator):
+        text = f'""{separator}{text}'
+    cells = from_rows(_rows(text, separator, name), name, separator, max_rows)
+    if "'" not in text:
+        return cells
+    bare = [cell[1:].strip() if GUARD.match(cell) else cell for cell in cells.texts]
+    return replace(cells, texts=np.array(bare, dtype=object))
+
+
+def _reader(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
+    return csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+
+
+def _top(sample: str, separator: str) -> list[list[str]]:
+    try:
+        return [row for row in islice(_reader(sample, separator, strict=False), SAMPLE_ROWS) if any(row)]
+    except csv.Error:
+        return []
+
+
+def _is_spaced(sample: str, is_known: Callable[[str], bool]) -> bool:
+    """A known header on top, and rows that spaces cut to match."""
+    header, *body = _top(sample, " ") or [[]]
+    return any(map(is_known, header)) and {len(row) for row in body} in ({len(header)}, {len(header) + 1})
+
+
+def _lacks_corner(sample: str, separator: str) -> bool:
+    if not re.match(r'"[^\n]*"\r?\n"', sample):
+        return False
+    header, *body = _top(sample, separator) or [[]]
+    return len(header) > 1 and bool(body) and all(len(row) == len(header) + 1 and row[-1] for row in body)
+
+
+def _fit(sample: str, separator: str, is_known: Callable[[str], bool]) -> tuple[int, float, bool]:
+    """The known names that a separator brings out, then the share of rows that it cuts alike."""
+    rows = _top(sample, separator)
+    if not rows:
+        return -1, 0, False
+    names = [sum(map(is_known, set(row))) for row in rows]
+    if max(names):
+        header, *body = rows[names.index(max(names)) :]
+        return max(names), sum(len(row) <= len(header) for row in body) / max(len(body), 1), len(header) > 1
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return 0, widths.total() / len(rows), len(widths) == 1 or separator == "\t"  # no cell holds one
+
+
+def _rows(text: str, separator: str, name: str) -> Iterator[list[str]]:
+    end = rf"(?=[{re.escape(separator)}\r\n]|\Z)"
+    if separator != " " and re.search(
+        rf'" ++{end}', text
+    ):  # strict reading would stop at spaces after a closing quote
+        text = re.sub(rf'("(?:[^"]++|"")*+")(?: ++{end})?', r"\1", text)
+    number = 0
+    try:
+        for row in _reader(text, separator, strict=True):
+            number += 1
+            yield row
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, row {number + 1}: a quote is not closed, or a cell is too long ({error}); "
+            'inside a quoted cell, write a quote as ""'
+        ) from None

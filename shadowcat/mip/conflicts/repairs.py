@@ -1,0 +1,91 @@
+"""The smallest change of bounds that makes a design feasible."""
+
+from collections.abc import Collection, Iterator
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
+import numpy as np
+from scipy import sparse
+
+from shadowcat.arrays import Floats
+from shadowcat.blueprint import rules
+from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS
+from shadowcat.blueprint.checker import findings
+from shadowcat.mip.conflicts.search import Change
+from shadowcat.mip.model.extend import Builder
+from shadowcat.mip.model.merged import solve_merged
+from shadowcat.mip.model.program import Model
+from shadowcat.mip.model.system import System
+
+SWITCH_OFF = 1000.0  # the cost of dropping a rule that has no bounds, where moving a count by one costs 1
+SURCHARGE = (
+    1e-3  # breaks ties: in favour of the conflict's own rules, then of large bounds, which feel it less
+)
+MAX_NODES = 500
+
+
+def smallest_change(system: System, conflict: Collection[str]) -> tuple[tuple[Change, ...], bool]:
+    """The changes, and whether they are proved the smallest."""
+    found = solve_merged(_elastic(system, conflict), options={"mip_max_nodes": MAX_NODES})
+    return () if found.x is None else tuple(_changes(system, found.x)), found.status == "optimal"
+
+
+def _elastic(system: System, conflict: Collection[str]) -> Model:
+    """Every bound may move, at a price. The rows of one rule move together."""
+    hard = system.separable
+    model, builder = hard.model, Builder(hard.with_only(()))
+    everything = np.arange(len(model.cost))
+    for name, all_rows in hard.rows_of.items():
+        rule = system.rules.get(name)
+        price = 1 + 2 * SURCHARGE * (name not in conflict)
+        for rows in [[row] for row in all_rows] if rule is None else [all_rows]:
+            matrix, names = model.matrix[rows], [name] * len(rows)
+            lb, ub = model.row_lower[rows], model.row_upper[rows]
+            if rule is None or isinstance(rule, rules.Bounded):
+                # A sum moves in steps of its largest value, so that it compares with a count.
+                is_sum = isinstance(rule, rules.Total)
+                step = float(np.abs(matrix.data).max()) if is_sum and matrix.nnz else 1.0
+                sizes = np.abs([1, 1] if rule is None else [rule.lb, rule.ub]) / step
+                prices = price + SURCHARGE / sizes.clip(min=1)
+                down, up = builder.add_columns([name] * 2, -prices, integer=not is_sum)[:, None]
+            else:
+                step = float(abs(matrix).sum(axis=1).max())
+                down = up = builder.add_columns([name], -price * SWITCH_OFF, upper=1, integer=True)
+            if np.isfinite(lb).any():
+                builder.add_rows(names, (everything, matrix), (down, step), lb=lb)
+            if np.isfinite(ub).any():
+                builder.add_rows(names, (everything, matrix), (up, -step), ub=ub)
+    for scope in system.scopes:  # an empty test is no remedy
+        scored = sparse.csr_array(1.0 * ~scope.blueprint.unscored(system.pool)[None])
+        terms = [(hard.columns(block)[: len(system.pool)], scored) for block in scope.blocks]
+        builder.add_rows(["some item"], *terms, lb=1)
+    return builder.build()
+
+
+def _changes(system: System, x: Floats) -> Iterator[Change]:
+    """The bounds that let this solution pass the checker."""
+    missed: dict[tuple[str, str], tuple[float, float, list[float]]] = {}
+    for scope in system.scopes:
+        items = np.concatenate([system.items(x, block) for block in scope.blocks])
+        for f in findings(system.pool, scope.blueprint, items[None]):
+            if f.rule in system.separable.rows_of and not f.met[0]:
+                key = f.rule, f.quantity if f.rule == PASSAGE_BOUNDS else ""
+                missed.setdefault(key, (f.lb, f.ub, []))[2].append(float(f.value[0]))
+    for (name, quantity), (lb, ub, values) in missed.items():
+        rule = system.rules.get(name)
+        if rule is not None and not isinstance(rule, rules.Bounded):
+            yield Change(name, "switch it off")
+            continue
+        least, most = _rounded(min(values), ROUND_FLOOR), _rounded(max(values), ROUND_CEILING)
+        is_length = isinstance(rule, rules.Number) and rule.is_total and len(system.scopes) == 1
+        if lb == ub and (is_length or isinstance(rule, rules.FieldTest)):
+            yield Change(name, f"change it from {lb:.10g} to {least:.10g}", least, most)
+            continue
+        moves = [f"lower LB from {lb:.10g} to {least:.10g}"] if least < lb else []
+        moves += [f"raise UB from {ub:.10g} to {most:.10g}"] if most > ub else []
+        text = " and ".join(moves) + (f" for {quantity}" if quantity else "")
+        yield Change(name, text, min(lb, least), max(ub, most))
+
+
+def _rounded(value: float, outwards: str) -> float:
+    """Short enough to type, and still wide enough."""
+    return float(Context(prec=6, rounding=outwards).create_decimal(f"{value:.12g}"))

@@ -1,0 +1,1 @@
+"""Precision, exposure and rule attainment of finished tests."""

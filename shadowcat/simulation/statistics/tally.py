@@ -1,0 +1,79 @@
+"""Counts over finished tests. They add up batch by batch, so statistics never need the responses again."""
+
+from typing import Any
+
+import numpy as np
+
+from shadowcat.adaptive.design import Design
+from shadowcat.adaptive.exposure.control import ExposureControl
+from shadowcat.adaptive.log import Log
+from shadowcat.arrays import Floats, Ints
+from shadowcat.blueprint.checker import findings
+from shadowcat.simulation.statistics.target import target_tally
+
+# Arrays by name. Those named "least_..." and "most_..." are extremes; the others are sums.
+Tally = dict[str, Any]
+
+
+def merged(first: Tally, second: Tally) -> Tally:
+    def merge(name: str) -> Any:
+        how = np.fmin if name.startswith("least_") else np.fmax if name.startswith("most_") else np.add
+        return how(first[name], second[name])
+
+    return first | second | {name: merge(name) for name in second if name in first}
+
+
+def segments_of(design: Design) -> ExposureControl:
+    """Exposure is reported by θ segment even where it is not controlled."""
+    return design.exposure or ExposureControl()
+
+
+def tally(design: Design, log: Log, true_theta: Floats) -> Tally:
+    """Counts the items and passages given, and puts every test through the checker."""
+    control, known = segments_of(design), ~np.isnan(true_theta)
+    tests, given = _exposure(design, log.item, control.segment_of(np.nan_to_num(log.final.theta)))
+    true_tests, true_given = _exposure(design, log.item[known], control.segment_of(true_theta[known]))
+    return {
+        "tests": tests,
+        "given": given,
+        "true_tests": true_tests,
+        "true_given": true_given,
+        "bans_relaxed": np.bincount(log.item[log.ban_relaxed], minlength=len(design.pool)),
+        "tests_relaxed": log.ban_relaxed.any(axis=1).sum(),
+        "timed_out": log.timed_out.sum(),
+        "unanswered": ((log.item >= 0) & (log.score < 0)).sum(),
+        **_attainment(design, log.item),
+        **target_tally(design, log),
+    }
+
+
+def _exposure(design: Design, items: Ints, segment: Ints) -> tuple[Ints, Ints]:
+    """The tests in each segment, and how many of them held each item and then each passage."""
+    pool, n_segments = design.pool, segments_of(design).n_segments
+    test, position = np.nonzero(items >= 0)
+    item, width = items[test, position], len(pool) + len(pool.passages)
+    passage = pool.passage_of[item]
+    opened = np.unique((test * width + len(pool) + passage)[passage >= 0])
+    cells = np.concatenate([segment[test] * width + item, segment[opened // width] * width + opened % width])
+    given = np.bincount(cells, minlength=n_segments * width).reshape(n_segments, width)
+    return np.bincount(segment, minlength=n_segments), given
+
+
+def _attainment(design: Design, items: Ints) -> Tally:
+    """One entry for each of the checker's findings, in its order."""
+    found = list(findings(design.pool, design.blueprint, items))
+    value = np.array([finding.value for finding in found], dtype=float)
+    missed = ~np.array([finding.met for finding in found])
+    rule, soft = np.array([f.rule for f in found]), np.array([f.soft for f in found])
+    by_rule = np.zeros(len(found), dtype=int)
+    for name in set(rule[missed.any(axis=1)]):
+        by_rule[rule == name] = missed[rule == name].any(axis=0).sum()
+    return {
+        "measured": (~np.isnan(value)).sum(axis=1),
+        "value": np.nansum(value, axis=1),
+        "least_value": np.fmin.reduce(value, axis=1),
+        "most_value": np.fmax.reduce(value, axis=1),
+        "missed": missed.sum(axis=1),
+        "rule_missed": by_rule,
+        "tests_broken": missed[~soft].any(axis=0).sum(),
+    }

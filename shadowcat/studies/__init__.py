@@ -1,0 +1,1 @@
+"""Whole studies, from a study file to a folder of results."""

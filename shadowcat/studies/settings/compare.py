@@ -1,0 +1,84 @@
+"""The settings of `shadowcat compare`."""
+
+from collections import Counter
+from typing import Annotated, Any
+
+from pydantic import PositiveInt, model_validator
+
+from shadowcat.adaptive.design import Design
+from shadowcat.adaptive.selectors.base import Selector
+from shadowcat.errors import InfeasibleError, InputError, refuse, unknown
+from shadowcat.studies.settings.adaptive import AdaptiveSettings, CohortSettings
+from shadowcat.studies.settings.design import DesignStudy
+from shadowcat.studies.settings.parts import part
+from shadowcat.studies.settings.reader import RuleFiles, StudyPath, Texts
+
+
+class Variant(AdaptiveSettings):
+    """What one design changes in the settings that all share."""
+
+    constraints: RuleFiles | None = None
+    anchors: Texts = ()
+    withdrawn: Texts = ()
+    length: PositiveInt | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        if isinstance(table, dict):
+            table = {key.replace("-", "_"): value for key, value in table.items()}
+            refuse(
+                unknown("key of a design", key, cls.model_fields)
+                for key in table
+                if key not in cls.model_fields
+            )
+        return table
+
+    def written(self) -> dict[str, Any]:
+        return {key: value for key, value in self if key in self.model_fields_set}
+
+    def changes(self) -> dict[str, Any]:
+        own = self.written()
+        # A shared short form would otherwise override the design's own long one.
+        shorts = {"max_exposure": "exposure", "exposure_method": "exposure", "stop_se": "stop"}
+        return {short: None for short, long in shorts.items() if long in own} | own
+
+
+class CompareStudy(DesignStudy, AdaptiveSettings, CohortSettings):
+    """The designs are one for each of `selectors`, and then the named `designs`."""
+
+    selectors: tuple[Annotated[Selector, part(Selector)], ...] = ()
+    designs: dict[str, Variant] = {}  # noqa: RUF012
+    out: StudyPath
+    overwrite: bool = False
+    no_report: bool = False
+
+    def inputs(self, seed: int | None) -> dict[str, Any]:
+        """The settings that repeat this study."""
+        return dict(self) | {"seed": seed, "designs": {name: v.written() for name, v in self.designs.items()}}
+
+    def read_designs(self) -> dict[str, Design]:
+        variants = [(selector.name, {"selector": selector}) for selector in self.selectors]
+        variants += [(name, variant.changes()) for name, variant in self.designs.items()]
+        if len(variants) < 2:
+            raise InputError(
+                f"a comparison needs at least 2 designs, not {len(variants)}: "
+                "repeat --selector, or write [designs.NAME] tables in the study file"
+            )
+        refuse(
+            f"{count} designs are called {name}: give each a [designs.NAME] table of its own"
+            for name, count in Counter(name for name, _ in variants).items()
+            if count > 1
+        )
+        pool, designs = self.read_pool(), {}
+        for name, changes in variants:
+            study = self.model_copy(update=changes)
+            try:
+                designs[name] = Design(
+                    pool, study.read_blueprint(pool), length=study.length, **study.design_arguments()
+                )
+            except InputError as error:
+                raise InputError(*(f"design {name}: {problem}" for problem in error.problems)) from None
+            except InfeasibleError as error:
+                raise InfeasibleError(f"design {name}: {error}", error.rules) from None
+        return designs

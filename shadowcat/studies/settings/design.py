@@ -1,0 +1,104 @@
+"""The settings that name a pool and a blueprint."""
+
+from collections.abc import Generator
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PositiveInt
+
+from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.errors import InputError
+from shadowcat.forms.given import listed_rules, named_items
+from shadowcat.io.blueprints import read_blueprint
+from shadowcat.io.pools.reader import Layout, read_pool
+from shadowcat.pool.pool import Pool
+from shadowcat.studies.settings.reader import RuleFiles, Study, StudyPath, Texts
+
+
+def _pairs(value: Any) -> Any:
+    """The option's THEIRS=OURS, given once or more, as the study file's table."""
+    listed = [value] if isinstance(value, str) else value
+    if not isinstance(listed, list | tuple):
+        return value
+    columns: dict[str, str] = {}
+    for pair in listed:
+        theirs, equals, ours = (part.strip() for part in str(pair).rpartition("="))
+        if not equals:
+            raise InputError(f"write your header, = and ours, as in code=id, not {pair!r}")
+        if columns.setdefault(theirs, ours) != ours:
+            raise InputError(f"the column {theirs} is mapped twice")
+    return columns
+
+
+class PoolFormat(Study):
+    """How to read a table of parameters."""
+
+    scaling: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
+    pool_layout: Layout | None = None
+    pool_model: Literal["GR", "GPC"] | None = None
+    pool_columns: Annotated[dict[str, str], BeforeValidator(_pairs)] | None = None
+
+    def format_arguments(self) -> dict[str, Any]:
+        return {
+            # Some formats need D to be stated.
+            "scaling": self.scaling if "scaling" in self.model_fields_set else None,
+            "layout": self.pool_layout,
+            "model": self.pool_model,
+            "columns": self.pool_columns,
+        }
+
+
+class PoolStudy(PoolFormat):
+    pool: StudyPath
+    attributes: StudyPath | None = None
+    passages: StudyPath | None = None
+    item_errors: StudyPath | None = None
+    pool_steps: StudyPath | None = None
+
+    def read_pool(self) -> Pool:
+        return read_pool(
+            self.pool,
+            self.attributes,
+            self.passages,
+            errors=self.item_errors,
+            steps=self.pool_steps,
+            **self.format_arguments(),
+        )
+
+
+class RulesStudy(PoolStudy):
+    constraints: RuleFiles | None = None
+
+    def __iter__(self) -> Generator[tuple[str, Any], None, None]:
+        """The settings, then each of several rule files, so that a run protects and fingerprints them."""
+        # Empty lists of items stay out, so that runs which began without these keys can be resumed.
+        yield from ((k, v) for k, v in super().__iter__() if v or k not in ("anchors", "withdrawn"))
+        if isinstance(self.constraints, tuple):
+            yield from ((f"constraints {number}", path) for number, path in enumerate(self.constraints, 1))
+
+    def read_constraints(self) -> Blueprint | None:
+        return None if self.constraints is None else read_blueprint(self.constraints)
+
+
+class DesignStudy(RulesStudy):
+    length: PositiveInt | None = None
+    anchors: Texts = ()
+    withdrawn: Texts = ()
+
+    def listed(self, pool: Pool) -> dict[str, list[str]]:
+        """The IDs that `anchors` and `withdrawn` name."""
+        texts = {"anchors": self.anchors, "withdrawn": self.withdrawn}
+        return {key: [item for text in texts[key] for item in named_items(pool, text)] for key in texts}
+
+    def read_blueprint(self, pool: Pool) -> Blueprint | None:
+        """The constraint tables, with the anchors and withdrawn items as rules."""
+        rules = [*self.read_constraints_for(pool), *listed_rules(pool, **self.listed(pool))]
+        return Blueprint(rules) if rules else None
+
+    def read_constraints_for(self, pool: Pool) -> Blueprint:
+        rules = self.read_constraints() or Blueprint()
+        if pool.passages.has("LB") and pool.passages.has("UB") and not rules.uses_passages:
+            raise InputError(
+                f"{self.passages} bounds the items of each passage, but passages take effect only with a "
+                "rule about them: add one, such as Number,Passage,,0,Inf, or leave out --passages"
+            )
+        return rules
