@@ -35,6 +35,7 @@ from .blueprint.rules import Number as Number
 from .blueprint.rules import Order as Order
 from .blueprint.rules import Sum as Sum
 from .errors import ColumnError as ColumnError
+from .errors import Fault as Fault
 from .errors import InfeasibleError as InfeasibleError
 from .errors import InputError as InputError
 from .errors import ShadowcatError as ShadowcatError

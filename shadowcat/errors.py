@@ -1,26 +1,74 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 MAX_PROBLEMS_SHOWN = 50
+MAX_HEADER_SHOWN = 60
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thing that is wrong with the input, and where it is. `str(fault)` is its message.
+
+    `cause` says what is wrong. `file` is the path, with `#Sheet` in a workbook of several sheets. `row`
+    counts from 1 as a spreadsheet does, and `line` takes its place in a file that is no table. `column` is
+    the header as written, or the column's number from 1 if it has none. `rule` is a rule's ID. `context`
+    names the part of the study, such as `design B`. What does not apply is empty or None.
+
+    Example: `str(Fault("the value is missing", "pool.csv", 3, "b"))` is
+    `pool.csv, row 3, column b: the value is missing`.
+    """
+
+    cause: str
+    file: str = ""
+    row: int | None = None
+    column: str | int | None = None
+    rule: str = ""
+    line: int | None = None
+    context: str = ""
+
+    def __str__(self) -> str:
+        column = self.column[:MAX_HEADER_SHOWN] if isinstance(self.column, str) else self.column
+        steps = {"line": self.line, "row": self.row, "column": column}
+        place = [self.file, *(f"{name} {value}" for name, value in steps.items() if value)]
+        parts = [self.context, ", ".join(filter(None, place)), self.rule and f"rule {self.rule}", self.cause]
+        return ": ".join(filter(None, parts))
 
 
 class ShadowcatError(Exception):
-    """A failure with a message written for the user."""
+    """The base of every failure whose message is written for the user.
+
+    Example: `except ShadowcatError as error: print(error)`.
+    """
 
 
 class InputError(ShadowcatError, ValueError):
-    """Bad input. Holds every problem found, so that all can be mended in one go."""
+    """Bad input, with every fault that was found, so that all can be corrected in one go.
 
-    def __init__(self, *problems: str) -> None:
-        super().__init__(*problems)
-        self.problems = problems
+    `faults` holds each as a `Fault`, and `problems` holds their messages. A fault may be given as bare text.
+
+    Example: `except InputError as error: cells = [(f.file, f.row, f.column) for f in error.faults]`.
+    """
+
+    def __init__(self, *faults: Fault | str) -> None:
+        self.faults = tuple(Fault(fault) if isinstance(fault, str) else fault for fault in faults)
+        self.problems = tuple(map(str, self.faults))
+        super().__init__(*self.problems)
 
     def __str__(self) -> str:
-        hidden = len(self.problems) - MAX_PROBLEMS_SHOWN
-        more = [f"... and {hidden} more"] if hidden > 0 else []
-        return "\n".join([*self.problems[:MAX_PROBLEMS_SHOWN], *more])
+        return "\n".join(shortened(self.problems, MAX_PROBLEMS_SHOWN))
+
+    def within(self, context: str) -> "InputError":
+        """The same faults, said to be in this part of the study, such as `design B`."""
+        return InputError(
+            *(replace(f, context=f"{context}: {f.context}" if f.context else context) for f in self.faults)
+        )
+
+    def in_file(self, path: object) -> "InputError":
+        """The same faults, said to be in this file unless they name their own."""
+        return InputError(*(replace(fault, file=fault.file or str(path)) for fault in self.faults))
 
 
 class ColumnError(InputError):
@@ -30,24 +78,33 @@ class ColumnError(InputError):
     """
 
     def __init__(
-        self, *problems: str, file: str = "", columns: Iterable[str] = (), header: Iterable[str] = ()
+        self, *faults: Fault | str, file: str = "", columns: Iterable[str] = (), header: Iterable[str] = ()
     ) -> None:
-        super().__init__(*problems)
+        super().__init__(*faults)
         self.file, self.columns, self.header = file, tuple(columns), tuple(header)
 
 
 class InfeasibleError(ShadowcatError):
-    """No test meets the rules. `rules` holds the IDs of those in conflict, where known."""
+    """No test meets the rules. `message` says why, and `rules` holds the IDs in conflict, where known.
+
+    Example: `except InfeasibleError as error: rows = [r.row for r in blueprint if r.id in error.rules]`.
+    """
 
     def __init__(self, message: str, rules: Iterable[str] = ()) -> None:
         super().__init__(message)
         self.rules = tuple(rules)
 
 
-def refuse(problems: Iterable[str]) -> None:
-    """Raise one error for all the problems, if there are any."""
-    if found := list(problems):
+def refuse(faults: Iterable[Fault | str]) -> None:
+    """Raise one error for all the faults, if there are any."""
+    if found := list(faults):
         raise InputError(*found)
+
+
+def shortened(messages: Sequence[str], most: int) -> list[str]:
+    """The first messages, and a line that counts the rest."""
+    hidden = len(messages) - most
+    return [*messages[:most], f"... and {hidden} more"] if hidden > 0 else list(messages)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
