@@ -67,6 +67,13 @@ class AdaptiveSettings(EstimationSettings):
 class RunSettings(Study):
     """How a simulation is carried out."""
 
+    displaces = {  # noqa: RUF012
+        "examinees": ("thetas", "responses"),
+        "thetas": ("examinees", "population"),
+        "responses": ("examinees", "population"),
+        "selectors": ("designs",),
+    }
+
     seed: NonNegativeInt | None = None
     workers: PositiveInt | None = None
     update_interval: PositiveInt | None = None

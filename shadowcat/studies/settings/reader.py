@@ -8,7 +8,7 @@ import reprlib
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, ValidationError, ValidationInfo
 
@@ -27,6 +27,9 @@ class Study(BaseModel):
     """The settings of one command. A key has the name of its option, with _ for -."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, arbitrary_types_allowed=True)
+
+    # By option, the keys of the study file that say the same in another way, and so give way to it.
+    displaces: ClassVar[dict[str, tuple[str, ...]]] = {}
 
 
 S = TypeVar("S", bound=Study)
@@ -66,19 +69,30 @@ Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
 RuleFiles = Annotated[Path | tuple[Path, ...], PlainValidator(_rule_files)]
 
 
-def read_study(kind: type[S], path: Path | None, **options: Any) -> S:
+def settings_class(kind: str | type[Study]) -> type[Study]:
+    """The class that declares the settings of a kind of study, such as "simulate"."""
+    if not isinstance(kind, str):
+        return kind
+    if kind not in COMMANDS:
+        raise InputError(unknown("kind of study", kind, COMMANDS))
+    return getattr(importlib.import_module(f"{__package__}.{kind}"), f"{kind.title()}Study")
+
+
+def read_study(kind: str | type[Study], path: str | Path | None = None, /, **options: Any) -> Any:
     """The file's settings, overridden by each option that is not None. See also `unused_keys`."""
+    kind = settings_class(kind)
     given = {name: value for name, value in options.items() if value is not None and value != []}
     path = None if path is None else Path(path)
     written, problems = ({}, []) if path is None else _written(kind, path)
-    settings = written | given
+    displaced = {other for key in given for other in kind.displaces.get(key, ())}
+    settings = {key: value for key, value in written.items() if key not in displaced} | given
     try:
         study = kind.model_validate(settings, context={"folder": path.parent if path else Path()})
     except ValidationError as error:
         found = [problem for e in error.errors() for problem in _problems(e, kind, settings, path, given)]
         raise InputError(*dict.fromkeys(problems + found)) from None
     # pydantic would take true for 1.
-    slips = [key for key, v in written.items() if isinstance(v, bool) and key not in given]
+    slips = [key for key, v in written.items() if isinstance(v, bool) and key not in {*given, *displaced}]
     problems += [
         f"{path}, key {key}: must be a number, not true or false"
         for key in slips
@@ -94,10 +108,10 @@ def command_of(kind: type[Study]) -> str:
     )
 
 
-def unused_keys(kind: type[Study], path: Path) -> list[str]:
+def unused_keys(kind: str | type[Study], path: str | Path) -> list[str]:
     """The keys at the top of a study file that only other commands have."""
-    known = {*kind.model_fields, *COMMANDS, "format_version"}
-    return [key for key in map(spelled, _load(path)) if key not in known]
+    known = {*settings_class(kind).model_fields, *COMMANDS, "format_version"}
+    return [key for key in map(spelled, _load(Path(path))) if key not in known]
 
 
 def _load(path: Path) -> dict[str, Any]:
