@@ -14,12 +14,13 @@ from shadowcat.forms.attainment import is_met, score_warnings, target_findings
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.order import presentation_order
 from shadowcat.forms.tables import curves_table, forms_table, overlap_table, rules_table
+from shadowcat.result import Result
 
 TABLES = ("forms", "rules", "curves", "targets", "overlap", "changes")
 
 
 @dataclass(frozen=True, eq=False)
-class Assembly:
+class Assembly(Result):
     """`bound` is a value that no forms can beat, and `gap` its relative distance from `objective`.
 
     `status` is "optimal" only where that is proved. Otherwise it says why the search ended: "within

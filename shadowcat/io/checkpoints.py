@@ -36,8 +36,8 @@ from shadowcat.io.results import (
 )
 from shadowcat.io.stored.checksums import Seal, check_unsealed_rows
 from shadowcat.io.tables import typed_csv as results_csv
+from shadowcat.result import json_ready
 from shadowcat.simulation.cohort import chosen_seed
-from shadowcat.simulation.result import json_ready
 from shadowcat.simulation.runner import Totals
 
 FORMAT_VERSION = 3

@@ -18,7 +18,7 @@ import pandas as pd
 from shadowcat.errors import InputError, refuse
 from shadowcat.io.stored.locks import locked
 from shadowcat.io.tables import typed_csv as results_csv
-from shadowcat.simulation.result import Result, json_ready
+from shadowcat.result import Result, json_ready
 
 FORMAT_VERSION = 1
 SUMMARY, CHECKPOINT = "summary.json", "unfinished.sqlite"

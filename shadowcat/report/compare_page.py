@@ -6,7 +6,7 @@ from typing import Any
 from shadowcat.report.parts import Column, Page, Plot, Section, Table, counted, listed, show
 from shadowcat.report.run_plots import plot_comparison
 from shadowcat.report.simulate_page import ACCURACY, sentence
-from shadowcat.simulation.result import Result
+from shadowcat.result import Result
 
 CLEAR = 2  # standard errors
 

@@ -6,7 +6,7 @@ from typing import Any
 from shadowcat.report.form_plots import plot_forms, plot_loss, plot_short_form, plot_target_gap
 from shadowcat.report.parts import Column, Level, Page, Plot, Section, Table, Tile, counted, show
 from shadowcat.report.simulate_page import RULE, rule_findings, rules_verdict, sentence
-from shadowcat.simulation.result import Result
+from shadowcat.result import Result
 
 FORM = Column("form", "Form", "d")
 THETA = Column("theta", "θ", ".2f")

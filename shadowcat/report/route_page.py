@@ -21,7 +21,7 @@ from shadowcat.report.simulate_page import (
     rules_verdict,
     run_warnings,
 )
-from shadowcat.simulation.result import Result
+from shadowcat.result import Result
 
 SIZE = Column("n", "Examinees")
 USE = [Column("max_exposure", "Top exposure", ".0%"), Column("pool_use", "Pool used", ".0%")]

@@ -17,7 +17,7 @@ from shadowcat.report.run_plots import (
     plot_segments,
     segment_name,
 )
-from shadowcat.simulation.result import Result
+from shadowcat.result import Result
 from shadowcat.simulation.statistics.exposure_verdict import verdict_words
 
 Findings = list[tuple[Level, str]]

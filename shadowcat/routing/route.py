@@ -12,6 +12,7 @@ from shadowcat.adaptive.exposure.control import ExposureState
 from shadowcat.arrays import Ints
 from shadowcat.errors import InfeasibleError, InputError, refuse
 from shadowcat.irt.responses import MISSING
+from shadowcat.result import Result
 from shadowcat.routing.assessment import Assessment
 from shadowcat.routing.cohort import Cohort, Sitting
 from shadowcat.routing.growth import Growth
@@ -23,7 +24,6 @@ from shadowcat.simulation.administer import Respondents, administer
 from shadowcat.simulation.cohort import chosen_seed
 from shadowcat.simulation.digests import digests
 from shadowcat.simulation.job import Exposures, Outcome
-from shadowcat.simulation.result import Result
 from shadowcat.simulation.runner import Progress, Store, run_job
 from shadowcat.simulation.statistics.tally import Tally, tally
 

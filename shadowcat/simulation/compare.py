@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from shadowcat.adaptive.design import Design
 from shadowcat.errors import InputError, refuse
 from shadowcat.irt.priors import Prior
+from shadowcat.result import Result
 from shadowcat.simulation.cohort import chosen_seed
-from shadowcat.simulation.result import Result
 from shadowcat.simulation.runner import Progress
 from shadowcat.simulation.simulate import Simulation, simulate
 

@@ -14,7 +14,7 @@ from shadowcat.irt.responses import Responses
 from shadowcat.irt.scales import ScoreScale
 from shadowcat.named import describe
 from shadowcat.pool.pool import Pool
-from shadowcat.simulation.result import Result
+from shadowcat.result import Result
 from shadowcat.simulation.scores import score_matrix
 from shadowcat.streams import Streams
 

@@ -16,12 +16,12 @@ from shadowcat.errors import InputError
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.irt.scales import ScoreScale
 from shadowcat.named import describe
+from shadowcat.result import Result
 from shadowcat.simulation import runner
 from shadowcat.simulation.administer import administer
 from shadowcat.simulation.cohort import LISTS, Cohort, chosen_seed
 from shadowcat.simulation.digests import digests
 from shadowcat.simulation.job import Exposures, Outcome
-from shadowcat.simulation.result import Result
 from shadowcat.simulation.runner import Progress, Run, Store, run_job
 from shadowcat.simulation.scoring import with_scale
 from shadowcat.simulation.statistics.accuracy import (

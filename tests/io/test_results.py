@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 from shadowcat.errors import InputError
 from shadowcat.io.results import read_results, write_csv, write_results
 from shadowcat.io.tables import typed_csv as results_csv
-from shadowcat.simulation.result import Result
+from shadowcat.result import Result
 
 
 def result(**tables):

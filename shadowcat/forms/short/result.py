@@ -14,12 +14,13 @@ from shadowcat.forms.short.population import Survey
 from shadowcat.forms.tables import CURVE_POINTS
 from shadowcat.irt.items import Items
 from shadowcat.pool.pool import Pool
+from shadowcat.result import Result
 
 CURVE_TOLERANCE = 0.05  # of the target curve's peak; a form this near it at every θ has met it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ShortForm:
+class ShortForm(Result):
     """`forms` is in the order of presentation and `picks` in the procedure's. Only isa has a `target`."""
 
     forms: pd.DataFrame

@@ -12,34 +12,43 @@ from shadowcat.named import describe
 
 
 class Result:
-    """Tidy tables, each also an attribute such as `.examinees`, and a summary."""
+    """The base of every study's result: tidy `tables` by name, and a `summary` of plain values.
+
+    Each table is also an attribute. A result that works its tables and summary out from fields of its own
+    overrides `tables` and `summary`; everything else here goes through those two.
+
+        result = simulate(design, 100, seed=1)
+        result.examinees.head(), result.summary()["statistics"]["rmse"]
+    """
 
     def __init__(self, tables: Mapping[str, pd.DataFrame], summary: Mapping[str, Any]) -> None:
         self._tables, self._summary = tables, json_ready(dict(summary))
 
     def tables(self) -> Mapping[str, pd.DataFrame]:
-        """By file stem."""
+        """Every table, under the name of its file without `.csv`."""
         return self._tables
 
     def table(self, name: str, rows: int | None = None) -> pd.DataFrame:
-        """One table, or its first rows."""
-        return self._tables[name].iloc[:rows]
+        """The table called `name`, or its first `rows`."""
+        return self.tables()[name].iloc[:rows]
 
     def summary(self) -> dict[str, Any]:
+        """What `summary.json` holds: the command, seed, settings, statistics and any warnings."""
         return copy.deepcopy(self._summary)
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name.startswith("_"):
             raise AttributeError(name)
-        if name not in self._tables:
-            raise NoSuchTable(f"this result has no table {name!r}; it has {', '.join(self._tables)}")
-        return self._tables[name]
+        tables = self.tables()
+        if name not in tables:
+            raise NoSuchTable(f"this result has no table {name!r}; it has {', '.join(tables)}")
+        return tables[name]
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self._tables]
+        return sorted({*super().__dir__(), *self.tables()})
 
     def __repr__(self) -> str:
-        return f"<{self._summary.get('command')} result with tables {', '.join(self._tables)}>"
+        return f"<{self.summary().get('command')} result with tables {', '.join(self.tables())}>"
 
 
 class NoSuchTable(ShadowcatError, AttributeError):
