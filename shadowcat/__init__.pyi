@@ -9,11 +9,11 @@ from . import simulation as simulation
 from .adaptive import selectors as selectors
 from .adaptive.design import Design as Design
 from .adaptive.exposure.control import ExposureControl as ExposureControl
-from .adaptive.exposure.control import ExposureState as ExposureState
-from .adaptive.exposure.shared import SharedExposure as SharedExposure
+from .adaptive.exposure.counts import ExposureState as ExposureState
 from .adaptive.refresh import Refresh as Refresh
 from .adaptive.selectors.base import Selector as Selector
 from .adaptive.session import Session as Session
+from .adaptive.shared_exposure import SharedExposure as SharedExposure
 from .adaptive.starts import FixedStart as FixedStart
 from .adaptive.starts import NormalStart as NormalStart
 from .adaptive.starts import UniformStart as UniformStart

@@ -4,32 +4,35 @@ import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from shadowcat.adaptive.exposure.control import NEVER_BANNED, ExposureControl, ExposureState
+from shadowcat.adaptive.examinees import Examinees
+from shadowcat.adaptive.exposure.control import ExposureControl
+from shadowcat.adaptive.exposure.counts import NEVER_BANNED, ExposureState
+from shadowcat.adaptive.loop.batch import Batch
+from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.refresh import Refresh
 from shadowcat.adaptive.selectors.base import Selector
 from shadowcat.adaptive.selectors.information import MaxInfo
+from shadowcat.adaptive.session import Session
+from shadowcat.adaptive.shared_exposure import start_counted
 from shadowcat.adaptive.starts import FixedStart, Start
 from shadowcat.adaptive.stopping import Stopper
+from shadowcat.adaptive.warm_up import first_prices
 from shadowcat.arrays import Bools, Floats
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.ordering import as_first_ordered
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import InputError
 from shadowcat.irt.estimators import EAP, MLEF, USUAL_FENCES, Estimator
-from shadowcat.irt.grid import Grid, OpenGrid
+from shadowcat.irt.grid import Grid
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.mip.conflicts.feasibility import require_feasible
 from shadowcat.mip.model.forced import forced_columns
-from shadowcat.mip.model.program import Program, compile_blueprint
 from shadowcat.named import describe
 from shadowcat.pool.pool import Pool
-
-if TYPE_CHECKING:
-    from shadowcat.adaptive.session import Session
 
 _KINDS: dict[str, Any] = {
     "prior": Prior,
@@ -41,7 +44,7 @@ _KINDS: dict[str, Any] = {
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class Design:
+class Design(Plan):
     """Making one checks it: bad settings raise InputError, and an impossible blueprint InfeasibleError.
 
     `length` replaces the blueprint's. With `stop`, the length is the maximum and `min_length` the minimum.
@@ -49,20 +52,6 @@ class Design:
     `grid` fixes the θ range, which is otherwise the whole line.
     `start` defaults to the prior mean. `time_limit` is the seconds that one shadow test may take.
     """
-
-    pool: Pool
-    blueprint: Blueprint
-    selector: Selector
-    estimator: Estimator
-    interim: Estimator
-    prior: Prior
-    grid: Grid | None
-    start_theta: Start | None
-    stop: tuple[Stopper, ...]
-    refresh: Refresh
-    exposure: ExposureControl | None
-    time_limit: float
-    first_method = False  # see `under_first_method`
 
     def __init__(
         self,
@@ -112,15 +101,6 @@ class Design:
         _ = self._fresh_exposure  # worked out here once, and not again by each worker
         vars(self)["selector"] = self.selector.fitted(self)
 
-    @cached_property
-    def program(self) -> Program:
-        return compile_blueprint(self.pool, self.blueprint)
-
-    @cached_property
-    def theta_grid(self) -> Grid:
-        """The points on which likelihoods are kept: `grid`, or points that fit the pool and the prior."""
-        return self.grid or OpenGrid.around(self.pool.items, self.prior)
-
     def check_feasible(self) -> None:
         require_feasible(self.pool, self.blueprint, self.program)
 
@@ -156,8 +136,6 @@ class Design:
     @cached_property
     def _first_prices(self) -> Floats:
         """Only a state without prices needs these, so neither a worker nor a saved state pays for them."""
-        from shadowcat.adaptive.exposure.warm_up import first_prices
-
         return first_prices(self, self._fresh_exposure)
 
     def replace(self, **changes: Any) -> "Design":
@@ -196,14 +174,15 @@ class Design:
         head = {"length": int(most), "min_length": int(fewest), "scaling": self.pool.items.scaling}
         return head | {name: describe(getattr(self, name)) for name in names}
 
-    def start(self, **examinee: Any) -> "Session":
+    def batch(self, examinees: Examinees) -> Batch:
+        """Begin the tests of several examinees at once, as a selector does to calibrate itself."""
+        return Batch(self, examinees)
+
+    def start(self, **examinee: Any) -> Session:
         """Begin one live test. Takes the arguments of `Session`.
 
         Under exposure control, tests with neither an `exposure` nor a `seed` share the design's own counts.
         """
-        from shadowcat.adaptive.exposure.shared import start_counted
-        from shadowcat.adaptive.session import Session
-
         if self.exposure is not None and examinee.get("exposure") is None and examinee.get("seed") is None:
             return start_counted(self, examinee)
         return Session(self, **examinee)

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.examinees import Examinees
-from shadowcat.adaptive.exposure.control import ExposureState, ExposureUpdate
+from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
 from shadowcat.adaptive.loop.batch import Batch
+from shadowcat.adaptive.plan import Plan
 from shadowcat.arrays import Bools, Floats
 from shadowcat.errors import InfeasibleError, InputError
 from shadowcat.irt.priors import Prior
@@ -36,7 +36,7 @@ class Session:
 
     def __init__(
         self,
-        design: Design,
+        design: Plan,
         *,
         seed: int | None = None,
         index: int | None = None,

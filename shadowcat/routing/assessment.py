@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 
 from shadowcat.adaptive.design import Design
-from shadowcat.adaptive.exposure.control import ExposureState
+from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.arrays import Ints
 from shadowcat.errors import InfeasibleError, InputError, refuse, unknown
 from shadowcat.named import describe

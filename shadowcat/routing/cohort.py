@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shadowcat.adaptive.examinees import Examinees
-from shadowcat.adaptive.exposure.control import ExposureState
+from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.errors import InputError

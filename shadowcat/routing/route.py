@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from shadowcat.adaptive.exposure.control import ExposureState
+from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.arrays import Ints
 from shadowcat.errors import InfeasibleError, InputError, refuse
 from shadowcat.irt.responses import MISSING

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from shadowcat.adaptive.exposure.control import ExposureState
+from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.adaptive.session import LARGEST_INDEX, Session
 from shadowcat.errors import InputError, ShadowcatError, refuse
 from shadowcat.routing.assessment import Assessment

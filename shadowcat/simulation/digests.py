@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from shadowcat.adaptive.design import Design
-from shadowcat.adaptive.exposure.control import ExposureState
+from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.named import describe
 
 

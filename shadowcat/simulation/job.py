@@ -5,7 +5,7 @@ from typing import Protocol
 
 import pandas as pd
 
-from shadowcat.adaptive.exposure.control import ExposureState, ExposureUpdate
+from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
 from shadowcat.simulation.statistics.tally import Tally
 
 Exposures = dict[str, ExposureState]  # by module; a plain simulation has one

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from shadowcat.adaptive.design import Design
-from shadowcat.adaptive.exposure.control import ExposureState
+from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.adaptive.stopping import StopAtClassification
 from shadowcat.errors import InputError

@@ -5,13 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from shadowcat.adaptive.examinees import Examinees
-from shadowcat.adaptive.exposure.control import (
-    CHANCE_USES,
-    NEVER_BANNED,
-    ExposureControl,
-    ExposureState,
-    ExposureUpdate,
-)
+from shadowcat.adaptive.exposure.control import ExposureControl
+from shadowcat.adaptive.exposure.counts import CHANCE_USES, NEVER_BANNED, ExposureState, ExposureUpdate
 from shadowcat.adaptive.exposure.quota import Quota
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.state import Usage

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shadowcat.adaptive.examinees import Examinees
-from shadowcat.adaptive.exposure.control import ExposureControl, ExposureState, ExposureUpdate
+from shadowcat.adaptive.exposure.control import ExposureControl
+from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.streams import Streams, Words
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.exposure.eligibility import Eligibility
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.loop.delivery import Commitments
@@ -12,6 +11,7 @@ from shadowcat.adaptive.loop.field_test import FieldTests
 from shadowcat.adaptive.loop.open_tests import Running
 from shadowcat.adaptive.loop.priorities import Goals
 from shadowcat.adaptive.loop.top_group import demoted
+from shadowcat.adaptive.plan import Plan
 from shadowcat.arrays import Bools, Ints
 from shadowcat.errors import InfeasibleError, ShadowcatError
 from shadowcat.mip.shadow.objective import Objective, costs
@@ -21,7 +21,7 @@ from shadowcat.mip.shadow.target import solve_to_target
 
 
 class Assembler:
-    def __init__(self, design: Design, field_tests: FieldTests, draws: Eligibility | None, log: Log) -> None:
+    def __init__(self, design: Plan, field_tests: FieldTests, draws: Eligibility | None, log: Log) -> None:
         self.design, self._draws, self._log = design, draws, log
         self.solver = ShadowSolver(design.program, design.time_limit)
         self.goals = Goals(design, field_tests, draws)

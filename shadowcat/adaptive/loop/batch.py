@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.examinees import Examinees
-from shadowcat.adaptive.exposure.control import ExposureState, ExposureUpdate
+from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
 from shadowcat.adaptive.exposure.eligibility import Eligibility, usage_of
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.loop.assembler import Assembler
@@ -15,6 +14,7 @@ from shadowcat.adaptive.loop.delivery import Commitments, Delivery
 from shadowcat.adaptive.loop.early_stop import Steering
 from shadowcat.adaptive.loop.open_tests import Running, first_estimates
 from shadowcat.adaptive.loop.top_group import TopGroup
+from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import InputError, ShadowcatError
@@ -26,7 +26,7 @@ class Batch:
 
     def __init__(
         self,
-        design: Design,
+        design: Plan,
         examinees: Examinees,
         exposure: ExposureState | None = None,
         keep_shadow_tests: bool = False,

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.loop.delivery import Commitments
+from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.irt.evidence import Evidence
@@ -30,7 +30,7 @@ class Running(RowWise):
     stale: Bools  # `closing` has changed since the latest solve
 
 
-def first_estimates(design: Design, examinees: Examinees) -> tuple[Evidence, Floats, Floats]:
+def first_estimates(design: Plan, examinees: Examinees) -> tuple[Evidence, Floats, Floats]:
     """θ starts at the examinee's own value, else their earlier responses', the design's or the prior mean."""
     none = np.empty((len(examinees), 0), dtype=int)
     evidence = Evidence.of(

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.exposure.eligibility import Eligibility
 from shadowcat.adaptive.exposure.prices import discounts, price_costs, surcharged
 from shadowcat.adaptive.loop.field_test import FieldTests
 from shadowcat.adaptive.loop.open_tests import Running
+from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import ShadowcatError
@@ -20,7 +20,7 @@ TURN_WEIGHT = 10
 
 
 class Goals:
-    def __init__(self, design: Design, field_tests: FieldTests, draws: Eligibility | None) -> None:
+    def __init__(self, design: Plan, field_tests: FieldTests, draws: Eligibility | None) -> None:
         self.selector, self.field_tests, self.draws = design.selector, field_tests, draws
         fewest, most = design.blueprint.total()
         self.length_varies = fewest < most

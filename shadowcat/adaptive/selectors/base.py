@@ -1,15 +1,12 @@
 """What every selector is: an objective, a mask and a pick."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar
 
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints, best_of
 from shadowcat.named import Named
 from shadowcat.pool.pool import Pool
-
-if TYPE_CHECKING:
-    from shadowcat.adaptive.design import Design
 
 
 class Selector(Named, ABC):
@@ -47,6 +44,6 @@ class Selector(Named, ABC):
     def check(self, pool: Pool, length: int) -> None:
         """Raise InputError if the selector cannot serve this pool and length. Runs when a design is made."""
 
-    def fitted(self, design: "Design") -> "Selector":
-        """The selector to use in this design, after any calibration. Runs last when a design is made."""
+    def fitted(self, design: Any) -> "Selector":
+        """The selector to use in this `Design`, after any calibration. Runs last when a design is made."""
         return self

@@ -3,27 +3,44 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
 from shadowcat.adaptive.examinees import Examinees
+from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.selectors.base import Selector
 from shadowcat.adaptive.selectors.checks import require_count, require_positive
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.errors import InputError, refuse
+from shadowcat.irt.priors import Prior
+from shadowcat.mip.model.program import Program
 from shadowcat.pool.pool import Pool
 from shadowcat.streams import Streams
-
-if TYPE_CHECKING:
-    from shadowcat.adaptive.design import Design
 
 DEFAULT_RATE = 0.25
 BATCH_CELLS = 250_000
 # An item that the blueprint forces is over the maximum whatever is done. This keeps its parameter sane.
 LEAST_PROBABILITY = 1e-3
 WIDEST_MARGIN = 0.1  # the share of the maximum that a small calibration may give up
+
+
+@dataclass(frozen=True)
+class Simulatable(Protocol):
+    """What the calibration needs of a design: its settings, and a way to run tests under other ones."""
+
+    pool: Pool
+    blueprint: Blueprint
+    selector: Selector
+    prior: Prior
+    exposure: ExposureControl | None
+    program: Program
+
+    def replace(self, **changes: Any) -> Self: ...
+
+    def batch(self, examinees: Examinees) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -77,10 +94,10 @@ class SympsonHetter(Selector):
         passed[:, items] = draws < list(self.probabilities.values())
         return passed
 
-    def fitted(self, design: "Design") -> "SympsonHetter":
+    def fitted(self, design: Simulatable) -> "SympsonHetter":
         return self if self.probabilities is not None else self._calibrated(design)
 
-    def _calibrated(self, design: "Design") -> "SympsonHetter":
+    def _calibrated(self, design: Simulatable) -> "SympsonHetter":
         rate, ids = self._rate(design), design.pool.ids
         counts = np.zeros((2, len(ids)))
         found: dict[str, float] = {}
@@ -105,20 +122,20 @@ class SympsonHetter(Selector):
         }
         return _Calibrated(**settings, asked=self)
 
-    def _population(self, design: "Design") -> tuple[float, float]:
+    def _population(self, design: Simulatable) -> tuple[float, float]:
         mean, sd = design.prior.moments()
         # A vague prior says nothing of the cohort, who will hardly spread wider than the pool.
         easiest, hardest, unit = design.pool.items.span
         widest = max((hardest - easiest) / 4, unit, 1.0)
         return self.population or (float(np.mean(mean)), min(float(np.mean(sd)), widest))
 
-    def _sizes(self, design: "Design") -> tuple[list[int], int]:
+    def _sizes(self, design: Simulatable) -> tuple[list[int], int]:
         """The examinees of each round, and how many of the first are small, to find rough values."""
         mean, rough = self.examinees or (40 if design.program.n_passages else 160), self.rounds * 3 // 5
         small, fine = max(mean // 4, 1), self.rounds - rough
         return [small] * rough + [(mean * self.rounds - small * rough) // fine] * fine, rough
 
-    def _rate(self, design: "Design") -> float:
+    def _rate(self, design: Simulatable) -> float:
         fewest, size = int(design.blueprint.total()[0]), len(design.pool)
         if self.max_rate is None:
             wanted = DEFAULT_RATE if design.exposure is None else float(np.max(design.exposure.max_rate))
@@ -130,10 +147,8 @@ class SympsonHetter(Selector):
             )
         return self.max_rate
 
-    def _trial(self, design: "Design", number: int, people: Ints) -> Floats:
+    def _trial(self, design: Simulatable, number: int, people: Ints) -> Floats:
         """How often each item was given, and how often it passed. Even quantiles stand for the population."""
-        from shadowcat.adaptive.loop.batch import Batch
-
         n, items = len(people), design.pool.items
         population = NormalDist(*self._population(design))
         shift = (number + 0.5) * 0.618034 % 1
@@ -141,7 +156,7 @@ class SympsonHetter(Selector):
         given, passed = np.zeros((2, len(items)))
         for part in np.array_split(np.arange(n), min(n * len(items) // BATCH_CELLS + 1, n)):
             index = people[part]
-            batch = Batch(design, Examinees(Streams.of(self.seed, index).fork("calibration"), index))
+            batch = design.batch(Examinees(Streams.of(self.seed, index).fork("calibration"), index))
             mask = design.selector.mask(batch.state)
             passed += len(part) if mask is None else mask.sum(axis=0)
             while not batch.finished:
@@ -157,7 +172,7 @@ class _Calibrated(SympsonHetter):
 
     asked: SympsonHetter = field(default=SympsonHetter(), repr=False)
 
-    def fitted(self, design: "Design") -> SympsonHetter:
+    def fitted(self, design: Simulatable) -> SympsonHetter:
         return self.asked.fitted(design)
 
     def check(self, pool: Pool, length: int) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from shadowcat.adaptive.design import Design
-from shadowcat.adaptive.exposure.control import NEVER_BANNED, ExposureControl, ExposureState
+from shadowcat.adaptive.exposure.control import ExposureControl
+from shadowcat.adaptive.exposure.counts import NEVER_BANNED, ExposureState
 from shadowcat.adaptive.exposure.prices import HIGHEST_PRICE
 from shadowcat.adaptive.state import Usage
 from shadowcat.errors import InputError

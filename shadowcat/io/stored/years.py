@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from shadowcat.adaptive.exposure.control import ExposureState
+from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.errors import InputError
 from shadowcat.io.results import write_text
 from shadowcat.io.stored.exposure import Document, Part, SavedExposure, in_file

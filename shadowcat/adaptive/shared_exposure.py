@@ -4,8 +4,8 @@ import threading
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
-from shadowcat.adaptive.design import Design
-from shadowcat.adaptive.exposure.control import ExposureState
+from shadowcat.adaptive.exposure.counts import ExposureState
+from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.session import Session
 
 
@@ -42,7 +42,7 @@ class SharedExposure:
 
 
 # Kept beside the designs and not in them, since a design is copied to workers and a lock cannot be.
-_OF_DESIGN: WeakKeyDictionary[Design, SharedExposure] = WeakKeyDictionary()
+_OF_DESIGN: WeakKeyDictionary[Plan, SharedExposure] = WeakKeyDictionary()
 
 
 class _CountedSession(Session):
@@ -54,7 +54,7 @@ class _CountedSession(Session):
             _OF_DESIGN[self.design].add(self)
 
 
-def start_counted(design: Design, examinee: dict[str, Any]) -> Session:
+def start_counted(design: Plan, examinee: dict[str, Any]) -> Session:
     """A test that starts from the design's own counts."""
     shared = _OF_DESIGN.setdefault(design, SharedExposure(design.exposure_state()))
     arguments: dict[str, Any] = examinee | {"exposure": shared.state}

@@ -5,11 +5,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.examinees import Examinees
-from shadowcat.adaptive.exposure.control import ExposureControl, ExposureState
+from shadowcat.adaptive.exposure.control import ExposureControl
+from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.adaptive.exposure.prices import HIGHEST_PRICE, scaled, value_unit
 from shadowcat.adaptive.loop.batch import Batch
+from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.selectors.criteria import FixedTheta
 from shadowcat.arrays import Floats
 from shadowcat.irt.evidence import moments
@@ -25,7 +26,7 @@ WIDENING = 1.3  # of the prior's SD, so that the outer segments get examinees to
 AIM = 0.95  # of the maximum: a price that starts too low costs more, in bans, than one too high
 
 
-def first_prices(design: Design, empty: ExposureState) -> Floats:
+def first_prices(design: Plan, empty: ExposureState) -> Floats:
     """`empty` is the design's state with no counts and no prices."""
     control = design.exposure
     assert control is not None
@@ -48,7 +49,7 @@ def first_prices(design: Design, empty: ExposureState) -> Floats:
     return prices
 
 
-def _worth(design: Design, control: ExposureControl, state: ExposureState) -> Floats:
+def _worth(design: Plan, control: ExposureControl, state: ExposureState) -> Floats:
     """The mean value of each item in each segment, in the unit of prices."""
     batch, theta = _round(design, state, 0, SURVEY)
     total, weight = np.zeros((control.n_segments, len(design.pool))), np.zeros((control.n_segments, 1))
@@ -63,7 +64,7 @@ def _worth(design: Design, control: ExposureControl, state: ExposureState) -> Fl
     return total / weight
 
 
-def _round(design: Design, state: ExposureState, first: int, n: int) -> tuple[Batch, Floats]:
+def _round(design: Plan, state: ExposureState, first: int, n: int) -> tuple[Batch, Floats]:
     """A batch and its true θ: even quantiles of the widened prior, which shift from round to round."""
     index = np.arange(first, first + n)
     streams = Streams.of(SEED, index).fork("warm-up")

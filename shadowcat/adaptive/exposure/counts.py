@@ -1,0 +1,210 @@
+"""The exposure counts so far, and what finished tests add to them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from shadowcat.adaptive.exposure.control import ExposureControl
+from shadowcat.adaptive.exposure.prices import moved
+from shadowcat.adaptive.state import Usage
+from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.errors import InputError, refuse
+from shadowcat.mip.model.program import Program
+
+NEVER_BANNED = -1
+CHANCE_USES = 4  # over the maximum, which are put down to chance; it matters in thin segments
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExposureState:
+    """The counts so far. Two-dimensional arrays are (segments, columns): the items and then the passages."""
+
+    usage: Usage
+    n: Floats
+    feasible: Floats  # tests that gave up no ban
+    given: Floats  # α
+    eligible: Floats  # ρ
+    spilled: Floats  # times given while the examinee was in another segment
+    ended: Floats  # for the quota: tests by the segment of the final estimate, never faded
+    uses: Floats  # the times that those tests gave each column
+    control: ExposureControl | None  # None where only `usage` is kept
+    labels: tuple[str, ...]  # "item ID" or "passage ID", for each column
+    draw_of: Ints  # the column whose draw each one takes: its own, its passage's, or NEVER_BANNED
+    prices: Floats | None = None  # under the price method
+
+    @classmethod
+    def fresh(cls, control: ExposureControl | None, program: Program, planned: int = 0) -> "ExposureState":
+        shape = control.n_segments if control else 0, program.n_binary
+        draw_of = np.arange(program.n_binary)
+        inside = np.flatnonzero(program.passage_of >= 0)
+        draw_of[inside] = program.n_items + program.passage_of[inside]
+        return cls(
+            Usage(np.zeros(program.n_items), 0, planned),
+            np.zeros(shape[0]),
+            np.zeros(shape[0]),
+            np.zeros(shape),
+            np.zeros(shape),
+            np.zeros(shape),
+            np.zeros(shape[0]),
+            np.zeros(shape),
+            control,
+            program.model.column_names[: program.n_binary],
+            draw_of,
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"ExposureState({self.usage.tests} tests, {len(self.usage.counts)} items, {len(self.n)} segments)"
+        )
+
+    @property
+    def draws_itself(self) -> Bools:
+        """The columns that can be banned or priced: standalone items and passages, unless forced."""
+        return np.equal(self.draw_of, np.arange(len(self.draw_of)))
+
+    def probabilities(self, control: ExposureControl | None = None) -> Floats:
+        """The probability that each item and passage is eligible, by segment."""
+        if (control := control or self.control) is None or control.method == "price":
+            return np.ones_like(self.given)
+        n = self.n[:, None]
+        allowed = np.reshape(control.max_rate, (-1, 1)) * n
+        with np.errstate(all="ignore"):
+            ratio = np.where(self.given > 0, allowed / self.given, np.inf)
+            if control.spill_correction:
+                # A segment's own bans do not reach what is given elsewhere, so the others must ban it too.
+                spill = (allowed + CHANCE_USES) / self.spilled
+                spill[spill >= 1] = np.inf
+                others = [np.delete(spill, k, axis=0).min(axis=0, initial=np.inf) for k in range(len(n))]
+                ratio = np.minimum(ratio, others)
+            p = np.where(ratio < 1, ratio**control.acceleration, ratio)
+            p *= np.where(n > 0, self.eligible / n, 1)
+        p = np.where(np.isfinite(p), p, 1).clip(0, 1)
+        return np.where(self.draw_of == NEVER_BANNED, 1.0, p[:, self.draw_of])
+
+    def after(self, update: "ExposureUpdate") -> "ExposureState":
+        add, fade, usage = update.added, update.fade, self.usage
+        return replace(
+            add,
+            usage=replace(usage, counts=usage.counts + add.usage.counts, tests=usage.tests + add.usage.tests),
+            n=fade * self.n + add.n,
+            feasible=fade * self.feasible + add.feasible,
+            given=fade[:, None] * self.given + add.given,
+            eligible=fade[:, None] * self.eligible + add.eligible,
+            spilled=fade[:, None] * self.spilled + add.spilled,
+            ended=self.ended + add.ended,
+            uses=self.uses + add.uses,
+            prices=self._prices_after(update),
+        )
+
+    def _prices_after(self, update: "ExposureUpdate") -> Floats | None:
+        """Prices move test by test, so that they do not depend on how the tests were batched."""
+        if self.prices is None or (control := self.control) is None:
+            return None
+        rate = np.broadcast_to(control.max_rate, control.n_segments)
+        prices, ended, uses, n = self.prices.copy(), self.ended.copy(), self.uses.copy(), self.n.copy()
+        for k, given in update.tests:
+            prices[k] = moved(prices[k], rate[k], given, ended[k], uses[k], n[k])
+            ended[k] += 1
+            uses[k] += given
+            n[k] = control.fading * n[k] + 1
+        return prices * self.draws_itself
+
+    def with_counts_of(self, other: "ExposureState") -> "ExposureState":
+        """These settings with another state's counts, joined on ID. Its segments and IDs must be the same."""
+        wanted, found = (state.control and state.control.cuts for state in (self, other))
+        if wanted != found:
+            raise InputError(f"the exposure state has {_segments(found)}, but the design {_segments(wanted)}")
+        order: Ints | slice = slice(None)
+        counts = other.usage.counts
+        if self.labels != other.labels:
+            own, place = set(self.labels), {label: column for column, label in enumerate(other.labels)}
+            refuse(
+                [f"{label} is not in the exposure state" for label in self.labels if label not in place]
+                + [
+                    f"{label} is in the exposure state but not the design"
+                    for label in place
+                    if label not in own
+                ]
+            )
+            order = np.array([place[label] for label in self.labels])
+            counts = counts[order[: len(counts)]]
+        # Prices hold the maximum that they were found for, and no other.
+        aims = {state.control and (state.control.method, state.control.max_rate) for state in (self, other)}
+        prices = None if other.prices is None or len(aims) > 1 else other.prices[:, order] * self.draws_itself
+        return replace(
+            self,
+            usage=replace(other.usage, counts=counts),
+            n=other.n,
+            feasible=other.feasible,
+            given=other.given[:, order],
+            eligible=other.eligible[:, order],
+            spilled=other.spilled[:, order],
+            ended=other.ended,
+            uses=other.uses[:, order],
+            prices=prices,
+        )
+
+    def table(self) -> pd.DataFrame:
+        """One row for each segment, from 1, and item or passage. `rate` is given / examinees, both faded."""
+        segment, column = np.indices(self.given.shape).reshape(2, -1)
+        kind, name = np.array([label.split(" ", 1) for label in self.labels], dtype=object)[column].T
+        edges, n = self._edges(), self.n[segment]
+        return pd.DataFrame(
+            {
+                "segment": segment + 1,
+                "theta_low": edges[segment],
+                "theta_high": edges[segment + 1],
+                "kind": kind,
+                "id": name,
+                "examinees": n,
+                "given": self.given.ravel(),
+                "eligible": self.eligible.ravel(),
+                "spilled": self.spilled.ravel(),
+                "rate": self.given.ravel() / np.where(n > 0, n, np.nan),
+                "probability": self.probabilities().ravel(),
+            }
+            | ({} if self.prices is None else {"price": self.prices.ravel()})
+        )
+
+    def segments(self) -> pd.DataFrame:
+        """One row a segment. `controlled` counts the items and passages with a price or a chance of a ban."""
+        controlled = self.probabilities() < 1 if self.prices is None else self.prices > 0
+        n, edges = np.where(self.n > 0, self.n, np.nan), self._edges()
+        return pd.DataFrame(
+            {
+                "segment": np.arange(len(n)) + 1,
+                "theta_low": edges[:-1],
+                "theta_high": edges[1:],
+                "examinees": self.n,
+                "max_rate": np.broadcast_to(self.control.max_rate if self.control else np.nan, len(n)),
+                "highest_rate": self.given[:, self.draw_of != NEVER_BANNED].max(axis=1, initial=0) / n,
+                "controlled": controlled.sum(axis=1),
+                "bans_kept": self.feasible / n,
+            }
+        )
+
+    def overall(self) -> pd.DataFrame:
+        """One row an item: the tests that gave it, whatever their segment, and without fading."""
+        ids = [label.split(" ", 1)[1] for label in self.labels[: len(self.usage.counts)]]
+        counts = self.usage.counts
+        return pd.DataFrame(
+            {"id": ids, "given": counts.astype(int), "rate": counts / max(self.usage.tests, 1)}
+        )
+
+    def _edges(self) -> Floats:
+        return np.array([-np.inf, *self.control.cuts, np.inf] if self.control else [np.nan])
+
+
+@dataclass(frozen=True, eq=False)
+class ExposureUpdate:
+    """What a batch of finished tests, taken in order, does to the counts: they fade, and these are added."""
+
+    fade: Floats
+    added: ExposureState
+    relaxed: Floats | float = 0  # the times that each column was given against the quota
+    tests: tuple[tuple[int, Bools], ...] = ()  # for prices: each test's segment, and the columns that it gave
+
+
+def _segments(cuts: object) -> str:
+    return "no exposure control" if cuts is None else f"segments cut at {cuts}" if cuts else "one segment"
