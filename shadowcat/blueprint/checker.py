@@ -10,7 +10,7 @@ import pandas as pd
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.blueprint import rules
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS, PASSAGE_LINK, Blueprint
-from shadowcat.blueprint.ordering import Level, levels
+from shadowcat.blueprint.ordering import OrderLevel, levels
 from shadowcat.pool.pool import Pool
 
 REPEATS = "no repeats"
@@ -180,7 +180,7 @@ def _order(rule: rules.Order, tests: Tests) -> Measures:
     yield _order_checked(level, outer, tests, placed), steps, 0, 0
 
 
-def _order_checked(level: Level, outer: list[Level], tests: Tests, placed: Bools) -> str:
+def _order_checked(level: OrderLevel, outer: list[OrderLevel], tests: Tests, placed: Bools) -> str:
     standalone = ((tests.pool.passage_of < 0) & ~tests.unscored).any()
     words = f"steps back in {level.rule.text}"
     if not level.spans_test:

@@ -1,4 +1,8 @@
-"""What the Order rules ask of a test: nested sections, the first rule outermost."""
+"""The order of items in adaptive tests and fixed forms alike.
+
+Order rules make nested sections, the first rule outermost. Passages stay whole, and field-test items are
+spaced out. An adaptive test asks what may come next; a fixed form is sorted whole.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +15,7 @@ from shadowcat.blueprint.rules import Order
 from shadowcat.pool.pool import Pool
 
 
-class Level(NamedTuple):
+class OrderLevel(NamedTuple):
     """One Order rule. It spans the test, or else holds within each passage and among standalone items."""
 
     rule: Order
@@ -19,14 +23,14 @@ class Level(NamedTuple):
     spans_test: bool
 
 
-def levels(pool: Pool, blueprint: Blueprint) -> list[Level]:
+def levels(pool: Pool, blueprint: Blueprint) -> list[OrderLevel]:
     """From the outermost in. Passages stay whole, so the rules that divide one come last."""
     if not blueprint.orders:
         return []
     passage_of, unscored, found = blueprint.passage_of(pool), blueprint.unscored(pool), []
     for rule in blueprint.orders:
         ranks = rule.item_ranks(pool, unscored)
-        found.append(Level(rule, ranks, rule.spans_test(ranks, passage_of)))
+        found.append(OrderLevel(rule, ranks, rule.spans_test(ranks, passage_of)))
     return sorted(found, key=lambda level: not level.spans_test)
 
 
@@ -36,7 +40,7 @@ class Sections:
     The two differ only for a field-test item without a value, which is free within the enclosing section.
     """
 
-    def __init__(self, levels: Sequence[Level], n_items: int) -> None:
+    def __init__(self, levels: Sequence[OrderLevel], n_items: int) -> None:
         ends, free = np.zeros((2, n_items), dtype=int), np.zeros(n_items, dtype=bool)
         for level in levels:
             free |= level.ranks < 0
@@ -84,6 +88,38 @@ class Ordering:
         if self.divides_passages:
             earlier |= self.inner.before(items) & (self._passage_of == self._passage_of[items][:, None])
         return earlier
+
+
+def field_test_places(slots: int, length: int) -> Ints:
+    """How many of `length` scored items come before each field-test slot: evenly spaced, and never first."""
+    return np.maximum(1, np.arange(1, slots + 1) * int(length) // (slots + 1))
+
+
+def presentation_order(pool: Pool, blueprint: Blueprint, items: Ints) -> Ints:
+    """A fixed form's pool positions with passages together, Order met and field-test items spaced out.
+
+    Whatever that leaves open stays in the order of `items`.
+    """
+    ordering = Ordering(pool, blueprint)
+    unscored, passage_of = blueprint.unscored(pool), blueprint.passage_of(pool)
+    items = np.asarray(items, dtype=int)
+    items = items[np.argsort((ordering.inner.first + ordering.inner.last)[items], kind="stable")]
+    form, field_test = items[~unscored[items]], items[unscored[items]]
+    # A passage stands where its first item does.
+    _, first, which = np.unique(passage_of[form], return_index=True, return_inverse=True)
+    form = form[
+        np.argsort(np.where(passage_of[form] >= 0, first[which], np.arange(len(form))), kind="stable")
+    ]
+
+    slots = field_test_places(len(field_test), len(form))
+    for item, slot in zip(field_test, slots, strict=True):
+        passage, scored = passage_of[form], ~unscored[form]
+        opens = scored & ((passage < 0) | (np.diff(passage, prepend=-1) != 0))
+        due = min(np.flatnonzero(opens & (scored.cumsum() > slot)), default=len(form))
+        earliest = max(np.flatnonzero(ordering.before(item[None])[0, form]) + 1, default=0)
+        latest = min(np.flatnonzero(ordering.before(form)[:, item]), default=len(form))
+        form = np.insert(form, np.clip(due, earliest, latest), item)
+    return form
 
 
 class _FirstOrder(Order):

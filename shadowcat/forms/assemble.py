@@ -12,24 +12,24 @@ from shadowcat.arrays import Ints
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import InputError, refuse
-from shadowcat.forms.given import (
+from shadowcat.forms.inputs import (
     ANCHORS,
     WITHDRAWN,
-    GivenForms,
-    Items,
+    ExistingForms,
+    ItemList,
     forms_by_label,
     listed_rules,
     named_items,
     pool_and_rules,
 )
 from shadowcat.forms.layout import Layout
-from shadowcat.forms.limits import Limits, whole
+from shadowcat.forms.limits import Limits, whole_number
 from shadowcat.forms.objectives import Numbers, Objective, objectives_of
 from shadowcat.forms.panels import Panel, panel_layout
 from shadowcat.forms.result import Assembly, audited_tables, changes_table
-from shadowcat.forms.search.job import Job
+from shadowcat.forms.search.assembler import Assembler
 from shadowcat.forms.search.repair import Repair
-from shadowcat.forms.search.splitting import split_layout
+from shadowcat.forms.splitting import split_layout
 from shadowcat.mip.model.system import Scope, System
 from shadowcat.named import describe
 from shadowcat.pool.pool import Pool
@@ -48,9 +48,9 @@ def assemble(
     max_overlap: int | None = None,
     max_uses: int | None = None,
     max_passage_uses: int | None = None,
-    anchors: Items = (),
-    withdrawn: Items = (),
-    repair: GivenForms | Assembly | None = None,
+    anchors: ItemList = (),
+    withdrawn: ItemList = (),
+    repair: ExistingForms | Assembly | None = None,
     split: int | None = None,
     balance: Iterable[str] | str = (),
     panel: Panel | None = None,
@@ -78,7 +78,7 @@ def assemble(
     limits = Limits(max_overlap, max_uses, max_passage_uses)
     balance = [balance] if isinstance(balance, str) else list(balance)
     refuse(_faults(time_limit, gap))
-    if split is not None and (forms is not None or panel is not None or repair is not None or limits.given):
+    if split is not None and (forms is not None or panel is not None or repair is not None or limits.caps):
         raise InputError(
             "a split sets the number of parts and their overlap: drop forms, panel, repair and caps"
         )
@@ -107,10 +107,10 @@ def assemble(
         layout = Layout(System(pool, (Scope(rules),)), labels, (objectives,))
 
     earlier = None if old is None else _positions(layout, old)
-    job = Job(
+    assembler = Assembler(
         layout, limits, None if earlier is None else Repair(layout, earlier), time_limit, gap, solver, export
     )
-    x = job.solve(progress)
+    x = assembler.solve(progress)
     built = layout.forms(x, earlier)
     tables = audited_tables(layout, x, built)
     points = pool.items.max_score * ~rules.unscored(pool)
@@ -127,12 +127,12 @@ def assemble(
         **named,
         "balance": balance,
         "routes": None if panel is None else [route.modules for route in panel.routes],
-        **job.settings(),
+        **assembler.settings(),
     }
     result = Assembly(
-        *job.outcome(),
+        *assembler.outcome(),
         **tables,
-        notes=tuple(job.notes(x)),
+        notes=tuple(assembler.notes(x)),
         settings=describe(settings),
         max_scores={label: int(points[items].sum()) for label, items in built.items()},
     )
@@ -152,9 +152,10 @@ def _faults(time_limit: Any, gap: Any) -> Iterable[str]:
 def _labels(
     forms: int | None, split: int | None, old: dict[Any, list[str]] | None, panel: Panel | None
 ) -> tuple[Any, ...]:
-    count = (
-        whole("split", split, 2) if split is not None else 1 if forms is None else whole("forms", forms, 1)
-    )
+    if split is not None:
+        count = whole_number("split", split, 2)
+    else:
+        count = 1 if forms is None else whole_number("forms", forms, 1)
     labels: Sequence[Any] = range(1, count + 1)
     if old is not None:
         labels = list(old)

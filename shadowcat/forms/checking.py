@@ -12,7 +12,14 @@ from shadowcat.blueprint.checker import Finding
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import ShadowcatError
 from shadowcat.forms.advice.unusable import unusable_items
-from shadowcat.forms.given import GivenForms, Items, forms_by_label, listed_rules, named_items, pool_and_rules
+from shadowcat.forms.inputs import (
+    ExistingForms,
+    ItemList,
+    forms_by_label,
+    listed_rules,
+    named_items,
+    pool_and_rules,
+)
 from shadowcat.forms.limits import Limits
 from shadowcat.forms.tables import rules_table
 from shadowcat.mip.conflicts.feasibility import explain
@@ -49,14 +56,14 @@ def check(pool: Pool | Any, blueprint: Iterable[Rule] | None = None, *, length: 
 def audit_forms(
     pool: Pool | Any,
     blueprint: Iterable[Rule] | None,
-    forms: GivenForms,
+    forms: ExistingForms,
     *,
     length: int | None = None,
     max_overlap: int | None = None,
     max_uses: int | None = None,
     max_passage_uses: int | None = None,
-    anchors: Items = (),
-    withdrawn: Items = (),
+    anchors: ItemList = (),
+    withdrawn: ItemList = (),
 ) -> pd.DataFrame:
     """Every rule and limit on every form: form, rule, quantity, value, lb, ub, soft, met, miss."""
     pool, rules = pool_and_rules(pool, blueprint)
@@ -83,6 +90,6 @@ def audit_forms(
     }
     limits = [
         Finding(name, *measured[name], 0, cap)
-        for name, cap in Limits(max_overlap, max_uses, max_passage_uses).given.items()
+        for name, cap in Limits(max_overlap, max_uses, max_passage_uses).caps.items()
     ]
     return rules_table(pool, rules, positions, limits)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.blueprint.ordering import presentation_order
 from shadowcat.blueprint.rules import AllOrNone, Include, Rule
 from shadowcat.errors import InputError
-from shadowcat.forms.given import ANCHORS
+from shadowcat.forms.inputs import ANCHORS
 from shadowcat.forms.objectives import Measure, Objective
-from shadowcat.forms.order import presentation_order
 from shadowcat.forms.search.problem import Goal, Problem
 from shadowcat.mip.model.system import System
 

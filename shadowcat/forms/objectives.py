@@ -17,7 +17,7 @@ Numbers = float | tuple[float, ...] | Sequence[float]
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class GoalLevel:
     """Worth `weight` times the least, over forms and rows, of slopes · items + offsets, up to `cap`."""
 
     name: str
@@ -46,13 +46,13 @@ class Objective(Named):
         """`length` is None where it may vary."""
         raise NotImplementedError
 
-    def levels(self, measures: list[Measure]) -> list[Level]:
+    def levels(self, measures: list[Measure]) -> list[GoalLevel]:
         raise NotImplementedError
 
 
-def _numbers(name: str, given: Any, size: int | None = None, positive: bool = False) -> tuple[float, ...]:
+def _numbers(name: str, setting: Any, size: int | None = None, positive: bool = False) -> tuple[float, ...]:
     try:
-        values = np.array(given, dtype=float, ndmin=1)
+        values = np.array(setting, dtype=float, ndmin=1)
     except (TypeError, ValueError):
         values = np.array([np.nan])
     if (
@@ -61,14 +61,14 @@ def _numbers(name: str, given: Any, size: int | None = None, positive: bool = Fa
         or not np.isfinite(values).all()
         or (positive and values.min() <= 0)
     ):
-        raise InputError(f"{name} must be finite numbers{' above 0' * positive}, not {given!r}")
+        raise InputError(f"{name} must be finite numbers{' above 0' * positive}, not {setting!r}")
     if size is not None and len(values) not in (1, size):
         raise InputError(f"{name} has {len(values)} values, where {size} or one is needed")
     return tuple(np.broadcast_to(values, size or len(values)).tolist())
 
 
-def _tolerance(given: Any) -> float:
-    if (tolerance := _numbers("tolerance", given, 1)[0]) < 0:
+def _tolerance(setting: Any) -> float:
+    if (tolerance := _numbers("tolerance", setting, 1)[0]) < 0:
         raise InputError(f"the tolerance cannot be negative, but is {tolerance:g}")
     return tolerance
 
@@ -97,9 +97,9 @@ class MaxInformation(AtTheta):
 
     name = "information"
 
-    def levels(self, measures: list[Measure]) -> list[Level]:
+    def levels(self, measures: list[Measure]) -> list[GoalLevel]:
         return [
-            Level(f"information at {m.theta:g}", m.values[None], weight=w)
+            GoalLevel(f"information at {m.theta:g}", m.values[None], weight=w)
             for m, w in self._weighted(measures)
         ]
 
@@ -109,8 +109,8 @@ class Maximin(AtTheta):
 
     name = "maximin"
 
-    def levels(self, measures: list[Measure]) -> list[Level]:
-        return [Level("least information", np.array([m.values / w for m, w in self._weighted(measures)]))]
+    def levels(self, measures: list[Measure]) -> list[GoalLevel]:
+        return [GoalLevel("least information", np.array([m.values / w for m, w in self._weighted(measures)]))]
 
 
 class Matched(AtTheta):
@@ -119,18 +119,18 @@ class Matched(AtTheta):
     name = "matched"
     minimises = True
 
-    def levels(self, measures: list[Measure]) -> list[Level]:
+    def levels(self, measures: list[Measure]) -> list[GoalLevel]:
         return [
-            Level(f"{side} information at {m.theta:g}", sign * m.values[None], weight=w)
+            GoalLevel(f"{side} information at {m.theta:g}", sign * m.values[None], weight=w)
             for m, w in self._weighted(measures)
             for side, sign in (("lowest", 1), ("minus highest", -1))
         ]
 
 
-def _deviation(name: str, weighted: list[tuple[Measure, float]], tolerance: float) -> list[Level]:
+def _deviation(name: str, weighted: list[tuple[Measure, float]], tolerance: float) -> list[GoalLevel]:
     slopes = np.array([w * m.values for m, w in weighted])
     targets = np.array([w * m.target for m, w in weighted])
-    return [Level(name, np.vstack([slopes, -slopes]), np.append(-targets, targets), cap=-tolerance)]
+    return [GoalLevel(name, np.vstack([slopes, -slopes]), np.append(-targets, targets), cap=-tolerance)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,7 +156,7 @@ class TargetCurve(AtTheta):
             for point, weight in zip(points, np.asarray(self.weights), strict=True)
         ]
 
-    def levels(self, measures: list[Measure]) -> list[Level]:
+    def levels(self, measures: list[Measure]) -> list[GoalLevel]:
         return _deviation(f"minus {self.quantity} deviation", self._weighted(measures), self.tolerance)
 
 
@@ -202,17 +202,17 @@ class TargetMean(Objective):
         tolerance = 0.01 * column.std(ddof=0) if self.tolerance is None else self.tolerance / self.weight
         return [Measure(f"mean of {column.name}", np.nan, values / length, self.target, tolerance)]
 
-    def levels(self, measures: list[Measure]) -> list[Level]:
+    def levels(self, measures: list[Measure]) -> list[GoalLevel]:
         (mean,) = measures
         tolerance = self.weight * mean.tolerance
         return _deviation(f"minus deviation of {mean.quantity}", [(mean, self.weight)], tolerance)
 
 
 def objectives_of(
-    given: Objective | str | Sequence[Objective | str] | None, theta: Numbers | None = None
+    setting: Objective | str | Sequence[Objective | str] | None, theta: Numbers | None = None
 ) -> tuple[Objective, ...]:
     """Objects from objects or names. `theta` replaces the θ points of any that has some."""
-    parts = [given or "information"] if isinstance(given, Objective | str | None) else list(given)
+    parts = [setting or "information"] if isinstance(setting, Objective | str | None) else list(setting)
     if not parts:
         raise InputError("the list of objectives is empty")
     return tuple(_at(part, theta) for part in parts)

@@ -13,7 +13,7 @@ from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.rules import FieldTest, Number, Order, Rule
 from shadowcat.errors import InputError, refuse, unknown
 from shadowcat.forms.layout import Layout
-from shadowcat.forms.limits import whole
+from shadowcat.forms.limits import whole_number
 from shadowcat.forms.objectives import Numbers, Objective, objectives_of
 from shadowcat.mip.model.extend import Builder
 from shadowcat.mip.model.system import Scope, System
@@ -34,7 +34,7 @@ class Module:
     rules: Iterable[Rule] = ()
 
     def __post_init__(self) -> None:
-        whole(f"the stage of module {self.name}", self.stage, 1)
+        whole_number(f"the stage of module {self.name}", self.stage, 1)
         vars(self).update(name=str(self.name), rules=Blueprint(self.rules))
 
 
@@ -106,10 +106,11 @@ def panel_layout(
     for n, module in enumerate(panel.modules):
         try:
             own = Blueprint(module.rules)
-            own = own if module.length is None else own.with_length(whole("its length", module.length, 1))
+            if module.length is not None:
+                own = own.with_length(whole_number("its length", module.length, 1))
             rules = for_pool(pool, [*_named(module.name, own), *inherited])
         except InputError as error:
-            raise InputError(*(f"module {module.name}: {problem}" for problem in error.problems)) from None
+            raise error.within(f"module {module.name}") from None
         scopes.append(Scope(rules, (n,), module.name))
     names = tuple(module.name for module in panel.modules)
     for route in panel.routes:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.blueprint.ordering import presentation_order
 from shadowcat.errors import ShadowcatError
 from shadowcat.forms.attainment import is_met, score_warnings, target_findings
 from shadowcat.forms.layout import Layout
-from shadowcat.forms.order import presentation_order
 from shadowcat.forms.tables import curves_table, forms_table, overlap_table, rules_table
 from shadowcat.result import Result
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import InputError
-from shadowcat.forms.short.population import Survey
+from shadowcat.forms.short.population import InformationSummary
 from shadowcat.irt.scales import information_peak, standard_error
 from shadowcat.pool.pool import Pool
 from shadowcat.report.style import COLOURS, MAX_LEGEND, axes, legend, line_style, one_of, plain, right_axis
@@ -123,7 +123,7 @@ def plot_test_information(
 ) -> Axes:
     """The sum of the items' information, or its `mean`; with `se`, the test's standard error too."""
     chosen, points, ax = _chosen(pool, items), _grid(pool, theta), axes(ax)
-    total = Survey.of(pool.items.subset(chosen), points).total
+    total = InformationSummary.of(pool.items.subset(chosen), points).total
     name = plain(label) if label else "Information" if se else None
     ax.plot(points, total / len(chosen) if mean else total, label=name, **line_style(len(ax.lines)))
     ax.set(xlabel="θ", ylabel="Mean information of an item" if mean else "Test information")

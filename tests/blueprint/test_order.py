@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import shadowcat as sc
-from shadowcat.forms.order import presentation_order
+from shadowcat.blueprint.ordering import presentation_order
 from tests.adaptive.helpers import run
 
 NO = np.nan

@@ -7,7 +7,7 @@ import pandas as pd
 
 import shadowcat as sc
 from shadowcat.blueprint.checker import findings
-from shadowcat.forms.order import presentation_order
+from shadowcat.blueprint.ordering import presentation_order
 
 
 def small_pool(size, seed=0, passages=0):

@@ -5,6 +5,7 @@ import numpy as np
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.blueprint.ordering import field_test_places
 from shadowcat.blueprint.rules import FieldTest
 from shadowcat.pool.pool import Pool
 from shadowcat.streams import Streams
@@ -19,7 +20,7 @@ class FieldTests:
         self.rotations = [(np.flatnonzero(r.members(pool)), int(r.lb)) for r in blueprint.of_type(FieldTest)]
         # Slots are spread over the shortest test, so that everyone meets them all on the way.
         slots, shortest = blueprint.field_test_slots, blueprint.total()[0]
-        self.slot_after = np.append(np.maximum(1, np.arange(1, slots + 1) * shortest // (slots + 1)), np.inf)
+        self.slot_after = np.append(field_test_places(slots, shortest), np.inf)
 
     def __bool__(self) -> bool:
         return bool(self.rotations)

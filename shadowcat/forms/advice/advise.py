@@ -81,10 +81,10 @@ def advise_modules(
     modules: Mapping[str, tuple[Pool, Blueprint]], used: Iterable[object], time_limit: float = 30.0
 ) -> Advice:
     """Advice on each module's pool and blueprint, stacked with a `module` column. They share the time."""
-    given, parts, deadline = set(map(str, used)), {}, time.monotonic() + time_limit
+    used_ids, parts, deadline = set(map(str, used)), {}, time.monotonic() + time_limit
     for done, (name, (pool, blueprint)) in enumerate(modules.items()):
         share = (deadline - time.monotonic()) / (len(modules) - done)
-        parts[name] = advise(pool, blueprint, used=given.intersection(pool.ids), time_limit=share)
+        parts[name] = advise(pool, blueprint, used=used_ids.intersection(pool.ids), time_limit=share)
     rules, information, content, unused = (
         pd.concat({name: getattr(part, table) for name, part in parts.items()}, names=["module"])
         .reset_index("module")

@@ -1,51 +1,53 @@
-"""First valid forms: choose their union, then deal it out one form at a time."""
+"""First valid forms: choose the union of their items, then divide it into forms one at a time."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from shadowcat.arrays import Floats
-from shadowcat.forms.search.joint import Joint
+from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.forms.search.joint import JointModel
 from shadowcat.forms.search.problem import Goal, Problem
-from shadowcat.forms.search.progress import Run
+from shadowcat.forms.search.state import SearchState
 from shadowcat.mip.model.merged import is_feasible
 from shadowcat.mip.model.program import Solution
 
 NODES = 100
-LOOSE: dict[str, Any] = {"mip_max_improving_sols": 1}
+FIRST_SOLUTION: dict[str, Any] = {"mip_max_improving_sols": 1}
 
 
-def choose_union(problem: Problem, run: Run) -> Solution:
+def choose_union(problem: Problem, state: SearchState) -> Solution:
     """How often each column is chosen over all forms. Its bound holds for the forms too."""
-    joint = Joint(problem, [problem.copies])
+    joint = JointModel(problem, [problem.copies])
     model = joint.build()
     # Only a linear goal is quick to solve closely. For the others, swaps will do better in the time.
     if problem.goal.is_linear:
-        found = run.solve(model, NODES, run.gap / 10)
+        found = state.solve(model, NODES, state.gap / 10)
     elif np.isinf(problem.goal.cap).all():
-        found = run.solve(model, 1, gap=0.001)
+        found = state.solve(model, 1, gap=0.001)
     else:
-        found = run.solve(model, 1, mip_max_improving_sols=2)
+        found = state.solve(model, 1, mip_max_improving_sols=2)
     if found.status == "stopped" and found.x is None:
-        found = run.solve(model, **LOOSE)
+        found = state.solve(model, **FIRST_SOLUTION)
     return found if found.x is None else replace(found, x=joint.forms(found.x)[0])
 
 
-def deal(problem: Problem, union: Floats | None, run: Run) -> Floats | None:
-    """Each form leaves enough for the rest. Where the union cannot be dealt out, the whole pool serves."""
+def divide(problem: Problem, union: Floats | None, state: SearchState) -> Floats | None:
+    """Each form leaves enough for the rest. Where the union cannot be divided, the whole pool serves."""
     forms, careful = np.empty((0, len(problem.model.cost))), union is None
     for left in range(problem.copies, 0, -1):
-        form = None if union is None else _from_union(problem, forms, union, left, run)
+        form = None if union is None else _from_union(problem, forms, union, left, state)
         if form is None:
-            union, form = None, _from_pool(problem, forms, left, run, careful)
+            union, form = None, _from_pool(problem, forms, left, state, careful)
         if form is None:
             return None
         forms, union = np.vstack([forms, form]), None if union is None else union - form
     return problem.settled(forms)
 
 
-def _from_union(problem: Problem, forms: Floats, union: Floats, left: int, run: Run) -> Floats | None:
+def _from_union(
+    problem: Problem, forms: Floats, union: Floats, left: int, state: SearchState
+) -> Floats | None:
     """The rest is the union less this form, so the rest's rows become bounds on this form's."""
     model, rest = problem.model, left - 1
     lower, upper = model.row_lower, model.row_upper
@@ -61,47 +63,49 @@ def _from_union(problem: Problem, forms: Floats, union: Floats, left: int, run: 
         goal=Goal(problem.system, []),
         least_uses=problem.least_uses - rest,
     )
-    joint = Joint(narrowed, [1], forms, (union - rest * model.upper).clip(min=0), union.clip(min=0))
+    joint = JointModel(narrowed, [1], forms, (union - rest * model.upper).clip(min=0), union.clip(min=0))
     if problem.max_overlap is not None and rest:
         others = (problem.usage @ union - 1).clip(min=0)[: problem.n_items] @ problem.usage[: problem.n_items]
         joint.add_rows(["overlap with the rest"], (joint.parts[0], others), ub=rest * problem.max_overlap)
-        # What the rest shares with the forms already dealt must stay within their caps too.
+        # What the rest shares with the forms already built must stay within their caps too.
         held = problem.uses(forms)[:, : problem.n_items] @ problem.usage[: problem.n_items]
         least = held @ union - rest * problem.max_overlap
         joint.add_rows(["overlap of the rest"] * len(held), (joint.parts[0], held), lb=least)
-    found = run.solve(joint.build(), NODES, **LOOSE)
+    found = state.solve(joint.build(), NODES, **FIRST_SOLUTION)
     return None if found.x is None else joint.forms(found.x)[0]
 
 
-def _from_pool(problem: Problem, forms: Floats, left: int, run: Run, careful: bool) -> Floats | None:
+def _from_pool(
+    problem: Problem, forms: Floats, left: int, state: SearchState, careful: bool
+) -> Floats | None:
     """Unless `careful`, the rest may have fractions of items: quick, but it can lead to a dead end."""
-    joint = Joint(problem, [1, left - 1] if left > 1 else [1], forms)
+    joint = JointModel(problem, [1, left - 1] if left > 1 else [1], forms)
     model = joint.build()
     if left > 1 and not careful:
         model.integer[joint.parts[1]] = False
-    found = run.solve(model, NODES, gap=0.02, mip_max_improving_sols=3)
+    found = state.solve(model, NODES, gap=0.02, mip_max_improving_sols=3)
     return None if found.x is None else joint.forms(found.x)[0]
 
 
-def first_forms(problem: Problem, run: Run, retry: bool = True) -> Solution:
+def first_forms(problem: Problem, state: SearchState, retry: bool = True) -> Solution:
     """Any valid forms as `x`, with the bound of their union."""
-    union = choose_union(problem, run)
+    union = choose_union(problem, state)
     if union.x is None:
         return union
-    forms = deal(problem, union.x, run)
+    forms = divide(problem, union.x, state)
     if forms is None and retry:
-        forms = deal(problem, None, run)
+        forms = divide(problem, None, state)
     return replace(union, status="stopped", x=forms)
 
 
-def in_turn(problem: Problem, run: Run) -> Floats | None:
+def one_by_one(problem: Problem, state: SearchState) -> Floats | None:
     """Forms that each share as little as they can with those before."""
     forms = np.empty((0, len(problem.model.cost)))
     for _ in range(problem.copies):
-        joint = Joint(without_goal(problem), [1], forms)
+        joint = JointModel(without_goal(problem), [1], forms)
         reuse = problem.uses(forms).sum(axis=0) @ problem.usage
         model = replace(joint.build(), cost=1e-3 * problem.model.cost - reuse)
-        if (found := run.solve(model, NODES)).x is None:
+        if (found := state.solve(model, NODES)).x is None:
             return None
         forms = np.vstack([forms, found.x])
     return problem.settled(forms)
@@ -109,8 +113,30 @@ def in_turn(problem: Problem, run: Run) -> Floats | None:
 
 def union_exists(problem: Problem, time_limit: float) -> bool | None:
     """False proves that the forms do not exist."""
-    return is_feasible(Joint(without_goal(problem), [problem.copies]).build(), time_limit)
+    return is_feasible(JointModel(without_goal(problem), [problem.copies]).build(), time_limit)
 
 
 def without_goal(problem: Problem) -> Problem:
     return replace(problem, goal=Goal(problem.system, []))
+
+
+def least_reuse(problem: Problem, required: Bools, state: SearchState) -> Ints:
+    """Caps on uses that keep forms disjoint but for what is required, or as nearly so as the pool allows."""
+    disjoint = np.where(required, problem.copies, 1)
+    if (
+        problem.copies == 1
+        or union_exists(replace(problem, most_uses=disjoint), state.time_limit) is not False
+    ):
+        return disjoint
+    hard = replace(problem, model=replace(problem.model, cost=np.zeros_like(problem.model.cost)))
+    joint = JointModel(without_goal(hard), [problem.copies])
+    joint.add_shares("forms", [0], problem.system.width, price=1)
+    fewest = state.solve(joint.build(), NODES)
+    if fewest.x is None:
+        return problem.most_uses
+    # Of the ways to share that little, take the one that serves the objective best.
+    best = JointModel(problem, [problem.copies])
+    best.add_rows(["overlap"], best.add_shares("forms", [0], problem.system.width), ub=0.5 - fewest.objective)
+    found = state.solve(best.build(), NODES, 1e-3, joint.forms(fewest.x)[0])
+    union = joint.forms(fewest.x) if found.x is None else best.forms(found.x)
+    return np.maximum(disjoint, problem.uses(union)[0].round().astype(int))

@@ -21,7 +21,7 @@ def _refuse_beyond_limit(columns: int) -> None:
         )
 
 
-class Joint(Builder):
+class JointModel(Builder):
     """Columns: those of the problem's model for each part, then the goal's levels, then overlaps.
 
     A part of size r stands for the sum of r forms, which is a relaxation for r > 1. So sizes [1] * K give

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from shadowcat.arrays import Floats, Ints
-from shadowcat.forms.objectives import Level
+from shadowcat.forms.objectives import GoalLevel
 from shadowcat.mip.model.program import Model
 from shadowcat.mip.model.system import System
 
@@ -15,7 +15,7 @@ from shadowcat.mip.model.system import System
 class Goal:
     """Levels stacked into arrays. Each is given with the block of the system whose items it measures."""
 
-    def __init__(self, system: System, levels: list[tuple[int, Level]]) -> None:
+    def __init__(self, system: System, levels: list[tuple[int, GoalLevel]]) -> None:
         self.names = [f"{system.blocks[block]} {level.name}".strip() for block, level in levels]
         self.weight = np.array([level.weight for _, level in levels])
         self.cap = np.array([level.cap for _, level in levels])

@@ -1,4 +1,4 @@
-"""Mends existing forms with as few changes as possible."""
+"""Repairs existing forms with as few changes as possible."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from shadowcat.arrays import Floats, Ints
-from shadowcat.forms.given import WITHDRAWN
+from shadowcat.forms.inputs import WITHDRAWN
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.search.first_forms import without_goal
-from shadowcat.forms.search.joint import Joint
+from shadowcat.forms.search.joint import JointModel
 from shadowcat.forms.search.problem import Problem
-from shadowcat.forms.search.progress import Run
+from shadowcat.forms.search.state import SearchState
 from shadowcat.mip.model.program import Model
 
 NODE_WORK = 200_000  # nodes times columns, for the choice among the repairs with the fewest changes
@@ -44,32 +44,32 @@ class Repair:
         return (2 * self.old - 1) * self.is_item
 
     def fewest_changes_model(self, problem: Problem) -> Model:
-        joint = Joint(without_goal(problem), [1] * problem.copies)
+        joint = JointModel(without_goal(problem), [1] * problem.copies)
         model = joint.build()
         return replace(model, cost=np.pad(self.gain.ravel(), (0, len(model.cost) - self.gain.size)))
 
-    def search(self, problem: Problem, run: Run, persist: bool) -> bool:
-        """Leaves the repaired forms in `run`. False if it is proved that there are none."""
-        if self._replace_withdrawn(problem, run, persist):
+    def search(self, problem: Problem, state: SearchState, persist: bool) -> bool:
+        """Leaves the repaired forms in `state`. False if it is proved that there are none."""
+        if self._replace_withdrawn(problem, state, persist):
             self.fewest_proved = True
             return True
         model = self.fewest_changes_model(problem)
-        fewest = run.solve_exactly(model)
+        fewest = state.solve_exactly(model)
         if fewest.x is None:
             return fewest.status != "infeasible"
         self.fewest_proved = fewest.status == "optimal"
-        run.offer(problem, fewest.x[: self.old.size].reshape(self.old.shape))
-        joint = Joint(problem, [1] * problem.copies)
+        state.offer(problem, fewest.x[: self.old.size].reshape(self.old.shape))
+        joint = JointModel(problem, [1] * problem.copies)
         joint.add_rows(
             ["changes"], (np.concatenate(joint.parts), self.gain.ravel()), lb=fewest.objective - 0.5
         )
-        run.improve(joint, self._nodes(persist))
+        state.improve(joint, self._nodes(persist))
         return True
 
     def _nodes(self, persist: bool) -> int | None:
         return None if persist else NODE_WORK // self.old.size + 1
 
-    def _replace_withdrawn(self, problem: Problem, run: Run, persist: bool) -> bool:
+    def _replace_withdrawn(self, problem: Problem, state: SearchState, persist: bool) -> bool:
         """With a fixed length, no repair changes less than one that keeps every other item."""
         system, kept = self.layout.system, self.old * self.is_item
         upper = np.full(kept.shape, np.inf)
@@ -84,5 +84,5 @@ class Repair:
             upper[np.ix_(full, columns)] = kept[np.ix_(full, columns)]
         if (problem.uses(kept).sum(axis=0) > problem.most_uses).any():
             return False
-        run.improve(Joint(problem, [1] * problem.copies, None, kept, upper), self._nodes(persist))
-        return run.best is not None
+        state.improve(JointModel(problem, [1] * problem.copies, None, kept, upper), self._nodes(persist))
+        return state.best is not None

@@ -1,15 +1,18 @@
-"""The search for the best forms: union, dealing, swaps, small MIPs on pairs, and the whole MIP for proof."""
+"""The search for the best forms: first forms, swaps, small MIPs on pairs, and the whole MIP for proof.
+
+docs/methods/form-assembly.md explains each step.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
 from shadowcat.arrays import Floats
-from shadowcat.forms.search.balancing import Balancer
-from shadowcat.forms.search.first_forms import LOOSE, first_forms
-from shadowcat.forms.search.joint import Joint
+from shadowcat.forms.search.first_forms import FIRST_SOLUTION, first_forms
+from shadowcat.forms.search.joint import JointModel
 from shadowcat.forms.search.problem import Problem
-from shadowcat.forms.search.progress import Run
+from shadowcat.forms.search.state import SearchState
+from shadowcat.forms.search.swap_search import SwapSearch
 
 SMALL = 150  # binary columns of a whole model that is simply solved
 PROVABLE = 300  # and of one that is worth a try at a proof
@@ -21,86 +24,90 @@ def is_small(problem: Problem) -> bool:
     return problem.copies * problem.n_binary <= SMALL
 
 
-def search(problem: Problem, run: Run, persist: bool) -> bool:
-    """Leaves the best forms in `run`, starting from any there. False if it is proved that none exist.
+def search(problem: Problem, state: SearchState, persist: bool) -> bool:
+    """Leaves the best forms in `state`, starting from any there. False if it is proved that none exist.
 
-    It ends when a round brings little, unless it is to `persist` until the run is over.
+    It ends when a round brings little, unless it is to `persist` until the gap or the time limit is reached.
     """
-    if run.solver is not None:
+    if state.solver is not None:
         # PuLP passes on no bound.
-        relaxed = Joint(problem, [problem.copies]).build()
-        if (found := run.solve(replace(relaxed, integer=np.zeros_like(relaxed.integer)))).status == "optimal":
-            run.limit(found.bound)
-    if run.solver is not None or (problem.copies == 1 and problem.goal.is_linear):
-        return _solve_whole(problem, run)
-    if run.best is None:
-        first = first_forms(problem, run)
+        relaxed = JointModel(problem, [problem.copies]).build()
+        if (
+            found := state.solve(replace(relaxed, integer=np.zeros_like(relaxed.integer)))
+        ).status == "optimal":
+            state.tighten(found.bound)
+    if state.solver is not None or (problem.copies == 1 and problem.goal.is_linear):
+        return _solve_whole(problem, state)
+    if state.best is None:
+        first = first_forms(problem, state)
         if first.status == "infeasible":
             return False
-        run.limit(first.bound)
+        state.tighten(first.bound)
         if first.x is not None:
-            run.offer(problem, first.x)
-        elif not _solve_whole(problem, run, first_only=True):
+            state.offer(problem, first.x)
+        elif not _solve_whole(problem, state, first_only=True):
             return False
-    if run.best is None:
+    if state.best is None:
         return True
 
     rng, size = np.random.default_rng(0), problem.copies * problem.n_binary
-    balancer, effort = Balancer(problem, rng), 1
+    swaps, effort = SwapSearch(problem, rng), 1
     if problem.copies > 1:
-        balancer.improve(run, patience=5 + 2 * problem.copies, keep_union=True)
-    while not run.over:
-        before = run.value
-        balancer.improve(run, patience=effort * min(5 + size // 15, 60 + 5 * problem.copies))
+        swaps.improve(state, patience=5 + 2 * problem.copies, keep_union=True)
+    while not state.over:
+        before = state.value
+        swaps.improve(state, patience=effort * min(5 + size // 15, 60 + 5 * problem.copies))
         if is_small(problem):
-            return _solve_whole(problem, run, nodes=None if persist else PROOF_WORK // size)
-        _improve_pairs(problem, run, rng, effort)
-        if run.value - before > (min(run.bound, before + 1 + abs(before)) - before) / 5:
+            return _solve_whole(problem, state, nodes=None if persist else PROOF_WORK // size)
+        _improve_pairs(problem, state, rng, effort)
+        if state.value - before > (min(state.bound, before + 1 + abs(before)) - before) / 5:
             continue
         if problem.copies == 1:
-            _solve_whole(problem, run, nodes=effort * PROOF_WORK // size + 1)
+            _solve_whole(problem, state, nodes=effort * PROOF_WORK // size + 1)
         elif size <= PROVABLE * effort:
-            _solve_whole(problem, run, nodes=effort * PROOF_WORK // (20 * size) + 1)
+            _solve_whole(problem, state, nodes=effort * PROOF_WORK // (20 * size) + 1)
         if not persist:
             break
         effort *= 2
     return True
 
 
-def _solve_whole(problem: Problem, run: Run, nodes: int | None = None, first_only: bool = False) -> bool:
-    if run.over:
+def _solve_whole(
+    problem: Problem, state: SearchState, nodes: int | None = None, first_only: bool = False
+) -> bool:
+    if state.over:
         return True
-    joint = Joint(problem, [1] * problem.copies)
-    found = run.solve(joint.build(), **LOOSE) if first_only else run.improve(joint, nodes)
+    joint = JointModel(problem, [1] * problem.copies)
+    found = state.solve(joint.build(), **FIRST_SOLUTION) if first_only else state.improve(joint, nodes)
     if first_only and found.x is not None:
-        run.offer(problem, joint.forms(found.x))
-    return found.status != "infeasible" or run.best is not None
+        state.offer(problem, joint.forms(found.x))
+    return found.status != "infeasible" or state.best is not None
 
 
-def _improve_pairs(problem: Problem, run: Run, rng: np.random.Generator, effort: int) -> None:
+def _improve_pairs(problem: Problem, state: SearchState, rng: np.random.Generator, effort: int) -> None:
     """Rebuild the weakest form with another. This moves what swaps cannot: passages, sets, crossed counts."""
     goal, count = problem.goal, problem.copies
     idle, patience = 0, 12 * effort if problem.system.width > problem.n_items else effort
-    while idle < patience and not run.over and count > 1:
-        assert run.best is not None
-        forms, before = run.best.copy(), run.value
+    while idle < patience and not state.over and count > 1:
+        assert state.best is not None
+        forms, before = state.best.copy(), state.value
         heights = goal.heights(forms)
         excess = np.array([goal.weight @ goal.reached(row[None]) for row in heights])
         weakest = int(excess.argmin())
         pair = [weakest, (weakest + int(rng.integers(1, count))) % count]
         others = np.delete(forms, pair, axis=0)
         upper = _neighbourhood(problem, forms, pair, NEWCOMERS * effort, rng)
-        joint = Joint(problem, [1, 1], others, _kept(problem, forms[pair], effort, rng), upper)
+        joint = JointModel(problem, [1, 1], others, _kept(problem, forms[pair], effort, rng), upper)
         if len(others):
             # The pair gains nothing by lowering a level that the other forms are above.
             joint.add_rows(
                 goal.names, (joint.levels, np.eye(len(goal.names))), lb=goal.reached(heights) - 1e-9
             )
-        found = run.solve(joint.build(), effort**2, run.gap, forms[pair].ravel(), mip_allow_restart=False)
+        found = state.solve(joint.build(), effort**2, state.gap, forms[pair].ravel(), mip_allow_restart=False)
         if found.x is not None:
             forms[pair] = joint.forms(found.x)
-            run.offer(problem, forms, ties=True)
-        idle = 0 if run.value - before > (run.bound - before) / 20 else idle + 1
+            state.offer(problem, forms, ties=True)
+        idle = 0 if state.value - before > (state.bound - before) / 20 else idle + 1
 
 
 def _kept(problem: Problem, forms: Floats, effort: int, rng: np.random.Generator) -> Floats:

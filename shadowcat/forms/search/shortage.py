@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from shadowcat.blueprint.rules import Include, Number
-from shadowcat.forms.given import ANCHORS
+from shadowcat.forms.inputs import ANCHORS
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.limits import Limits
-from shadowcat.forms.search.first_forms import LOOSE, first_forms, union_exists, without_goal
-from shadowcat.forms.search.joint import Joint
+from shadowcat.forms.search.first_forms import FIRST_SOLUTION, first_forms, union_exists, without_goal
+from shadowcat.forms.search.joint import JointModel
 from shadowcat.forms.search.problem import Goal, Problem
-from shadowcat.forms.search.progress import Run
+from shadowcat.forms.search.state import SearchState
 from shadowcat.mip.conflicts.explanations import count, demand_of
 from shadowcat.mip.conflicts.search import Change, Conflict, Demand, minimal_conflict
 
@@ -23,9 +23,9 @@ TIME_LIMIT = 20.0  # seconds for the whole explanation; past it, the conflict ma
 
 class Shortage:
     def __init__(self, layout: Layout, limits: Limits) -> None:
-        self.layout, self.limits, self.run = layout, limits, Run(TIME_LIMIT)
+        self.layout, self.limits, self.state = layout, limits, SearchState(TIME_LIMIT)
         self.hard, self.free = layout.system.separable, without_goal(layout.problem())
-        self.settings = [*limits.given, *[SPLIT] * (layout.placed is not None)]
+        self.settings = [*limits.caps, *[SPLIT] * (layout.placed is not None)]
         self.everything = [*self.settings, *self.hard.rows_of]
 
     def conflict(self) -> Conflict:
@@ -37,7 +37,7 @@ class Shortage:
                 rules = minimal_conflict(suspects, lambda some: self._union(self._problem(some)))[0]
                 break
         rules, minimal = minimal_conflict(rules, lambda some: self._exists(self._problem(some)))
-        changes, smallest = self._change([rule for rule in rules if rule in self.limits.given])
+        changes, smallest = self._change([rule for rule in rules if rule in self.limits.caps])
         noun = count(self.free.copies, self.layout.noun)
         headline = f"the pool can supply one {self.layout.noun}, but not {noun} within these limits"
         demands = tuple(self._demand(rule) for rule in sorted(rules, key=self.settings.__contains__))
@@ -58,22 +58,22 @@ class Shortage:
             problem = replace(
                 problem, most_uses=np.full(width, copies), least_uses=np.zeros(width, dtype=int)
             )
-        limits = Limits(
-            **{name: cap for name, cap in (self.limits.given | settings).items() if name in rules}
-        )
+        limits = Limits(**{name: cap for name, cap in (self.limits.caps | settings).items() if name in rules})
         required = self.layout.required & (len(rules) == len(self.everything))
         return limits.imposed_on(problem, self.layout.anchors, required)
 
     def _union(self, problem: Problem) -> bool | None:
-        return union_exists(problem, max(TIME_LIMIT - self.run.seconds, 0.1))
+        return union_exists(problem, max(TIME_LIMIT - self.state.seconds, 0.1))
 
     def _exists(self, problem: Problem) -> bool | None:
         if self._union(problem) is False:
             return False
-        found = first_forms(problem, self.run)
-        if found.x is None and found.status != "infeasible" and not self.run.cut_short:
-            time_left = TIME_LIMIT - self.run.seconds
-            found = Run(time_left / 4).solve(Joint(problem, [1] * problem.copies).build(), **LOOSE)
+        found = first_forms(problem, self.state)
+        if found.x is None and found.status != "infeasible" and not self.state.cut_short:
+            time_left = TIME_LIMIT - self.state.seconds
+            found = SearchState(time_left / 4).solve(
+                JointModel(problem, [1] * problem.copies).build(), **FIRST_SOLUTION
+            )
         return True if found.x is not None else False if found.status == "infeasible" else None
 
     def _first(self, values: range, make: Callable[[int], Problem]) -> tuple[int | None, bool]:
@@ -82,21 +82,21 @@ class Shortage:
         for value in values[start:]:
             if verdict := self._exists(make(value)):
                 return value, proved
-            if self.run.cut_short:
+            if self.state.cut_short:
                 break
             proved &= verdict is False
         return None, False
 
     def _change(self, names: list[str]) -> tuple[tuple[Change, ...], bool]:
         """The least rise of one limit; failing that, of all limits together."""
-        given, options = self.limits.given, list[tuple[int, bool, dict[str, int]]]()
+        caps, options = self.limits.caps, list[tuple[int, bool, dict[str, int]]]()
         longest = int(sum(self.layout.system.scopes[n].blueprint.total()[1] for n in self.layout.delivered))
-        for group in [[name] for name in names] + [list(given)] * (len(given) > 1):
+        for group in [[name] for name in names] + [list(caps)] * (len(caps) > 1):
             if len(group) > 1 and options:
                 break
 
             def raised(rise: int, group: list[str] = group) -> dict[str, int]:
-                return {name: given[name] + rise for name in group}
+                return {name: caps[name] + rise for name in group}
 
             most = max(min(longest, self.free.n_items), self.free.copies)
             rise, proved = self._first(
@@ -106,16 +106,16 @@ class Shortage:
                 options.append((rise, proved and len(group) == 1, raised(rise)))
         if not options:
             return (), False
-        _, proved, caps = min(options, key=lambda option: option[0])
+        _, proved, raised_caps = min(options, key=lambda option: option[0])
         return tuple(
-            Change(n, f"raise it from {given[n]} to {cap}", 0, cap) for n, cap in caps.items()
+            Change(n, f"raise it from {caps[n]} to {cap}", 0, cap) for n, cap in raised_caps.items()
         ), proved
 
-    def _hints(self, rules: list[str], mended: bool) -> Iterator[str]:
+    def _hints(self, rules: list[str], has_change: bool) -> Iterator[str]:
         if self.layout.placed is None:
             fewer = range(self.free.copies - 1, 1, -1)
             if (most := self._first(fewer, lambda k: self._problem(self.everything, k))[0]) is not None:
-                yield f"{'Or ask' if mended else 'Ask'} for {count(most, self.layout.noun)}."
+                yield f"{'Or ask' if has_change else 'Ask'} for {count(most, self.layout.noun)}."
         required = [r for r in rules if isinstance(self.hard.rules.get(r), Include) and r != ANCHORS]
         if required and "max_uses" in rules:
             yield "Required items that are also named as anchors are free of max_uses."
@@ -124,7 +124,7 @@ class Shortage:
         copies, noun = self.free.copies, self.layout.noun
         if name == SPLIT:
             return Demand(name, f"each item must be in exactly one of the {copies} parts, with its passage")
-        if (cap := self.limits.given.get(name)) is not None:
+        if (cap := self.limits.caps.get(name)) is not None:
             shared = f"at most {count(cap, 'item')}" if cap else "no items"
             text = {
                 "max_overlap": f"two {noun}s may share {shared}",

@@ -17,7 +17,7 @@ def normal_population(size: int = 1000) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class InformationSummary:
     """The information of some items over a list of θ."""
 
     mean: Floats  # of each item
@@ -26,7 +26,7 @@ class Survey:
     total: Floats  # of all the items, at each θ
 
     @classmethod
-    def of(cls, items: Items, thetas: Floats) -> "Survey":
+    def of(cls, items: Items, thetas: Floats) -> "InformationSummary":
         summed, peak_theta = np.zeros((2, len(items)))
         peak, total = np.full(len(items), -1.0), []
         step = max(1, CELLS // len(items))

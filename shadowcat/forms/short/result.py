@@ -10,7 +10,7 @@ from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.forms.attainment import curve_finding, is_met
 from shadowcat.forms.short.aims import Choice, Curve
-from shadowcat.forms.short.population import Survey
+from shadowcat.forms.short.population import InformationSummary
 from shadowcat.forms.tables import CURVE_POINTS
 from shadowcat.irt.items import Items
 from shadowcat.pool.pool import Pool
@@ -66,7 +66,7 @@ def picks_table(pool: Pool, choice: Choice) -> pd.DataFrame:
 
 def loss_table(short: Items, full: Items) -> pd.DataFrame:
     """theta, information, pool_information, kept, se, pool_se"""
-    own, whole = (Survey.of(items, CURVE_POINTS).total for items in (short, full))
+    own, whole = (InformationSummary.of(items, CURVE_POINTS).total for items in (short, full))
     columns = {"information": own, "pool_information": whole, "kept": own / whole}
     return pd.DataFrame({"theta": CURVE_POINTS, **columns, "se": own**-0.5, "pool_se": whole**-0.5})
 

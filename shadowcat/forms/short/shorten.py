@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from shadowcat.arrays import Floats
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
+from shadowcat.blueprint.ordering import presentation_order
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import InputError, ShadowcatError, refuse, unknown
-from shadowcat.forms.order import presentation_order
 from shadowcat.forms.short.aims import Aim, Choice, Curve, ItemTotal, Targets
-from shadowcat.forms.short.population import Survey, normal_population
+from shadowcat.forms.short.population import InformationSummary, normal_population
 from shadowcat.forms.short.result import ShortForm, loss_statistics, loss_table, picks_table, target_table
 from shadowcat.forms.short.targets import cluster_targets, equal_targets, finite
 from shadowcat.forms.short.valid import ValidTests
@@ -63,7 +63,7 @@ def shorten(
     require_feasible(pool, rules, program)
     fewest, most = map(int, rules.total())
     full = pool.items.subset(scored)
-    survey = Survey.of(full, population)
+    summary = InformationSummary.of(full, population)
 
     goal: Aim
     if aim == "theta-target":
@@ -72,7 +72,7 @@ def shorten(
         goal = _curve(pool, population, target_curve, scored)
     else:
         values = np.zeros((3, len(pool)))
-        values[:, scored] = survey.mean, survey.peak, survey.peak_theta
+        values[:, scored] = summary.mean, summary.peak, summary.peak_theta
         goal = ItemTotal(values[0]) if aim == "population" else ItemTotal(values[1], values[2])
     tests = ValidTests(program, scored, (fewest, most), time_limit)
     greedy = goal.greedy(tests)
@@ -108,7 +108,7 @@ def shorten(
         _outcome(choice, greedy, tests.timed_out)
         | {"items": len(short), "pool_items": len(full), "soft_misses": int((~audit["met"]).sum())}
         | {"targets_missed": int(target is not None and not target["met"].all())}
-        | loss_statistics(Survey.of(short, population).total, survey.total, variance),
+        | loss_statistics(InformationSummary.of(short, population).total, summary.total, variance),
     )
 
 

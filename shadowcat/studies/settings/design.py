@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, PositiveInt
 
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.errors import InputError
-from shadowcat.forms.given import listed_rules, named_items
+from shadowcat.forms.inputs import listed_rules, named_items
 from shadowcat.io.blueprints import read_blueprint
 from shadowcat.io.pools.reader import Layout, read_pool
 from shadowcat.pool.pool import Pool

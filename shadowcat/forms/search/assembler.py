@@ -10,14 +10,14 @@ import numpy as np
 from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import ShadowcatError
 from shadowcat.forms.layout import Layout
-from shadowcat.forms.limits import Limits, least_reuse
-from shadowcat.forms.search.first_forms import choose_union, first_forms, in_turn
-from shadowcat.forms.search.joint import Joint
+from shadowcat.forms.limits import Limits
+from shadowcat.forms.search.first_forms import choose_union, first_forms, least_reuse, one_by_one
+from shadowcat.forms.search.joint import JointModel
 from shadowcat.forms.search.problem import Problem
-from shadowcat.forms.search.progress import PROVED, Progress, Run
 from shadowcat.forms.search.repair import Repair
 from shadowcat.forms.search.search import is_small, search
 from shadowcat.forms.search.shortage import Shortage
+from shadowcat.forms.search.state import PROVED, Progress, SearchState
 from shadowcat.mip.conflicts.explanations import count
 from shadowcat.mip.conflicts.feasibility import explain
 from shadowcat.mip.model.merged import is_feasible
@@ -27,7 +27,7 @@ GAP = 1e-4  # for several forms, where a proof of optimality is mostly out of re
 
 
 @dataclass(eq=False)
-class Job:
+class Assembler:
     layout: Layout
     limits: Limits
     repair: Repair | None = None
@@ -53,16 +53,16 @@ class Job:
 
             self.solver = find_solver(self.solver)
         exact = self.problem.copies == 1 or is_small(self.problem)
-        self.run = run = Run(
+        self.state = state = SearchState(
             self.time_limit or TIME_LIMIT,
             (0.0 if exact else GAP) if self.gap is None else self.gap,
             progress and (lambda value, bound: progress(self._sign * value, self._sign * bound)),
             self.solver,
         )
-        if is_feasible(layout.system.model, run.time_limit) is False:
+        if is_feasible(layout.system.model, state.time_limit) is False:
             self._export(self.problem)
             raise self._conflict_within_one()
-        with run.interruptible():
+        with state.interruptible():
             exists = self._search()
         if not exists:
             raise (
@@ -70,18 +70,18 @@ class Job:
                 if self.problem.copies > 1
                 else self._conflict_within_one()
             )
-        if run.best is None:
+        if state.best is None:
             cause = (
                 "the search was interrupted"
-                if run.interrupted
-                else f"the time limit of {run.time_limit:g} s came"
+                if state.interrupted
+                else f"the time limit of {state.time_limit:g} s came"
             )
             raise ShadowcatError(
                 f"{cause} before any valid forms were found. They may exist: allow more time"
             )
-        if not self.problem.within_limits(self.problem.uses(run.best)):
+        if not self.problem.within_limits(self.problem.uses(state.best)):
             raise ShadowcatError("the solver's forms share more than is allowed, so none is given")
-        return run.best
+        return state.best
 
     def _conflict_within_one(self) -> ShadowcatError:
         conflict = explain(self.layout.system)
@@ -90,35 +90,35 @@ class Job:
         return conflict.error()
 
     def _search(self) -> bool:
-        problem, layout, run = self.problem, self.layout, self.run
+        problem, layout, state = self.problem, self.layout, self.state
         caps = problem.most_uses
         if self._reuse_is_open and self.repair is not None:
             caps = np.maximum(problem.uses(self.repair.old).sum(axis=0), np.where(layout.required, caps, 1))
         elif self._reuse_is_open:
-            caps = np.minimum(caps, least_reuse(problem, layout.required, run))
+            caps = np.minimum(caps, least_reuse(problem, layout.required, state))
             if problem.copies > 1 and not is_small(problem) and self.solver is None:
                 caps = self._start_within(caps)
         while True:
             capped = replace(problem, most_uses=np.minimum(caps, problem.most_uses))
             self._export(capped)
             if (search if self.repair is None else self.repair.search)(
-                capped, run, self.time_limit is not None
+                capped, state, self.time_limit is not None
             ):
                 return True
             if (caps >= problem.most_uses).all():
                 return False
-            caps, run.bound = caps + 1, np.inf  # the caps were our own choice
+            caps, state.bound = caps + 1, np.inf  # the caps were our own choice
 
     def _start_within(self, caps: Ints) -> Ints:
         """Find first forms within our own caps. If that is hard, find any and fit the caps to them."""
-        problem, run = self.problem, self.run
-        first = first_forms(replace(problem, most_uses=caps), run, retry=False)
-        if first.x is None and (forms := in_turn(problem, run)) is not None:
+        problem, state = self.problem, self.state
+        first = first_forms(replace(problem, most_uses=caps), state, retry=False)
+        if first.x is None and (forms := one_by_one(problem, state)) is not None:
             caps = problem.uses(forms).sum(axis=0).astype(int).clip(min=1)
-            first = replace(choose_union(replace(problem, most_uses=caps), run), x=forms)
+            first = replace(choose_union(replace(problem, most_uses=caps), state), x=forms)
         if first.x is not None:
-            run.limit(first.bound)
-            run.offer(problem, first.x)
+            state.tighten(first.bound)
+            state.offer(problem, first.x)
         return caps
 
     def _export(self, problem: Problem) -> None:
@@ -128,31 +128,31 @@ class Job:
             if self.repair is not None:
                 export_model(self.repair.fewest_changes_model(problem), self.export)
             else:
-                export_model(Joint(problem, [1] * problem.copies).build(), self.export)
+                export_model(JointModel(problem, [1] * problem.copies).build(), self.export)
 
     def outcome(self) -> tuple[str, float, float, float]:
         """The status, objective, bound and gap."""
-        run, goal = self.run, self.problem.goal
-        assert run.best is not None
+        state, goal = self.state, self.problem.goal
+        assert state.best is not None
         settled = self.repair is None or self.repair.fewest_proved
-        if run.within(0) and settled:
-            capped = goal.reached(goal.heights(run.best)) >= goal.cap - PROVED
+        if state.within(0) and settled:
+            capped = goal.reached(goal.heights(state.best)) >= goal.cap - PROVED
             status = "within tolerance" if (capped & (goal.cap < 0)).any() else "optimal"
-            return status, self._sign * run.value + 0.0, self._sign * run.value + 0.0, 0.0
-        if run.within(run.gap) and settled:
+            return status, self._sign * state.value + 0.0, self._sign * state.value + 0.0, 0.0
+        if state.within(state.gap) and settled:
             status = "within gap"
         else:
-            status = "interrupted" if run.interrupted else "time limit" if run.cut_short else "stalled"
-        bound = max(run.bound, run.value)
+            status = "interrupted" if state.interrupted else "time limit" if state.cut_short else "stalled"
+        bound = max(state.bound, state.value)
         return (
             status,
-            self._sign * run.value + 0.0,
+            self._sign * state.value + 0.0,
             self._sign * bound + 0.0,
-            (bound - run.value) / max(abs(run.value), PROVED),
+            (bound - state.value) / max(abs(state.value), PROVED),
         )
 
     def settings(self) -> dict[str, Any]:
-        return {"time_limit": self.time_limit, "gap": self.run.gap, "solver": self.solver or "highspy"}
+        return {"time_limit": self.time_limit, "gap": self.state.gap, "solver": self.solver or "highspy"}
 
     def notes(self, x: Floats) -> Iterator[str]:
         problem, noun = self.problem, self.layout.noun

@@ -13,7 +13,7 @@ from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.rules import AllOrNone, Include, Number, Order, Rule
 from shadowcat.errors import InputError
 from shadowcat.forms.advice.unusable import unavoidable_items
-from shadowcat.forms.given import WITHDRAWN
+from shadowcat.forms.inputs import WITHDRAWN
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.objectives import DEFAULT_THETA, Numbers, Objective, TargetInformation
 from shadowcat.mip.model.extend import Builder

@@ -1,4 +1,4 @@
-"""One run's clock, its best forms so far, and the bound that no forms can pass."""
+"""A search's clock, its best forms so far, and the bound that no forms can pass."""
 
 import signal
 import threading
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from shadowcat.arrays import Floats
-from shadowcat.forms.search.joint import Joint
+from shadowcat.forms.search.joint import JointModel
 from shadowcat.forms.search.problem import Problem
 from shadowcat.mip.model.highs import solve_mip
 from shadowcat.mip.model.merged import solve_relaxed_first
@@ -22,7 +22,7 @@ Progress = Callable[[float, float], None]
 
 
 @dataclass(eq=False)
-class Run:
+class SearchState:
     """`gap` is the relative gap at which to stop. `progress` is told the best value and the bound."""
 
     time_limit: float
@@ -57,7 +57,7 @@ class Run:
             self.best, self.value = forms.copy(), value
             self._show(self.value, self.bound)
 
-    def limit(self, bound: float) -> None:
+    def tighten(self, bound: float) -> None:
         self.bound = min(self.bound, bound)
         self._show(self.value, self.bound)
 
@@ -79,7 +79,7 @@ class Run:
     def solve_exactly(self, model: Model) -> Solution:
         return self.solve(model) if self.solver is None else self._hand_over(self.solver, model, 0.0)
 
-    def improve(self, joint: Joint, nodes: int | None = None) -> Solution:
+    def improve(self, joint: JointModel, nodes: int | None = None) -> Solution:
         """Solve a model of all the forms from the best so far, and take its forms and its bound."""
 
         def watch(value: float, bound: float) -> bool:
@@ -94,7 +94,7 @@ class Run:
         if found.x is not None:
             self.offer(joint.problem, joint.forms(found.x))
             # The solver's value may differ from ours by its tolerance on the rows.
-            self.limit(
+            self.tighten(
                 self.value + found.bound - found.objective if found.status == "optimal" else found.bound
             )
         return found

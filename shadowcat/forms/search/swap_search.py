@@ -4,10 +4,10 @@ import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.forms.search.problem import Problem
-from shadowcat.forms.search.progress import Run
+from shadowcat.forms.search.state import SearchState
 from shadowcat.mip.model.swaps import Swaps
 
-SEATS = 48  # items of a form that one step considers
+CANDIDATES = 48  # items of a form that one step considers
 SINGLES = 3000  # swaps of each kind that it scores
 DOUBLES = 120  # swaps that it also scores in twos
 TRIES = 12  # of the best, checked against every row
@@ -19,7 +19,7 @@ SOFTNESS = -0.8, 0.2  # of the minimum, as powers of ten times the gap
 NONE = -1
 
 
-class Balancer:
+class SwapSearch:
     """A move is four columns: out of the first form, into it, out of the second, into it.
 
     Moves are scored by a soft minimum over the forms. The true minimum is blind to all but the weakest form.
@@ -35,17 +35,17 @@ class Balancer:
         self.prices = np.zeros(len(goal.level))  # how much each row has lately held the value down
         self.first, self.second = np.triu_indices(DOUBLES, 1)
 
-    def improve(self, run: Run, patience: int, keep_union: bool = False) -> None:
+    def improve(self, state: SearchState, patience: int, keep_union: bool = False) -> None:
         """Visit pairs until `patience` visits in a row have closed less than a fiftieth of the gap."""
-        assert run.best is not None
-        self.forms, self.keep_union = run.best.copy(), keep_union
+        assert state.best is not None
+        self.forms, self.keep_union = state.best.copy(), keep_union
         self.heights, self.uses = self.problem.goal.heights(self.forms), self.problem.uses(self.forms)
-        mark, idle = run.value, 0
-        while idle < patience and not run.over:
-            gap = min(run.bound - run.value, 1 + abs(run.value))
+        mark, idle = state.value, 0
+        while idle < patience and not state.over:
+            gap = min(state.bound - state.value, 1 + abs(state.value))
             self.softness = gap / self.problem.goal.weight.sum() * 10 ** self.rng.uniform(*SOFTNESS)
-            self._visit(self._choose_pair(), run)
-            mark, idle = (run.value, 0) if run.value > mark + gap / 50 else (mark, idle + 1)
+            self._visit(self._choose_pair(), state)
+            mark, idle = (state.value, 0) if state.value > mark + gap / 50 else (mark, idle + 1)
 
     def _shortfalls(self, heights: Floats) -> Floats:
         """Exponential weights of the rows, which are the first axis."""
@@ -75,7 +75,7 @@ class Balancer:
     def _present(self, pair: Ints) -> float:
         return float(self._score(pair, np.zeros((2, len(self.slopes), 1)))[0])
 
-    def _visit(self, pair: Ints, run: Run) -> None:
+    def _visit(self, pair: Ints, state: SearchState) -> None:
         """A short tabu walk: always the best move, even downhill, but no item that has just moved."""
         best, saved = self._present(pair), self.forms[pair]
         free_at, step, last = np.zeros(len(self.columns) + 1, dtype=int), 0, WALK
@@ -85,7 +85,7 @@ class Balancer:
             free_at[moved[moved != NONE]] = step + self.rng.integers(1, 4)
             if (score := self._present(pair)) > best + 1e-9:
                 best, saved, last = score, self.forms[pair], step + WALK
-            run.offer(self.problem, self.forms)
+            state.offer(self.problem, self.forms)
         if not stay:
             self._put(pair, saved)
 
@@ -119,18 +119,20 @@ class Balancer:
         problem, total = self.problem, self.uses.sum(axis=0)
         spare = np.flatnonzero((total < problem.most_uses)[self.item] & (not self.keep_union))
         dispensable = (total > problem.least_uses)[self.item]
-        seats = [np.flatnonzero(self.forms[form, self.columns]) for form in pair]
-        seats = [self._some(held, SEATS) for held in seats]
-        allowed = [self.swaps.allowed(self.forms[form], held) for form, held in zip(pair, seats, strict=True)]
+        leaving = [np.flatnonzero(self.forms[form, self.columns]) for form in pair]
+        leaving = [self._some(held, CANDIDATES) for held in leaving]
+        allowed = [
+            self.swaps.allowed(self.forms[form], held) for form, held in zip(pair, leaving, strict=True)
+        ]
         replacements, exchanges = [], np.empty((0, 4), dtype=int)
-        for n, (form, held) in enumerate(zip(pair, seats, strict=True)):
+        for n, (form, held) in enumerate(zip(pair, leaving, strict=True)):
             out, new = np.nonzero(allowed[n][:, spare] & dispensable[held, None])
             swaps = self._within_overlap(form, [form], np.column_stack([held[out], spare[new]]))
             replacements.append(np.full((min(len(swaps), SINGLES), 4), NONE))
             replacements[-1][:, 2 * n : 2 * n + 2] = self._some(swaps, SINGLES)
         if len(pair) == 2:
-            out, new = np.nonzero(allowed[0][:, seats[1]] & allowed[1][:, seats[0]].T)
-            swaps = self._within_overlap(pair[0], pair, np.column_stack([seats[0][out], seats[1][new]]))
+            out, new = np.nonzero(allowed[0][:, leaving[1]] & allowed[1][:, leaving[0]].T)
+            swaps = self._within_overlap(pair[0], pair, np.column_stack([leaving[0][out], leaving[1][new]]))
             swaps = self._within_overlap(pair[1], pair, swaps[:, ::-1])
             exchanges = np.hstack([swaps[:, ::-1], swaps])
         return np.vstack(replacements), exchanges

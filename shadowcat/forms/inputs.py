@@ -14,8 +14,8 @@ from shadowcat.pool.pool import Pool
 
 ANCHORS, WITHDRAWN = "anchors", "withdrawn"  # the IDs of the rules that these settings become
 
-Items = Iterable[object] | str  # item or passage IDs, or a condition
-GivenForms = pd.DataFrame | Mapping[Any, Iterable[object]]
+ItemList = Iterable[object] | str  # item or passage IDs, or a condition
+ExistingForms = pd.DataFrame | Mapping[Any, Iterable[object]]
 
 
 def pool_and_rules(source: Any, blueprint: Iterable[Rule] | None) -> tuple[Pool, Blueprint]:
@@ -27,7 +27,7 @@ def pool_and_rules(source: Any, blueprint: Iterable[Rule] | None) -> tuple[Pool,
     return source.pool, Blueprint(source.blueprint if blueprint is None else blueprint)
 
 
-def named_items(pool: Pool, items: Items) -> list[str]:
+def named_items(pool: Pool, items: ItemList) -> list[str]:
     """The IDs in a list. A text is one ID, IDs between commas, or a condition."""
     if not isinstance(items, str):
         return [str(name) for name in items]
@@ -40,7 +40,7 @@ def named_items(pool: Pool, items: Items) -> list[str]:
     return list(found)
 
 
-def listed_rules(pool: Pool, anchors: Items = (), withdrawn: Items = ()) -> list[Rule]:
+def listed_rules(pool: Pool, anchors: ItemList = (), withdrawn: ItemList = ()) -> list[Rule]:
     """The rules that put the anchors in every test, and the withdrawn items in none."""
     rules: list[Rule] = []
     for kind, name, items in ((Include, ANCHORS, anchors), (Exclude, WITHDRAWN, withdrawn)):
