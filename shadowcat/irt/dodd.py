@@ -15,6 +15,8 @@ class Dodd(Estimator):
     """While every score is the highest, θ moves halfway to the pool's hardest step; the lowest, its easiest.
 
     The rule only steers. What is reported is the ML estimate, flagged where it lies at a bound.
+
+    >>> design = sc.Design(sc.generate_pool(50), length=10, interim=sc.Dodd())
     """
 
     name: ClassVar[str] = "dodd"

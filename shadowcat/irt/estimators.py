@@ -10,7 +10,7 @@ import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.errors import InputError
-from shadowcat.irt.evidence import Evidence
+from shadowcat.irt.evidence import Evidence, prior_moments
 from shadowcat.irt.grid import OpenGrid
 from shadowcat.irt.items import Items
 from shadowcat.irt.maximise import maximise, maximise_beyond
@@ -24,9 +24,18 @@ USUAL_FENCES = (-5.0, 5.0)
 
 @dataclass(frozen=True, eq=False)
 class Estimate(RowWise):
+    """What an estimator returns: arrays with one value an examinee.
+
+    `theta` is the estimate and `se` its standard error. `at_bound` marks those who have no finite maximum, or
+    whose estimate is cut by an end of the θ range.
+
+    >>> sc.Estimate(theta=np.array([0.4]), se=np.array([0.3])).flagged
+    array([False])
+    """
+
     theta: Floats
     se: Floats
-    at_bound: Bools | None = None  # there is no finite maximum, or an end of the θ range cuts the estimate
+    at_bound: Bools | None = None
 
     @property
     def flagged(self) -> Bools:
@@ -34,7 +43,12 @@ class Estimate(RowWise):
 
 
 class Estimator(Named, ABC):
-    """Subclass it and write `estimate` to plug in an estimator of your own."""
+    """The base of all estimators. Subclass it and write `estimate` to plug in one of your own.
+
+    >>> class PosteriorMean(sc.Estimator):
+    ...     def estimate(self, evidence):
+    ...         return sc.Estimate(*evidence.moments())
+    """
 
     kind: ClassVar[str] = "estimator"
 
@@ -48,23 +62,40 @@ class Estimator(Named, ABC):
 
     def final(self, evidence: Evidence) -> Estimate:
         """The score that is given: `estimate`, or NaN for someone who answered nothing."""
-        found, answered = self.estimate(evidence), evidence.count > 0
-        theta, se = (np.where(answered, x, np.nan) for x in (found.theta, found.se))
-        return Estimate(theta, se, found.flagged & answered)
+        return _where_answered(self.estimate(evidence), evidence, np.nan, np.nan)
+
+
+def _where_answered(
+    found: Estimate, evidence: Evidence, theta: float | Floats, se: float | Floats
+) -> Estimate:
+    """What was found, but `theta` and `se` for those who answered nothing."""
+    answered = evidence.count > 0
+    return Estimate(
+        np.where(answered, found.theta, theta), np.where(answered, found.se, se), found.flagged & answered
+    )
 
 
 @dataclass(frozen=True)
 class EAP(Estimator):
-    """The posterior mean and SD (Bock and Mislevy)."""
+    """The posterior mean and SD (Bock and Mislevy).
+
+    `shrinkage_correction` undoes the pull towards the prior's mean, by the prior's variance.
+
+    >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
+    >>> sc.score(pool, [[1, 1, 0]], sc.EAP()).examinees["theta"].round(2).item()
+    0.32
+    """
 
     name: ClassVar[str] = "eap"
     shrinkage_correction: bool = False
 
     def estimate(self, evidence: Evidence) -> Estimate:
         theta, se = evidence.moments()
-        if self.shrinkage_correction and isinstance(prior := evidence.prior, Normal):
-            theta = prior.mean + (theta - prior.mean) * (1 + se**2 * prior.precision)
-            precision = 1 / np.maximum(se**2, 1e-300) - prior.precision
+        if self.shrinkage_correction:
+            prior = evidence.prior
+            mean, sd = prior.moments() if isinstance(prior, Normal) else prior_moments(prior, evidence.grid)
+            theta = mean + (theta - mean) * (1 + se**2 * (1 / sd**2))
+            precision = 1 / np.maximum(se**2, 1e-300) - 1 / sd**2
             se = np.where(precision > 0, _se(precision), se)
         return Estimate(theta, se, evidence.cut)
 
@@ -102,9 +133,7 @@ class _Likelihood(Estimator):
     def _maximise(self, evidence: Evidence) -> Estimate: ...
 
     def estimate(self, evidence: Evidence) -> Estimate:
-        found, answered = self._maximise(evidence), evidence.count > 0
-        theta, se = (np.where(answered, x, np.nan) for x in (found.theta, found.se))
-        return Estimate(theta, se, found.flagged & answered)
+        return _where_answered(self._maximise(evidence), evidence, np.nan, np.nan)
 
     def interim(self, evidence: Evidence) -> Estimate:
         found, answered = self._maximise(evidence), evidence.count > 0
@@ -114,10 +143,17 @@ class _Likelihood(Estimator):
 
 @dataclass(frozen=True)
 class MLE(_Likelihood):
-    """Maximum likelihood. The interim estimate of an extreme pattern is the EAP."""
+    """Maximum likelihood. The interim estimate of an all-lowest or all-highest pattern is the EAP.
+
+    `max_step` is the furthest that an interim estimate may lie from the EAP.
+
+    >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
+    >>> sc.score(pool, [[1, 1, 0]], sc.MLE()).examinees["theta"].round(2).item()
+    0.8
+    """
 
     name: ClassVar[str] = "mle"
-    max_step: float | None = None  # the furthest an interim estimate may lie from the EAP
+    max_step: float | None = None
 
     def __post_init__(self) -> None:
         if self.max_step is not None and not self.max_step > 0:
@@ -140,7 +176,12 @@ class MLE(_Likelihood):
 
 @dataclass(frozen=True)
 class MAP(Estimator):
-    """The posterior mode."""
+    """The posterior mode.
+
+    >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
+    >>> sc.score(pool, [[1, 1, 0]], sc.MAP()).examinees["theta"].round(2).item()
+    0.3
+    """
 
     name: ClassVar[str] = "map"
 
@@ -153,13 +194,10 @@ class MAP(Estimator):
             inside = (modes > prior.support[0]) & (modes < prior.support[1])
             theta[rows[inside]], at_bound[rows[inside]] = modes[inside], False
         found = Estimate(theta, _se(evidence.information(theta) + prior.precision), at_bound | evidence.cut)
-        if isinstance(prior, Normal) or (answered := evidence.count > 0).all():
+        if isinstance(prior, Normal) or evidence.count.all():
             return found
         # Other priors need have no mode or curvature: without responses, report their mean and SD.
-        mean, sd = evidence.moments()
-        return Estimate(
-            np.where(answered, theta, mean), np.where(answered, found.se, sd), found.flagged & answered
-        )
+        return _where_answered(found, evidence, *evidence.moments())
 
 
 def _modes(evidence: Evidence, rows: Ints) -> Floats:
@@ -179,9 +217,14 @@ def _posterior_gradient(evidence: Evidence, theta: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class MLEF(_Likelihood):
-    """Maximum likelihood with two imaginary items as fences (Han). They bound it, not the θ range.
+    """Maximum likelihood with two imaginary items as fences (Han), which keep every estimate finite.
 
-    By default they stand at ±5, or two logits outside a pool that reaches further.
+    `fence_slope` is their slope, and `fence_difficulty` their two difficulties. By default they stand at ±5,
+    or two logits outside a pool that reaches further. They bound the estimate, and the θ range does not.
+
+    >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
+    >>> sc.score(pool, [[1, 1, 1]], sc.MLEF(fence_difficulty=(-3, 3))).examinees["theta"].round(2).item()
+    2.45
     """
 
     name: ClassVar[str] = "mlef"
@@ -194,10 +237,8 @@ class MLEF(_Likelihood):
             raise InputError("MLEF needs a fence slope above 0, and the lower fence first")
 
     def _maximise(self, evidence: Evidence) -> Estimate:
-        n, (low, high) = (
-            len(evidence.previous),
-            self.fence_difficulty or _fences(evidence.responses[-1].items),
-        )
+        low, high = self.fence_difficulty or _fences(evidence.responses[-1].items)
+        n = len(evidence.previous)
         fences = Items.of(a=self.fence_slope, b=[low, high])
         answers = Responses(fences, np.tile([0, 1], (n, 1)), np.tile([1, 0], (n, 1)))
         fenced = Evidence.of(answers, *evidence.responses, grid=OpenGrid(low - 2, high + 2, 141))
@@ -211,7 +252,12 @@ def _fences(items: Items) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class WLE(_Likelihood):
-    """Warm's weighted likelihood."""
+    """Warm's weighted likelihood, which is less biased than ML and finite for a perfect score.
+
+    >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
+    >>> sc.score(pool, [[1, 1, 1]], sc.WLE()).examinees["theta"].round(2).item()
+    2.29
+    """
 
     name: ClassVar[str] = "wle"
 

@@ -1,7 +1,7 @@
 """All that an estimator may know about a batch of examinees."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -19,14 +19,27 @@ MAX_CUT = 0.003  # about the share of its SE by which a fixed grid may move an e
 
 @dataclass(frozen=True, eq=False)
 class Evidence(RowWise):
-    responses: tuple[Responses, ...]  # one part a pool; the test in progress comes last
+    """What an estimator or a selector may know about a batch of examinees. Arrays have one row for each.
+
+    `responses` has one part a pool, and the test in progress comes last. `prior` is the prior of θ, and
+    `on_grid` the log likelihood at the points of `grid`. `previous` and `previous_se` are the estimate before
+    the newest response. `streams` gives random numbers to estimators that sample, and `item_errors` holds the
+    standard errors of the last part's item parameters.
+
+    >>> class GridMode(sc.Estimator):
+    ...     def estimate(self, evidence):
+    ...         theta = evidence.grid.points[evidence.posterior.argmax(axis=1)]
+    ...         return sc.Estimate(theta, evidence.information(theta) ** -0.5)
+    """
+
+    responses: tuple[Responses, ...]
     prior: Prior
     grid: Grid
-    on_grid: Floats  # the log likelihood, (examinees, grid)
-    previous: Floats  # the estimate before the newest response
+    on_grid: Floats  # (examinees, grid)
+    previous: Floats
     previous_se: Floats
-    streams: Streams  # for estimators that sample
-    item_errors: Items | None = None  # standard errors of the last part's item parameters
+    streams: Streams
+    item_errors: Items | None = None
 
     @classmethod
     def of(
@@ -39,12 +52,8 @@ class Evidence(RowWise):
     ) -> "Evidence":
         prior, n = prior or Normal(), len(responses[0].item)
         grid = (grid or OpenGrid.around(responses[-1].items, prior)).within(prior)
-        on_grid = np.sum([part.on_grid(grid.points) for part in responses], axis=0)
-        if grid.fixed:
-            mean, sd = moments(grid.points, normalised(_grid_heights(np.zeros_like(on_grid), prior, grid)))
-            mean = mean.round(12) + 0.0  # a symmetric prior starts at exactly 0
-        else:
-            mean, sd = (np.full(n, value, dtype=float) for value in prior.moments())
+        on_grid = reduce(np.add, (part.on_grid(grid.points) for part in responses))
+        mean, sd = (np.full(n, value, dtype=float) for value in prior_moments(prior, grid))
         return cls(responses, prior, grid, on_grid, mean, sd, streams or Streams.of(0, range(n)), item_errors)
 
     def extended(self, item: Ints, score: Ints, theta: Floats, se: Floats) -> "Evidence":
@@ -105,7 +114,7 @@ class Evidence(RowWise):
 
     @property
     def count(self) -> Ints:
-        return np.sum([part.count for part in self.responses], axis=0)
+        return reduce(np.add, (part.count for part in self.responses))
 
     @property
     def all_lowest(self) -> Bools:
@@ -116,22 +125,29 @@ class Evidence(RowWise):
         return np.all([part.all_highest for part in self.responses], axis=0)
 
     def log_likelihood(self, theta: Floats) -> Floats:
-        return np.sum([part.log_likelihood(theta) for part in self.responses], axis=0)
+        return reduce(np.add, (part.log_likelihood(theta) for part in self.responses))
 
     def gradient(self, theta: Floats) -> Floats:
-        return np.sum([part.gradient(theta) for part in self.responses], axis=0)
+        return reduce(np.add, (part.gradient(theta) for part in self.responses))
 
     def information(self, theta: Floats) -> Floats:
-        return np.sum([part.information(theta) for part in self.responses], axis=0)
+        return reduce(np.add, (part.information(theta) for part in self.responses))
 
     def warm_term(self, theta: Floats) -> Floats:
-        return np.sum([part.warm_term(theta) for part in self.responses], axis=0)
+        return reduce(np.add, (part.warm_term(theta) for part in self.responses))
+
+
+def prior_moments(prior: Prior, grid: Grid) -> tuple[float | Floats, float | Floats]:
+    """The mean and SD of as much of the prior as the grid allows."""
+    if not grid.fixed:
+        return prior.moments()
+    mean, sd = moments(grid.points, normalised(_grid_heights(np.zeros((1, grid.size)), prior, grid)))
+    return mean.round(12) + 0.0, sd  # a symmetric prior starts at exactly 0
 
 
 def _grid_heights(on_grid: Floats, prior: Prior, grid: Grid) -> Floats:
     """Up to a constant. A point on the prior's edge stands for half a step."""
-    log_prior = prior.log_density(grid.points[None])
-    heights = on_grid + log_prior
+    heights = on_grid + prior.log_density(grid.points[None])
     for end in {0, -1}.difference(open_ends(grid, prior)):
         heights[:, end] -= np.log(2)
     return heights

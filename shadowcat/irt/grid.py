@@ -16,10 +16,14 @@ MAX_OPEN_SIZE = 401
 
 @dataclass(frozen=True)
 class Grid:
-    """A fixed θ range: `size` equally weighted points from `low` to `high`, such as `Grid(-4, 4, 81)`.
+    """A fixed θ range: `size` equally weighted points from `low` to `high`.
 
     It cuts the posterior and bounds every estimate, as other programs' grids do. An estimate that it cuts is
     flagged `at_bound`. Without one, θ ranges over the whole line.
+
+    >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
+    >>> sc.score(pool, [[1, 1, 1]], "mle", grid=sc.Grid(-4, 4, 81)).examinees["theta"].round(2).item()
+    4.0
     """
 
     fixed: ClassVar[bool] = True

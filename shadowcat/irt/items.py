@@ -25,7 +25,15 @@ Quantity = Literal["log_likelihood", "information", "warm_term"]
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """Item parameters. Build them with `Items.of`. Methods of θ add an item axis to θ's shape."""
+    """The parameters of a set of items. Build them with `Items.of`.
+
+    `model` names each item's response model. `a` and `b` are the slopes and steps, one row an item. `c` and
+    `d` are the lower and upper asymptotes, and `scaling` is the constant D. Methods of θ add an item axis to
+    θ's shape.
+
+    >>> sc.Items.of(a=[1, 2], b=[0, 0]).information(0).tolist()
+    [0.25, 1.0]
+    """
 
     model: NDArray[np.str_]
     a: Floats  # (items, steps): a slope for each step, which only GPC lets differ

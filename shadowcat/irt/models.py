@@ -45,6 +45,15 @@ class Family(ABC):
     @abstractmethod
     def log_probabilities(self, theta: Floats) -> Floats: ...
 
+    def log_probability(self, theta: Floats, score: Ints) -> Floats:
+        """Of one score an item."""
+        log_p = self.log_probabilities(theta)
+        return np.take_along_axis(log_p, np.broadcast_to(score, (1, *log_p.shape[1:])), axis=0)[0]
+
+    def gradient(self, theta: Floats, score: Ints) -> Floats:
+        """P'/P of one score an item, at one θ an item."""
+        return self.derivatives(theta)[1][score, np.arange(len(score))]
+
     @abstractmethod
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         """P and P'/P for each score."""
@@ -59,7 +68,7 @@ class Family(ABC):
 
 
 class Logistic(Family):
-    """1PL to 4PL."""
+    """1PL to 4PL. It works out only the score that was given, which halves the cost of a likelihood."""
 
     @cached_property
     def _slip(self) -> Floats:
@@ -70,10 +79,12 @@ class Logistic(Family):
         return self.a[0] * (self.d - self.c)
 
     def log_probabilities(self, theta: Floats) -> Floats:
-        z = self.a[0] * (theta - self.b[0])
-        log_range = np.log(self.d - self.c)
-        wrong = np.logaddexp(_log(1 - self.d), log_range + _log_logistic(-z))
-        return np.stack([wrong, np.logaddexp(_log(self.c), log_range + _log_logistic(z))])
+        return np.stack([self.log_probability(theta, score) for score in np.arange(2)])
+
+    def log_probability(self, theta: Floats, score: Ints) -> Floats:
+        z = np.where(score, self.a[0], -self.a[0]) * (theta - self.b[0])
+        asymptote = np.where(score, self.c, self._slip)
+        return np.logaddexp(_log(asymptote), np.log(self.d - self.c) + _log_logistic(z))
 
     def _parts(self, theta: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Q, P and P', each times their common denominator, and that denominator."""
@@ -90,6 +101,10 @@ class Logistic(Family):
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         wrong, right, rise, denominator = self._parts(theta)
         return np.stack([wrong, right]) / denominator, np.stack([-rise / wrong, rise / right])
+
+    def gradient(self, theta: Floats, score: Ints) -> Floats:
+        wrong, right, rise, _ = self._parts(theta)
+        return rise / np.where(score, right, -wrong)
 
     def information(self, theta: Floats) -> Floats:
         wrong, right, rise, _ = self._parts(theta)

@@ -45,7 +45,12 @@ class Prior(RowWise, Named, ABC):
 
 @dataclass(frozen=True)
 class Normal(Prior):
-    """`mean` and `sd` are numbers, or arrays with one value an examinee."""
+    """A normal prior. `mean` and `sd` are numbers, or arrays with one value an examinee.
+
+    >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
+    >>> sc.score(pool, [[1, 1, 0]], prior=sc.Normal(0.5, 1.2)).examinees["theta"].round(2).item()
+    0.67
+    """
 
     name: ClassVar[str] = "normal"
     mean: float | Floats = 0.0
@@ -59,7 +64,7 @@ class Normal(Prior):
             raise InputError("a normal prior needs a finite mean and an SD above 0")
 
     def log_density(self, theta: Floats) -> Floats:
-        return -0.5 * ((theta - np.reshape(self.mean, (-1, 1))) / np.reshape(self.sd, (-1, 1))) ** 2
+        return -0.5 * ((theta - np.asarray(self.mean)[..., None]) / np.asarray(self.sd)[..., None]) ** 2
 
     @property
     def precision(self) -> float | Floats:
@@ -74,6 +79,13 @@ class Normal(Prior):
 
 @dataclass(frozen=True)
 class Uniform(Prior):
+    """A flat prior from `low` to `high`, which also bound every estimate but that of `MLEF`.
+
+    >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
+    >>> sc.score(pool, [[1, 1, 0]], prior=sc.Uniform(-3, 3)).examinees["theta"].round(2).item()
+    0.74
+    """
+
     name: ClassVar[str] = "uniform"
     low: float = -4.0
     high: float = 4.0
@@ -97,7 +109,14 @@ class Uniform(Prior):
 
 @dataclass(frozen=True)
 class Density(Prior):
-    """Densities at given points, joined by straight lines."""
+    """A prior of any shape: the heights `density` at the rising points `theta`, joined by straight lines.
+
+    The heights need not integrate to 1.
+
+    >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
+    >>> sc.score(pool, [[1, 1, 0]], prior=sc.Density([-3, 0, 3], [0, 1, 0])).examinees["theta"].round(2).item()
+    0.43
+    """
 
     name: ClassVar[str] = "density"
     theta: tuple[float, ...]

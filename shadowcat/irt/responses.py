@@ -1,15 +1,25 @@
 """Scored responses of many examinees, and their likelihood."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from shadowcat.arrays import Bools, Floats, Ints, RowWise
+from shadowcat.arrays import Bools, Floats, Ints, RowWise, places
 from shadowcat.irt.items import IMPOSSIBLE, Items, Quantity
 from shadowcat.irt.models import Family
 
 MISSING = -1
+
+
+class _Answers(NamedTuple):
+    """All responses to the items of one family: the examinee, score and item of each."""
+
+    row: Ints
+    score: Ints
+    family: Family
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +38,17 @@ class Responses(RowWise):
         return cls(items, item, np.take_along_axis(scores, item, axis=1))
 
     @cached_property
-    def _answered(self) -> list[tuple[Ints, Ints, Family]]:
-        """For each family: the examinee, the score and the item of every response."""
-        row, column = np.nonzero(self.score != MISSING)
-        score = self.score[row, column]
-        return [(row[at], score[at], family) for at, family in self.items.by_family(self.item[row, column])]
+    def _answered(self) -> list[_Answers]:
+        row, column = places(self.score != MISSING)
+        score, families = self.score[row, column], self.items.by_family(self.item[row, column])
+        return [_Answers(row[at], score[at], family) for at, family in families]
 
-    def _total(self, row: Ints, values: Floats) -> Floats:
-        return np.bincount(row, values, minlength=len(self.item))
+    def _total(self, theta: Floats, term: Callable[[Family, Floats, Ints], Floats]) -> Floats:
+        """The sum of `term(family, θ, score)` over each examinee's responses, at one θ an examinee."""
+        total = np.zeros(len(self.item))
+        for row, score, family in self._answered:
+            total += np.bincount(row, term(family, theta[row], score), minlength=len(total))
+        return total
 
     @property
     def count(self) -> Ints:
@@ -51,26 +64,32 @@ class Responses(RowWise):
 
     def on_grid(self, grid: Floats, quantity: Quantity = "log_likelihood") -> Floats:
         """A sum over each examinee's responses, on a grid that all share."""
-        table = self.items.table(quantity, grid)
-        total = np.zeros((len(self.item), len(grid)))
+        return self.add_rows(self.items.table(quantity, grid), np.zeros((len(self.item), len(grid))))
+
+    def add_rows(self, table: Floats, total: Floats) -> Floats:
+        """Adds to `total` the row of each response in a table shaped like `Items.table`."""
         for item, score in zip(self.item.T, self.score.T, strict=True):
             total += table[item, score]
         return total
 
     def log_likelihood(self, theta: Floats) -> Floats:
-        """At one θ an examinee."""
-        total = np.zeros(len(self.item))
-        for row, score, family in self._answered:
-            log_p = family.log_probabilities(theta[row])[score, np.arange(len(row))]
-            total += self._total(row, np.maximum(log_p, IMPOSSIBLE))
-        return total
+        return self._total(theta, _log_probability)
+
+    def gradient(self, theta: Floats) -> Floats:
+        """The derivative of the log likelihood."""
+        return self._total(theta, lambda family, at, score: family.gradient(at, score))
+
+    def information(self, theta: Floats) -> Floats:
+        return self._total(theta, lambda family, at, _: family.information(at))
+
+    def warm_term(self, theta: Floats) -> Floats:
+        return self._total(theta, lambda family, at, _: family.warm_term(at))
 
     def curve(self, points: Floats) -> Floats:
         """The log likelihood of all the responses at each of many points. For a single examinee."""
         total = np.zeros(len(points))
         for _, score, family in self._answered:
-            log_p = family.log_probabilities(points[:, None])[score, :, np.arange(len(score))]
-            total += np.maximum(log_p, IMPOSSIBLE).sum(axis=0)
+            total += np.ascontiguousarray(_log_probability(family, points[:, None], score).T).sum(axis=0)
         return total
 
     def knots(self) -> Floats:
@@ -81,17 +100,6 @@ class Responses(RowWise):
         spacing = 2 ** np.floor(np.log2(np.abs(reach)))
         return np.unique(np.round((self.items.b[item][filled] + reach) / spacing) * spacing)
 
-    def gradient(self, theta: Floats) -> Floats:
-        """The derivative of the log likelihood, at one θ an examinee."""
-        total = np.zeros(len(self.item))
-        for row, score, family in self._answered:
-            total += self._total(row, family.derivatives(theta[row])[1][score, np.arange(len(row))])
-        return total
 
-    def information(self, theta: Floats) -> Floats:
-        parts = (self._total(row, family.information(theta[row])) for row, _, family in self._answered)
-        return sum(parts, np.zeros(len(self.item)))
-
-    def warm_term(self, theta: Floats) -> Floats:
-        parts = (self._total(row, family.warm_term(theta[row])) for row, _, family in self._answered)
-        return sum(parts, np.zeros(len(self.item)))
+def _log_probability(family: Family, theta: Floats, score: Ints) -> Floats:
+    return np.maximum(family.log_probability(theta, score), IMPOSSIBLE)

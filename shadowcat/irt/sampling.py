@@ -34,7 +34,12 @@ def check_draws(draws: int) -> None:
 
 @dataclass(frozen=True)
 class EB(Estimator):
-    """The mean and SD of posterior draws, with the item parameters taken as known."""
+    """The mean and SD of `draws` values from the posterior, with the item parameters taken as known.
+
+    >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
+    >>> sc.score(pool, [[1, 1, 0]], sc.EB(draws=1000)).examinees["theta"].round(2).item()
+    0.32
+    """
 
     name: ClassVar[str] = "eb"
     draws: int = 500
@@ -59,7 +64,14 @@ class EB(Estimator):
 
 @dataclass(frozen=True)
 class FB(EB):
-    """Like EB, with the item parameters integrated out. Without standard errors it is EB."""
+    """The mean and SD of `draws` values from the posterior, with the item parameters integrated out.
+
+    It reads the pool's `item_errors`, and without them it is `EB`.
+
+    >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
+    >>> sc.score(pool, [[1, 1, 0]], sc.FB(draws=1000)).examinees["theta"].round(2).item()
+    0.32
+    """
 
     name: ClassVar[str] = "fb"
 
@@ -70,9 +82,7 @@ class FB(EB):
         *earlier, last = evidence.responses
         table = averaged("log_likelihood", last.items, evidence.item_errors, evidence.grid)
         total = sum((part.on_grid(evidence.grid.points) for part in earlier), np.zeros_like(evidence.on_grid))
-        for item, score in zip(last.item.T, last.score.T, strict=True):
-            total += table[item, score]
-        return total
+        return last.add_rows(table, total)
 
 
 def _quantiles(evidence: Evidence, on_grid: Floats, shares: Floats) -> Floats:

@@ -17,7 +17,13 @@ PEAK_SCAN = 41  # points tried between each two neighbouring steps of a polytomo
 
 @dataclass(frozen=True)
 class ScoreScale:
-    """The straight line that takes the two `theta` values to the two `scores`. Nothing is clipped."""
+    """A reporting scale: the straight line that takes the two `theta` values to the two `scores`.
+
+    Scores beyond those two are not clipped.
+
+    >>> sc.ScoreScale(scores=(200, 800), theta=(-3, 3)).score([0, 1.5]).tolist()
+    [500.0, 650.0]
+    """
 
     scores: tuple[float, float] = (0.0, 100.0)
     theta: tuple[float, float] = (-4.0, 4.0)

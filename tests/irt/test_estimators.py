@@ -223,6 +223,17 @@ def test_the_shrinkage_correction_follows_the_scale():
 
 
 @pytest.mark.parametrize(
+    ("prior", "mean", "variance"),
+    [(sc.Uniform(-2, 4), 1, 3), (sc.Density([-3, 0, 6], [0, 1, 0]), 1, 3.5)],
+)
+def test_the_shrinkage_correction_uses_the_mean_and_variance_of_any_prior(prior, mean, variance):
+    theta, se, _ = estimate(sc.EAP(), T, [1, 0, 0], prior=prior)
+    wanted = mean + (theta - mean) * (1 + se**2 / variance), (se**-2 - 1 / variance) ** -0.5
+    found = estimate(sc.EAP(shrinkage_correction=True), T, [1, 0, 0], prior=prior)
+    assert found[:2] == pytest.approx(wanted, abs=1e-4)
+
+
+@pytest.mark.parametrize(
     "make",
     [
         lambda: sc.Normal(0, 0),
