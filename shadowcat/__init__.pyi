@@ -6,6 +6,7 @@ from . import irt as irt
 from . import report as report
 from . import routing as routing
 from . import simulation as simulation
+from . import studies as studies
 from .adaptive import selectors as selectors
 from .adaptive.design import Design as Design
 from .adaptive.exposure.control import ExposureControl as ExposureControl
@@ -73,3 +74,4 @@ from .routing.route import route as route
 from .simulation.compare import compare as compare
 from .simulation.scoring import score as score
 from .simulation.simulate import simulate as simulate
+from .studies.pipeline import run_study as run_study

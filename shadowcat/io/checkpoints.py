@@ -10,7 +10,7 @@ import io
 import json
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -54,6 +54,7 @@ DAMAGE = (
     AttributeError,
 )
 SAVE_EVERY = 0.5  # seconds; the most work that is lost, besides the batches under way
+VERSIONS, EARLIER_VERSIONS, STAGE = "library versions", "earlier versions", "stage "  # keys of the identity
 LONG_TABLES = ("responses", "shadow_tests")  # never read back into memory
 OTHER_TABLES = (
     "examinees",
@@ -75,7 +76,11 @@ class Checkpoint:
     """The `store` of a run. Use it in a `with` block, run with its `seed`, and then call `write`.
 
     `inputs` is the study, or a mapping of settings; a path in it stands for that file's content.
-    With `resume`, a folder without an unfinished run starts from the first examinee.
+    With `resume`, a folder without an unfinished run starts from the first examinee. `tables` are those
+    that the run may write. Earlier results are replaced only with `overwrite`.
+
+        with Checkpoint("long", seed=1, resume=True) as store:
+            store.write(sc.simulate(design, examinees=100, seed=store.seed, store=store))
     """
 
     pack = staticmethod(_pack)
@@ -88,26 +93,23 @@ class Checkpoint:
         seed: int | None = None,
         resume: bool | None = False,
         overwrite: bool | None = False,
+        tables: Collection[str] = LONG_TABLES + OTHER_TABLES,
     ) -> None:
         self.folder, self._inputs, self._resume = Path(folder), inputs, resume
         self._path, self._saved_at, self._written = self.folder / CHECKPOINT, -np.inf, False
-        given = {key: _content(value) for key, value in settings_of(inputs).items() if key != "seed"}
-        self._identity = json_ready(given | {"library versions": library_versions()})
+        self._identity = _identity(inputs)
         self._overwrite = overwrite or (resume and self._path.exists())
         # With `resume`, whether the folder already holds this very run, finished.
-        self.finished = False
-        if resume and not self._path.exists() and (self.folder / SUMMARY).exists():
-            summary = read_results(self.folder).summary()
-            same = bool(inputs) and summary.get("fingerprint") == _digest(self._identity)
-            other = " with other inputs" if inputs else ""
-            if not (same and seed in (None, summary.get("seed"))):
-                raise InputError(f"{folder} holds a finished run{other}, so there is nothing to resume")
-            self.finished, self._overwrite, seed = True, True, summary["seed"]
+        self.finished = bool(resume) and holds_run(self.folder, inputs, seed)
+        if self.finished:
+            self._overwrite, seed = True, read_results(self.folder).summary()["seed"]
+        self._stage: tuple[str, ...] = ()  # empty unless the run is one of several
+        self._earlier_versions: list[dict[str, str]] = []
         self._seal, self._version = Seal(), FORMAT_VERSION
         self._earlier: dict[str, Any] | None = None
         self._arrays: dict[tuple[str, ...], Any] = {}
         with ExitStack() as stack:
-            stack.enter_context(claimed(self.folder, self._overwrite, inputs, LONG_TABLES + OTHER_TABLES))
+            stack.enter_context(claimed(self.folder, self._overwrite, inputs, tables))
             self._db = sqlite3.connect(self._path, timeout=0.5, isolation_level=None)
             stack.callback(self._db.close)
             self._open()
@@ -116,10 +118,13 @@ class Checkpoint:
             self._spare = bool(self._path.stat().st_size)  # it holds a run that this one has yet to replace
             self._held = stack.pop_all()
 
-    @classmethod
-    def of(cls, study: Any) -> Self:
-        """For a study with `out`, `seed`, `resume` and `overwrite`."""
-        return cls(study.out, study, seed=study.seed, resume=study.resume, overwrite=study.overwrite)
+    def stage(self, name: str) -> Self:
+        """Move on to one of several runs that share this checkpoint, such as the designs of a comparison.
+
+        A stage keeps all its tables for the caller to read, and `write` saves none of them.
+        """
+        self._stage = (f"{STAGE}{name}",)
+        return self
 
     def _open(self) -> None:
         db = self._db
@@ -166,6 +171,8 @@ class Checkpoint:
         earlier = json.loads(identity)
         if self._version == 1:  # it also held how a round is split, which may differ on resuming
             del earlier["batches"][2]
+        ran_under = [*earlier.pop(EARLIER_VERSIONS, []), earlier.pop(VERSIONS)]
+        self._earlier_versions = ran_under[:-1] if ran_under[-1] == library_versions() else ran_under
         self._earlier = earlier | {"seed": int(earlier["seed"])}
 
     def _damaged(self, sign: object) -> InputError:
@@ -192,41 +199,60 @@ class Checkpoint:
 
     def begin(self, identity: Mapping[str, Any], fresh: Totals) -> Totals:
         run = {f"run {key}" if key in self._identity else key: value for key, value in identity.items()}
-        whole = json_ready(run) | self._identity | {"seed": self.seed}
-        self._whole = json.dumps(whole)
+        run = json_ready({self._stage[0]: run} if self._stage else run)
+        stages = {key: value for key, value in (self._earlier or {}).items() if key.startswith(STAGE)}
+        whole = stages | run | self._identity | {"seed": self.seed}
+        self._whole = json.dumps(
+            whole | {VERSIONS: library_versions(), EARLIER_VERSIONS: self._earlier_versions}
+        )
         if self._earlier is None:
             self._db.execute("INSERT INTO state DEFAULT VALUES")
             self.save(fresh, last=True)
-            self._spare = False
+            self._earlier, self._spare = whole, False
             return fresh
-        if self._version < FORMAT_VERSION:
+        if self._stage and self._stage[0] not in stages:
+            self._earlier |= run
+        self._refuse_changes(whole, self._earlier)
+        depth = len(self._stage)
+        arrays = {
+            path[depth:]: self._arrays.pop(path) for path in list(self._arrays) if path[:depth] == self._stage
+        }
+        if not arrays:
+            return fresh
+        totals = _filled(Totals(fresh.done, fresh.exposures, {}), arrays, ())
+        for path, array in arrays.items():
+            if path[0] == "tallies":
+                totals.tallies.setdefault(path[1], {})[path[2]] = array
+        self._arrays |= dict(_leaves(totals, self._stage))
+        return totals
+
+    def _refuse_changes(self, whole: dict[str, Any], earlier: dict[str, Any]) -> None:
+        releases = {versions["shadowcat"] for versions in [*self._earlier_versions, library_versions()]}
+        if self._version < FORMAT_VERSION or len(releases) > 1:
             # A new setting that the user now states is a change all the same.
             stated = getattr(self._inputs, "model_fields_set", self._identity)
-            whole = {key: whole[key] for key in stated if whole.get(key)} | _known_then(whole, self._earlier)
+            whole = {key: whole[key] for key in stated if whole.get(key)} | _known_then(whole, earlier)
+        if self._version < FORMAT_VERSION:
             # That digest was of another layout. The checkpoint's own counts replace the starting ones anyway.
             whole.pop("exposure counts", None)
-            self._earlier.pop("exposure counts", None)
-        changed = [key for key in whole | self._earlier if whole.get(key) != self._earlier.get(key)]
+            earlier.pop("exposure counts", None)
+        changed = [key for key in whole | earlier if whole.get(key) != earlier.get(key)]
         if changed:
             named = [key for key in changed if key in self._identity or key == "seed"] or changed
             raise InputError(
                 f"the run in {self.folder} cannot be resumed, because these have changed since it began: "
                 f"{', '.join(named)}. Put them back, or start again with --overwrite"
             )
-        arrays, self._arrays = self._arrays, {}
-        totals = _filled(Totals(fresh.done, fresh.exposures, {}), arrays, ())
-        for path, array in arrays.items():
-            if path[0] == "tallies":
-                totals.tallies.setdefault(path[1], {})[path[2]] = array
-        return totals
 
     def add(self, name: str, packed: tuple[str, int, bytes]) -> None:
+        name = "/".join([*self._stage, name])
         self._db.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", [name, *packed])
         self._seal.add(name, *packed)
 
     def save(self, totals: Totals, last: bool) -> None:
         if last or time.monotonic() - self._saved_at > SAVE_EVERY:
-            arrays, content = {json.dumps(path): value for path, value in _leaves(totals, ())}, io.BytesIO()
+            self._arrays |= dict(_leaves(totals, self._stage))
+            arrays, content = {json.dumps(path): value for path, value in self._arrays.items()}, io.BytesIO()
             np.savez(content, **arrays)
             state = self._whole, content.getvalue()
             self._db.execute(
@@ -255,11 +281,13 @@ class Checkpoint:
     def tables(self) -> dict[str, pd.DataFrame]:
         if Seal.of_stored(self._db).over() != self._seal.over():
             raise self._damaged("its rows changed during the run")
-        short = {name: self._table(name) for name in self._names() if name not in LONG_TABLES}
-        return {
-            name: results_csv.parse(io.BytesIO(b"".join(content)), kinds)
-            for name, (kinds, _, content) in short.items()
-        }
+        tables = {}
+        for stored in self._names():
+            stage, _, name = stored.rpartition("/")
+            if stage == "".join(self._stage) and stored not in LONG_TABLES:
+                kinds, _, content = self._table(stored)
+                tables[name] = results_csv.parse(io.BytesIO(b"".join(content)), kinds)
+        return tables
 
     def write(self, result: Results, files: Mapping[str, str] = {}) -> None:
         """Save the result with the long tables, and any text `files` by name.
@@ -267,11 +295,40 @@ class Checkpoint:
         The checkpoint goes when the `with` block ends well."""
         streamed = {name: self._table(name) for name in self._names() if name in LONG_TABLES}
         spare_files(self.folder, self._overwrite, self._inputs, [*result.tables(), *streamed])
-        publish(result, self.folder, self._inputs, streamed, files, fingerprint=_digest(self._identity))
+        notes: dict[str, Any] = {"fingerprint": _digest(self._identity, library_versions())}
+        if self._earlier_versions:
+            notes["earlier_versions"] = self._earlier_versions
+        publish(result, self.folder, self._inputs, streamed, files, **notes)
         self._written = True
 
 
-def _content(value: Any) -> Any:
+def fingerprint(inputs: Any) -> str:
+    """What a summary records, so that `holds_run` knows its run."""
+    return _digest(_identity(inputs), library_versions())
+
+
+def holds_run(folder: Path, inputs: Any, seed: int | None) -> bool:
+    """Whether the folder holds this very run, saved. Another finished run is refused."""
+    if (folder / CHECKPOINT).exists() or not (folder / SUMMARY).exists():
+        return False
+    summary = read_results(folder).summary()
+    same = bool(inputs) and summary.get("fingerprint") == _digest(_identity(inputs), summary.get("versions"))
+    if not (same and seed in (None, summary.get("seed"))):
+        other = " with other inputs" if inputs else ""
+        raise InputError(f"{folder} holds a finished run{other}, so there is nothing to resume")
+    return True
+
+
+def _identity(inputs: Any) -> dict[str, Any]:
+    return json_ready({key: _content(value) for key, value in settings_of(inputs).items() if key != "seed"})
+
+
+def _content(value: Any, nested: bool = False) -> Any:
+    """A file's digest in place of its path. A study lists the files of its own lists one by one."""
+    if isinstance(value, dict):
+        return {key: _content(entry, nested=True) for key, entry in value.items()}
+    if isinstance(value, tuple) and nested:
+        return tuple(map(_content, value))
     if isinstance(value, Path) and (path := file_of(value)).is_file():
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest() + str(value).removeprefix(str(path))
@@ -289,8 +346,8 @@ def _known_then(now: Any, earlier: Any) -> Any:
     return {key: _known_then(value, earlier[key]) for key, value in now.items() if key in earlier}
 
 
-def _digest(identity: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+def _digest(identity: dict[str, Any], versions: Any) -> str:
+    return hashlib.sha256(json.dumps(identity | {VERSIONS: versions}, sort_keys=True).encode()).hexdigest()
 
 
 def _children(value: Any) -> dict[str, Any] | None:

@@ -68,7 +68,10 @@ def write_forms(
     with claimed(folder, overwrite, inputs, result.tables()):
         claim_file(Path(folder) / WORKBOOK, overwrite, inputs)
         write_results(result, folder, overwrite, inputs)
-        statistics = pd.DataFrame(
-            result.summary()["statistics"].items(), columns=["statistic", "value"], dtype=object
-        )
-        write_workbook({**result.tables(), "summary": statistics}, Path(folder) / WORKBOOK)
+        write_forms_workbook(result, Path(folder))
+
+
+def write_forms_workbook(result: Results, folder: Path) -> None:
+    figures = result.summary()["statistics"].items()
+    statistics = pd.DataFrame(figures, columns=["statistic", "value"], dtype=object)
+    write_workbook({**result.tables(), "summary": statistics}, folder / WORKBOOK)

@@ -69,6 +69,11 @@ def write_csv(table: pd.DataFrame, path: str | Path) -> None:
         file.writelines(_written(table)[2])
 
 
+def holds_table(path: Path, table: pd.DataFrame) -> bool:
+    """Whether the file is just what `write_csv` would write."""
+    return path.is_file() and path.read_bytes() == b"".join(_written(table)[2])
+
+
 def write_text(text: str, path: str | Path) -> None:
     with atomic(path) as file:
         file.write(text.encode())

@@ -1,6 +1,6 @@
 """Runs several designs on the same examinees and the same responses."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from shadowcat.errors import InputError, refuse
 from shadowcat.irt.priors import Prior
 from shadowcat.result import Result
 from shadowcat.simulation.cohort import chosen_seed
-from shadowcat.simulation.runner import Progress
+from shadowcat.simulation.runner import Progress, Store
 from shadowcat.simulation.simulate import Simulation, simulate
 
 # A statistic, and each examinee's influence on it: to first order, it varies as the mean of these does.
@@ -34,11 +34,13 @@ def compare(
     workers: int | None = None,
     update_interval: int | None = None,
     batch_size: int | None = None,
+    stores: Callable[[str], Store] | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
     """Simulate each named design, and measure it against the first. The other arguments are `simulate`'s.
 
     An examinee has the same θ under every design, and gives an item the same score wherever it comes.
+    `stores` gives the store of each design, from its name, as `Checkpoint.stage` does.
     """
     _check(designs)
     seed, rows, settings, warnings = chosen_seed(seed), [], {}, []
@@ -55,6 +57,7 @@ def compare(
             workers=workers,
             update_interval=update_interval,
             batch_size=batch_size,
+            store=None if stores is None else stores(name),
             progress=_share(progress, number, len(designs)),
         )
         measures, summary = _measures(result), result.summary()

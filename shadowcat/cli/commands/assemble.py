@@ -74,27 +74,6 @@ def command(
     """Build fixed forms: one, several matched ones, a split pool, multistage panels, or a repair."""
     given = {name: value for name, value in locals().items() if name != "config"}
 
-    from shadowcat.cli.assembling import search_progress, show_assembly
-    from shadowcat.cli.reporting import add_report
-    from shadowcat.cli.studies import read_study
-    from shadowcat.cli.terminal import say
-    from shadowcat.forms.assemble import assemble
-    from shadowcat.forms.result import TABLES
-    from shadowcat.io.forms import WORKBOOK, claim_file, write_forms
-    from shadowcat.io.results import claimed
-    from shadowcat.studies.settings.assemble import AssembleStudy
+    from shadowcat.cli.running import run
 
-    study = read_study(AssembleStudy, config, **given)
-    with claimed(study.out, study.overwrite, study, TABLES):
-        for path in filter(None, [study.out / WORKBOOK, study.export]):
-            claim_file(path, study.overwrite, study)
-        items = study.read_pool()
-        blueprint = study.read_blueprint(items)
-        arguments = study.assemble_arguments(items)
-        with search_progress() as show:
-            result = assemble(items, blueprint, progress=show, **arguments)
-        write_forms(result, study.out, study.overwrite, study)
-        show_assembly(result)
-        if not study.no_report:
-            add_report(study.out, *(() if result.blueprint is None else (items, result.blueprint)))
-    say(f"Results are in {study.out}")
+    run("assemble", config, given)

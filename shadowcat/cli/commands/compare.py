@@ -44,10 +44,6 @@ def command(
     """Run several designs on the same examinees and responses."""
     given = {name: value for name, value in locals().items() if name != "config"}
 
-    from shadowcat.cli.comparing import run_comparison
-    from shadowcat.cli.studies import read_study
-    from shadowcat.studies.settings.compare import CompareStudy
+    from shadowcat.cli.running import run
 
-    # --selector overrides the study file's designs.
-    study = read_study(CompareStudy, config, **given, designs={} if selectors else None)
-    run_comparison(study.with_cohort(examinees, thetas, responses))
+    run("compare", config, given)

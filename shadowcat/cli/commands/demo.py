@@ -19,27 +19,21 @@ def command(
     no_report: options.NoReport = None,
 ) -> None:
     """Simulate tests on the embedded synthetic pools, and report on them."""
-    from shadowcat.cli.simulating import run_study
-    from shadowcat.cli.studies import read_study
+    from shadowcat.cli.running import run
     from shadowcat.cli.terminal import say
     from shadowcat.data import POOLS, files, folder
     from shadowcat.io.results import claimed
-    from shadowcat.studies.settings.simulate import SimulateStudy
 
     out = out or _default_folder(bool(overwrite))
     first, *others = [pool] if pool else POOLS
     folders = {first: out} | {name: out / name for name in others}
     shared = {"examinees": examinees, "seed": seed, "overwrite": overwrite, "no_report": no_report}
-    studies = {
-        name: read_study(SimulateStudy, None, **files(name), **shared, out=target)
-        for name, target in folders.items()
-    }
     with ExitStack() as claims:
         for target in folders.values():
             claims.enter_context(claimed(target, overwrite))
-        for name, study in studies.items():
+        for name, target in folders.items():
             say(f"The synthetic {name!r} pool, from {folder(name)}")
-            run_study(study)
+            run("simulate", None, {**files(name), **shared, "out": target})
             say("")
     if not no_report:
         say(f"Open {' or '.join(str(target / 'report.html') for target in folders.values())} in a browser.")

@@ -32,10 +32,7 @@ def command(
 ) -> None:
     """Write a synthetic pool."""
     given = {name: value for name, value in locals().items() if name != "config"}
-    from shadowcat.cli.studies import read_study
-    from shadowcat.cli.terminal import say
-    from shadowcat.studies.settings.generate import GenerateStudy
 
-    pool, paths = read_study(GenerateStudy, config, **given).run()
-    passages = f" in {len(pool.passages)} passages" if len(pool.passages) else ""
-    say("\n".join([f"{len(pool)} synthetic items{passages}:", *map(str, paths)]))
+    from shadowcat.cli.running import run
+
+    run("generate", config, given)

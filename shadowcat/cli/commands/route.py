@@ -50,14 +50,6 @@ def command(
     """Simulate a year of multi-stage tests, with routing between grades."""
     given = {name: value for name, value in locals().items() if name != "config"}
 
-    from shadowcat.cli.routing import run_study
-    from shadowcat.cli.studies import read_study
-    from shadowcat.studies.settings.route import RouteStudy
+    from shadowcat.cli.running import run
 
-    # An option that says who is tested overrides the study file's way of saying it.
-    study = read_study(RouteStudy, config, **given)
-    if examinees is not None:
-        study = study.model_copy(update={"thetas": thetas, "responses": tuple(responses or ())})
-    elif thetas is not None or responses:
-        study = study.model_copy(update={"examinees": None})
-    run_study(study)
+    run("route", config, given)

@@ -32,33 +32,6 @@ def command(
     """Estimate θ and its standard error from a response file."""
     given = {name: value for name, value in locals().items() if name != "config"}
 
-    from shadowcat.cli.studies import read_study
-    from shadowcat.cli.terminal import progress, say, show_table
-    from shadowcat.io.results import claimed, write_results
-    from shadowcat.simulation.scoring import score
-    from shadowcat.studies.settings.score import ScoreStudy
+    from shadowcat.cli.running import run
 
-    study = read_study(ScoreStudy, config, **given)
-    with claimed(study.out, study.overwrite, study, ["examinees"]):
-        items = study.read_pool()
-        scores = study.read_scores(items)
-        chosen = {name: getattr(study, name) for name in ("estimator", "prior", "grid", "scale")}
-        with progress("Scoring") as advance:
-            settings = {name: value for name, value in chosen.items() if value is not None}
-            result = score(items, scores, seed=study.seed, progress=advance, **settings)
-        write_results(result, study.out, study.overwrite, inputs=study)
-
-    summary = result.summary()
-    found = summary["statistics"]
-    lines = {
-        "examinees": found["examinees"],
-        "estimator": summary["settings"]["estimator"]["name"],
-        "D": study.scaling,
-        "mean θ": found["mean_theta"],
-        "SD of θ": found["sd_theta"],
-        "mean SE": found["mean_se"],
-        "at a bound": found["at_bound"],
-        "without responses": found["without_responses"],
-    }
-    show_table((), [line for line in lines.items() if line[1] is not None])
-    say(f"Results are in {study.out / 'examinees.csv'}")
+    run("score", config, given)

@@ -7,8 +7,6 @@ from typer import Option
 
 from shadowcat.cli import options
 
-TABLES = ("forms", "picks", "rules", "curves", "loss", "target")
-
 
 def command(
     pool: options.Pool = None,
@@ -48,52 +46,6 @@ def command(
     """Pick a short form from a pool, and say what it loses."""
     given = {name: value for name, value in locals().items() if name != "config"}
 
-    import warnings
+    from shadowcat.cli.running import run
 
-    from shadowcat.cli.assembling import show_targets, status_line
-    from shadowcat.cli.reporting import add_report
-    from shadowcat.cli.studies import read_study
-    from shadowcat.cli.terminal import say, show_table
-    from shadowcat.forms.short.shorten import shorten
-    from shadowcat.io.forms import WORKBOOK, claim_file, write_forms
-    from shadowcat.io.results import claimed
-    from shadowcat.studies.settings.shorten import ShortenStudy
-
-    study = read_study(ShortenStudy, config, **given)
-    with claimed(study.out, study.overwrite, study, TABLES):
-        claim_file(study.out / WORKBOOK, study.overwrite, study)
-        items = study.read_pool()
-        with warnings.catch_warnings(record=True) as caught:
-            form = shorten(items, study.read_blueprint(items), **study.shorten_arguments())
-        write_forms(form, study.out, study.overwrite, study)
-        if not study.no_report:
-            add_report(study.out, items, form.blueprint)
-
-    found = form.statistics
-    status = "stopped by the time limit" if found["status"] == "stopped" else found["status"]
-    lines = {
-        "method": f"{form.settings['method']}, aiming at {form.settings['aim']}",
-        "status": status_line(status, not found["targets_missed"]),
-        "D": form.settings["scaling"],
-        "objective": found["objective"],
-        "bound": found.get("bound") if found["status"] == "stopped" else None,
-        "gain over greedy": f"{found['gain']:.2%}" if "gain" in found else None,
-        "soft rules missed": found["soft_misses"] or None,
-        "items": ", ".join(form.item_ids),
-    }
-    show_table((), [line for line in lines.items() if line[1] is not None])
-    measures = {"items": "items", "mean information": "mean_information", "median SE": "median_se"}
-    rows = [
-        (label, found[key], found[f"pool_{key}"])
-        for label, key in (measures | {"reliability": "reliability"}).items()
-    ]
-    say("")
-    show_table(("", "short form", "full pool"), rows)
-    if form.settings["aim"] == "theta-target":
-        say("")
-        served = form.picks.sort_values("theta")[["theta", "item_id", "information"]]
-        show_table(("θ target", "item", "information there"), served.to_numpy().tolist())
-    show_targets(form.summary())
-    for warning in caught:
-        say(f"warning: {warning.message}")
-    say(f"Results are in {study.out}")
+    run("shorten", config, given)

@@ -71,9 +71,6 @@ def command(
     """Simulate adaptive tests, or replay recorded responses."""
     given = {name: value for name, value in locals().items() if name != "config"}
 
-    from shadowcat.cli.simulating import run_study
-    from shadowcat.cli.studies import read_study
-    from shadowcat.studies.settings.simulate import SimulateStudy
+    from shadowcat.cli.running import run
 
-    study = read_study(SimulateStudy, config, **given)
-    run_study(study.with_cohort(examinees, thetas, responses))
+    run("simulate", config, given)

@@ -1,46 +1,36 @@
-"""Carries out a simulation study and prints what it found. `simulate` and `demo` share it."""
+"""Simulates adaptive tests, or replays recorded responses."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from shadowcat.cli.reporting import add_report
-from shadowcat.cli.resuming import finish
-from shadowcat.cli.terminal import progress, say, show_table
+from shadowcat import forms
 from shadowcat.errors import InputError
-from shadowcat.io.checkpoints import Checkpoint
-from shadowcat.io.results import EXPOSURE_STATE
+from shadowcat.io.checkpoints import LONG_TABLES, OTHER_TABLES
+from shadowcat.io.results import EXPOSURE_STATE, Results
+from shadowcat.io.stored.exposure import exposure_to_json, read_exposure
 from shadowcat.simulation.simulate import simulate
 from shadowcat.simulation.statistics.exposure_verdict import verdict_words
+from shadowcat.studies.kind import Block, Context, Kind, Product, facts, no_rule_broken, warning_lines
 from shadowcat.studies.settings.simulate import SimulateStudy
 
 
-def run_study(study: SimulateStudy) -> None:
-    finish(study, _simulate, show_summary)
-
-
-def _simulate(study: SimulateStudy, store: Checkpoint) -> None:
-    design, state = study.read_design(), None
-    if study.exposure_state is not None:
-        from shadowcat.io.stored.exposure import read_exposure
-
-        state = read_exposure(study.exposure_state, design)
-    cohort = study.cohort_arguments(design.pool)
+def run(study: SimulateStudy, context: Context) -> Product:
+    design, store = study.read_design(), context.store
+    state = None if study.exposure_state is None else read_exposure(study.exposure_state, design)
     names = ("workers", "keep_shadow_tests", "cuts", "scale", "update_interval", "batch_size")
-    with _cluster(study.scheduler), progress("Examinees") as advance:
-        settings = cohort | {name: getattr(study, name) for name in names}
+    settings = study.cohort_arguments(design.pool) | {name: getattr(study, name) for name in names}
+    with _cluster(study.scheduler):
         result = simulate(
-            design, seed=store.seed, exposure_state=state, store=store, progress=advance, **settings
+            design,
+            seed=store.seed,
+            exposure_state=state,
+            store=store,
+            progress=context.monitor.running,
+            **settings,
         )
-    files = {}
-    if result.summary()["settings"]["update_interval"]:
-        from shadowcat.io.stored.exposure import exposure_to_json
-
-        files[EXPOSURE_STATE] = exposure_to_json(result.exposure_state)
-    store.write(result, files)
-    del result, cohort  # the report reads what it needs from the folder
-    if not study.no_report:
-        add_report(study.out, design.pool, design.blueprint)
+    counted = result.summary()["settings"]["update_interval"]
+    files = {EXPOSURE_STATE: exposure_to_json(result.exposure_state)} if counted else {}
+    return Product(result, files, lambda used: forms.advise(design.pool, design.blueprint, used=used))
 
 
 @contextmanager
@@ -62,7 +52,8 @@ def _cluster(address: str | None) -> Iterator[None]:
         yield
 
 
-def show_summary(summary: dict[str, Any]) -> None:
+def summarize(study: SimulateStudy, result: Results) -> list[Block]:
+    summary = result.summary()
     found, settings = summary["statistics"], summary["settings"]
     fewest, most, tests = found["min_length"], found["max_length"], found["examinees"]
     lines = {
@@ -86,12 +77,12 @@ def show_summary(summary: dict[str, Any]) -> None:
         "soft rules missed": _counted(found["soft_rules_missed"], tests) or None,
         "broken rules": _counted(found["broken_rules"], tests) or 0,
     }
-    show_table((), [line for line in lines.items() if line[1] is not None])
-    if found.get("target", {}).get("met"):
-        say(found["target"]["text"])
-    for warning in summary["warnings"]:
-        say(f"warning: {warning}")
+    target = [found["target"]["text"]] if found.get("target", {}).get("met") else []
+    return [facts(lines), *target, *warning_lines(summary)]
 
 
 def _counted(rules: dict[str, int], tests: int) -> str:
     return ", ".join(f"{rule} in {n} of {tests} tests" for rule, n in rules.items())
+
+
+KIND = Kind(run, summarize, no_rule_broken, LONG_TABLES + OTHER_TABLES, checkpointed=True)

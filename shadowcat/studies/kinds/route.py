@@ -1,19 +1,17 @@
-"""Carries out a routing study, and prints its settings and what it found."""
+"""Simulates a year of tests, with routing between grades."""
 
 from typing import Any
 
 import pandas as pd
 
-from shadowcat.cli.reporting import add_report
-from shadowcat.cli.resuming import finish
-from shadowcat.cli.terminal import progress, say, show_table
-from shadowcat.io.checkpoints import Checkpoint
-from shadowcat.io.results import EXPOSURE_STATE, claimed
+from shadowcat.forms.advice.advise import advise_modules
+from shadowcat.io.results import EXPOSURE_STATE, Results
 from shadowcat.io.stored.years import module_exposures_to_json, read_module_exposures
 from shadowcat.routing.assessment import Assessment
 from shadowcat.routing.growth import Growth
 from shadowcat.routing.route import TABLES, route
 from shadowcat.simulation.statistics.exposure_verdict import verdict_words
+from shadowcat.studies.kind import Block, Context, Kind, Product, Table, facts, no_rule_broken, warning_lines
 from shadowcat.studies.settings.route import RouteStudy
 
 BY_TEST = {
@@ -29,31 +27,27 @@ BY_TEST = {
 }
 
 
-def run_study(study: RouteStudy) -> None:
-    with claimed(study.out, study.overwrite or study.resume, study, TABLES):
-        finish(study, _route, _show_summary)
-
-
-def _route(study: RouteStudy, store: Checkpoint) -> None:
+def run(study: RouteStudy, context: Context) -> Product:
     assessment, cohort = study.read_assessment()
     exposures = None if study.exposure_state is None else read_module_exposures(study.exposure_state)
-    _show_settings(study, assessment, cohort)
-    with progress("Examinees") as advance:
-        run = {name: getattr(study, name) for name in ("workers", "update_interval", "batch_size")}
-        result = route(
-            assessment, seed=store.seed, exposures=exposures, store=store, progress=advance, **cohort, **run
-        )
+    store, monitor = context.store, context.monitor
+    monitor.announce(
+        "Settings (those that you did not set are maat's example's)", _settings(study, assessment, cohort)
+    )
+    settings = cohort | {name: getattr(study, name) for name in ("workers", "update_interval", "batch_size")}
+    result = route(
+        assessment, seed=store.seed, exposures=exposures, store=store, progress=monitor.running, **settings
+    )
     counted = result.summary()["settings"]["update_interval"]
-    store.write(result, {EXPOSURE_STATE: module_exposures_to_json(result.exposures)} if counted else {})
-    del result, cohort  # the report reads what it needs from the folder
-    if not study.no_report:
-        designs = {
-            module.name or str(slot): assessment.designs[slot] for slot, module in assessment.modules.items()
-        }
-        add_report(study.out, modules={name: (d.pool, d.blueprint) for name, d in designs.items()})
+    files = {EXPOSURE_STATE: module_exposures_to_json(result.exposures)} if counted else {}
+    designs = {
+        module.name or str(slot): assessment.designs[slot] for slot, module in assessment.modules.items()
+    }
+    modules = {name: (design.pool, design.blueprint) for name, design in designs.items()}
+    return Product(result, files, lambda used: advise_modules(modules, used or ()))
 
 
-def _show_settings(study: RouteStudy, assessment: Assessment, cohort: dict[str, Any]) -> None:
+def _settings(study: RouteStudy, assessment: Assessment, cohort: dict[str, Any]) -> Table:
     structure, settings, thetas = assessment.structure, assessment.settings(), cohort["thetas"]
     modules, grades = settings["modules"].values(), sorted({slot.grade for slot in assessment.paths})
     given = study.responses or (thetas is not None and any(name.startswith("true") for name in thetas))
@@ -75,8 +69,7 @@ def _show_settings(study: RouteStudy, assessment: Assessment, cohort: dict[str, 
         if given
         else growth | {"correlation": (study.true_theta or Growth()).correlation},
     }
-    say("Settings (those that you did not set are maat's example's)")
-    show_table((), [(f"  {name}", _words(value)) for name, value in lines.items()])
+    return facts({f"  {name}": _words(value) for name, value in lines.items()})
 
 
 def _distinct(values: list[Any]) -> str:
@@ -94,24 +87,27 @@ def _words(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _show_summary(summary: dict[str, Any]) -> None:
+def summarize(study: RouteStudy, result: Results) -> list[Block]:
+    summary = result.summary()
     found = summary["statistics"]
-    say(f"\nexaminees: {found['examinees']}; seed: {summary['seed']}")
-    rows = [["-" if row[key] is None else row[key] for key in BY_TEST] for row in found["by_test"]]
-    show_table(list(BY_TEST.values()), rows)
+    by_test = [["-" if row[key] is None else row[key] for key in BY_TEST] for row in found["by_test"]]
     shares = pd.DataFrame(found["modules"]).pivot(index="grade", columns=["test", "phase"], values="share")
-    say("")
-    show_table(
-        ["share", *(f"T{test} P{phase}" for test, phase in shares)],
-        [
-            [f"G{grade}", *("" if pd.isna(share) else f"{share:.1%}" for share in row)]
-            for grade, row in shares.iloc[::-1].iterrows()
-        ],
-    )
+    by_grade = [
+        [f"G{grade}", *("" if pd.isna(share) else f"{share:.1%}" for share in row)]
+        for grade, row in shares.iloc[::-1].iterrows()
+    ]
     broken = ", ".join(f"{rule} in {n} tests" for rule, n in found["broken_rules"].items())
-    say(f"\nbans relaxed: {found['bans_relaxed']}; solves timed out: {found['timed_out']}")
-    if verdict := found.get("exposure_control"):
-        say(f"exposure limit: {verdict_words(verdict)}")
-    say(f"broken rules: {broken or 0}")
-    for warning in summary["warnings"]:
-        say(f"warning: {warning}")
+    verdict = found.get("exposure_control")
+    return [
+        f"\nexaminees: {found['examinees']}; seed: {summary['seed']}",
+        Table(list(BY_TEST.values()), by_test),
+        "",
+        Table(["share", *(f"T{test} P{phase}" for test, phase in shares)], by_grade),
+        f"\nbans relaxed: {found['bans_relaxed']}; solves timed out: {found['timed_out']}",
+        *([f"exposure limit: {verdict_words(verdict)}"] if verdict else []),
+        f"broken rules: {broken or 0}",
+        *warning_lines(summary),
+    ]
+
+
+KIND = Kind(run, summarize, no_rule_broken, TABLES, checkpointed=True)

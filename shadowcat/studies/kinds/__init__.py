@@ -1,0 +1,1 @@
+"""One module for each kind of study, named as its command. Each defines `KIND`."""

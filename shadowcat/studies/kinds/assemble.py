@@ -1,0 +1,99 @@
+"""Builds fixed forms. `shorten` and `check` share parts of its summary."""
+
+from collections import Counter
+from math import isfinite
+from typing import Any
+
+import pandas as pd
+
+from shadowcat import forms
+from shadowcat.forms.assemble import assemble
+from shadowcat.forms.result import TABLES
+from shadowcat.io.forms import claim_file, write_forms_workbook
+from shadowcat.io.results import Results
+from shadowcat.studies.kind import Block, Context, Kind, Product, Table, facts, figure, warning_lines
+from shadowcat.studies.monitor import Progress
+from shadowcat.studies.settings.assemble import AssembleStudy
+
+ROWS_SHOWN = 40
+
+
+def run(study: AssembleStudy, context: Context) -> Product:
+    if study.export is not None:
+        claim_file(study.export, context.overwrite, study)
+    pool, monitor = study.read_pool(), context.monitor
+    blueprint, arguments = study.read_blueprint(pool), study.assemble_arguments(pool)
+
+    def searching(best: float, bound: float) -> None:
+        monitor.report(Progress("running", best=best, bound=bound))
+
+    monitor.running()
+    result = assemble(pool, blueprint, progress=searching, **arguments)
+    rules = result.blueprint
+    return Product(result, advice=None if rules is None else lambda used: forms.advise(pool, rules))
+
+
+def summarize(study: AssembleStudy, result: Results) -> list[Block]:
+    tables, summary = result.tables(), result.summary()
+    found, settings = summary["statistics"], summary["settings"]
+    lines = {
+        "status": status_line(found["status"], not found["targets_missed"]),
+        "D": settings["scaling"],
+        "objective": f"{figure(found['objective'])} (to {settings['sense']})",
+        "bound": figure(found["bound"]),
+        "gap": "unknown" if found["gap"] is None else f"{100 * found['gap']:.3g}%",
+        "largest overlap": found["largest_overlap"] if len(tables.get("overlap", ())) else None,
+    }
+    header, rows = _by_form(tables["forms"], tables["targets"], summary["max_scores"])
+    blocks: list[Block] = [facts(lines), "", Table(header, rows[:ROWS_SHOWN])]
+    if len(rows) > ROWS_SHOWN:
+        blocks.append(f"... and {len(rows) - ROWS_SHOWN} more in targets.csv")
+    if found["soft_misses"]:
+        blocks += ["\nSoft rules missed:", audit_table(tables["rules"].query("~met"))]
+    if (changes := tables.get("changes")) is not None:
+        blocks.append("\nChanges:" if len(changes) else "\nNo change was needed.")
+        for (form, change), ids in changes.groupby(["form", "change"], sort=False)["item_id"]:
+            blocks.append(f"  form {form}: {change} {', '.join(ids)}")
+    return [*blocks, *target_lines(summary), *(f"note: {note}" for note in summary["notes"])]
+
+
+def _by_form(items: pd.DataFrame, targets: pd.DataFrame, max_scores: dict[str, int]) -> Table:
+    names = [
+        quantity if pd.isna(theta) else f"{quantity.replace('_', ' ')} at {theta:g}"
+        for quantity, theta in targets[["quantity", "theta"]].to_numpy()
+    ]
+    values = dict(zip(zip(targets["form"].map(str), names, strict=True), targets["value"], strict=True))
+    header = list(dict.fromkeys(names))[:7]
+    rows = [
+        [form, length, max_scores[form], *(values.get((form, name), "") for name in header)]
+        for form, length in Counter(items["form"].map(str)).items()
+    ]
+    return Table(["form", "items", "max score", *header], rows)
+
+
+def status_line(status: str, targets_met: bool) -> str:
+    return status if targets_met else f"target missed (search: {status})"
+
+
+def target_lines(summary: dict[str, Any]) -> list[str]:
+    """The targets that were met, and then the warnings, which hold those that were missed."""
+    lines = [target["text"] for target in summary["targets"] if target["met"]] + warning_lines(summary)
+    return ["", *lines] if lines else []
+
+
+def audit_table(audit: pd.DataFrame) -> Table:
+    def bound(value: float) -> str:
+        return f"{value:.10g}" if isfinite(value) else ""
+
+    rows = [
+        (r.form, r.rule, r.quantity, bound(r.value), bound(r.lb), bound(r.ub), _verdict(r.met, r.soft))
+        for r in audit.itertuples()
+    ]
+    return Table(("form", "rule", "quantity", "value", "LB", "UB", "verdict"), rows)
+
+
+def _verdict(met: bool, soft: bool) -> str:
+    return "met" if met else "missed (soft)" if soft else "BROKEN"
+
+
+KIND = Kind(run, summarize, tables=TABLES, companion=write_forms_workbook)

@@ -1,0 +1,64 @@
+"""Says whether a design is feasible, or audits given forms."""
+
+from typing import Any
+
+import pandas as pd
+
+from shadowcat.errors import InputError
+from shadowcat.forms.checking import Verdict, audit_forms, check
+from shadowcat.io.forms import read_forms
+from shadowcat.studies.kind import Block, Context, Kind, Product
+from shadowcat.studies.kinds.assemble import audit_table
+from shadowcat.studies.settings.check import CheckStudy
+
+
+def run(study: CheckStudy, context: Context) -> Product:
+    """The result is the audit table if forms are given, and otherwise the verdict on the design."""
+    pool = study.read_pool()
+    context.monitor.running()
+    if study.forms_file is not None:
+        forms, rules = read_forms(study.forms_file, pool), study.read_constraints_for(pool)
+        settings: dict[str, Any] = study.limits() | study.listed(pool)
+        return Product(audit_forms(pool, rules, forms, length=study.length, **settings))
+    typed = [
+        f"--{name.replace('_', '-')}" for name in study.limits() if context.overrides.get(name) is not None
+    ]
+    if typed:
+        raise InputError(f"{', '.join(typed)} would need --forms-file; to build such forms, use assemble")
+    verdict = check(pool, study.read_blueprint(pool), length=study.length)
+    return Product(verdict, remarks=_verdict_lines(verdict, len(pool)))
+
+
+def _verdict_lines(verdict: Verdict, size: int) -> list[str]:
+    if verdict.conflict is not None:
+        return [f"Infeasible: {verdict.conflict}"]
+    lines = ["Feasible: a test from this pool can meet every hard rule."]
+    if not len(verdict.unusable):
+        return [*lines, f"Each of the {size} items can be chosen."]
+    lines.append(f"{len(verdict.unusable)} of the {size} items can never be chosen:")
+    by_cause = verdict.unusable.groupby("rules", sort=False)["item_id"]
+    return lines + [f"  because of {rules}: {', '.join(ids)}" for rules, ids in by_cause]
+
+
+def summarize(study: CheckStudy, result: Any) -> list[Block]:
+    if study.forms_file is None:
+        limits = ", ".join(name for name, cap in study.limits().items() if cap is not None)
+        return (
+            [f"This is about one test. Not checked: {limits}; assemble checks several forms."]
+            if limits
+            else []
+        )
+    blocks: list[Block] = [audit_table(result), ""]
+    for soft, verb in ((True, "misses soft rule"), (False, "breaks")):
+        missed = result[~result["met"] & (result["soft"] == soft)].groupby("form", sort=False)["rule"]
+        blocks += [f"Form {form} {verb} {', '.join(rules.unique())}." for form, rules in missed]
+    return [*blocks, "Every form meets every hard rule."] if passed(result) else blocks
+
+
+def passed(result: Any) -> bool:
+    return bool(
+        (result["met"] | result["soft"]).all() if isinstance(result, pd.DataFrame) else result.feasible
+    )
+
+
+KIND = Kind(run, summarize, passed)
