@@ -1,6 +1,7 @@
 """What happened in a batch of tests."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,15 @@ from numpy.typing import NDArray
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.irt.estimators import Estimate
 from shadowcat.irt.responses import MISSING
+
+
+class KeptShadowTests(NamedTuple):
+    """The shadow tests at one position. The arrays have one entry for each item of each test."""
+
+    position: int  # from 1
+    row: Ints  # the examinee's place in the batch
+    theta: Floats  # at which the shadow test was assembled
+    item: Ints
 
 
 @dataclass(eq=False)
@@ -28,8 +38,7 @@ class Log:
     stop_reason: NDArray[np.object_]
     last_posterior: Floats  # on `grid`
     grid: Floats
-    # Kept for each position: its number, then examinee rows, θ at assembly and items, one entry an item.
-    shadow_tests: list[tuple[int, Ints, Floats, Ints]] = field(default_factory=list)
+    shadow_tests: list[KeptShadowTests] = field(default_factory=list)
 
     @classmethod
     def blank(cls, n: int, positions: int, grid: Floats) -> "Log":

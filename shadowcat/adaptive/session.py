@@ -49,9 +49,12 @@ class Session:
         exposure: ExposureState | None = None,
     ) -> None:
         pool, self.design = design.pool, design
-        self.seed = secrets.randbelow(LARGEST_INDEX) if seed is None else _whole(seed, "the seed", np.inf)
+        self.seed: int | None
+        self.seed = seed = (
+            secrets.randbelow(LARGEST_INDEX) if seed is None else _whole(seed, "the seed", np.inf)
+        )
         self.index = None if index is None else _whole(index, "the examinee's index", LARGEST_INDEX)
-        streams = Streams.of(self.seed, [self.index or 0])
+        streams = Streams.of(seed, [self.index or 0])
         # Field-test items rotate with the index. Someone who has none gets a place by chance.
         place = int(streams.fork("place").uniform(1)[0, 0] * 2**40) if self.index is None else self.index
         if prior is not None and (
@@ -84,8 +87,8 @@ class Session:
     def of(cls, batch: Batch) -> Self:
         """The live view of a batch of one. It has no seed, so whoever made the batch must save it."""
         session = cls.__new__(cls)
-        vars(session).update(design=batch.design, examinee=batch.examinees, seed=None, index=None)
-        session._batch, session._waiting = batch, None
+        session.design, session.examinee, session._batch = batch.design, batch.examinees, batch
+        session.seed = session.index = session._waiting = None
         return session
 
     def __repr__(self) -> str:
@@ -180,11 +183,8 @@ class Session:
     def responses(self) -> pd.DataFrame:
         """One row an item, with the interim estimate after it. Field-test items are not `scored`."""
         log, n = self._batch.log, len(self.items)
-        head = {
-            "position": np.arange(1, n + 1),
-            "item_id": self.items,
-            "score": pd.array(self.scores, "Int64"),
-        }
+        scores = pd.array(self.scores, "Int64")
+        head = {"position": np.arange(1, n + 1), "item_id": self.items, "score": scores}
         logged = {name: getattr(log, name)[0, :n] for name in ("scored", "theta", "se", "ban_relaxed")}
         return pd.DataFrame(head | logged)
 

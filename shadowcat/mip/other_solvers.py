@@ -122,9 +122,8 @@ def solve_with(solver: str, model: Model, *, time_limit: float = np.inf, gap: fl
     x = np.array([variable.varValue or 0.0 for variable in variables])
     x = np.where(model.integer, x.round(), x)
     activity = model.matrix @ x
-    if (
-        np.abs(activity - activity.clip(model.row_lower, model.row_upper)) > 1e-5 * (1 + abs(activity))
-    ).any():
+    violation = np.abs(activity - activity.clip(model.row_lower, model.row_upper))
+    if (violation > 1e-5 * (1 + abs(activity))).any():
         return Solution("stopped")
     value = float(model.cost @ x)
     if problem.sol_status == pulp.LpSolutionOptimal and problem.solutionTime < time_limit:

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import shadowcat as sc
-from shadowcat.adaptive.exposure import warm_up
 from shadowcat.mip.shadow.caps import cap_prices
 from shadowcat.studies.settings.route import RouteStudy
 from tests.routing.years import assessment_of, modules_of
@@ -86,7 +85,7 @@ def test_a_forced_item_has_no_price_and_a_narrow_rule_shares_its_excess():
 def test_a_live_test_from_a_saved_state_is_the_simulated_one_and_needs_no_warm_up(monkeypatch):
     saved = sc.io.exposure_to_json(run().exposure_state)
     later = sc.simulate(design(), examinees=1, seed=5, exposure_state=run().exposure_state)
-    monkeypatch.setattr(warm_up, "first_prices", lambda *_: pytest.fail("a second warm-up"))
+    monkeypatch.setattr("shadowcat.adaptive.design.first_prices", lambda *_: pytest.fail("a second warm-up"))
     fresh = design().replace()
     state = sc.io.exposure_from_json(saved, fresh)
     session = fresh.start(seed=5, index=600, exposure=state)

@@ -7,36 +7,36 @@ import pytest
 import shadowcat as sc
 from shadowcat.mip.model.program import compile_blueprint
 from shadowcat.mip.shadow import row_prices as prices
-from shadowcat.mip.shadow.count_prices import Families
-from shadowcat.mip.shadow.nodes import Nodes
-from shadowcat.mip.shadow.presolved import Structure
-from shadowcat.mip.shadow.row_prices import Prices
+from shadowcat.mip.shadow.count_prices import DisjointRows
+from shadowcat.mip.shadow.nodes import SearchNodes
+from shadowcat.mip.shadow.presolved import Presolved
+from shadowcat.mip.shadow.row_prices import RowPrices
 from tests.mip.test_shadow_optimal import SUBSETS, N, brute_force, plain_costs, random_case
 
 CONTENT = [sc.Length(15), sc.Number("AREA", 3, 5), sc.Number("DOK", 5, 5)]
 
 
-def roots(structure, duals):
-    columns = np.zeros((len(duals), len(structure.reach)), dtype=bool)
+def roots(presolved, duals):
+    columns = np.zeros((len(duals), len(presolved.reach)), dtype=bool)
     tight, test = duals != 0, np.arange(len(duals))
-    masks = columns | structure.forced, columns | structure.allowed, *(columns.copy() for _ in range(3))
-    return Nodes(test, *masks, tight, tight.copy(), duals, np.full(len(duals), -1))
+    masks = columns | presolved.forced, columns | presolved.allowed, *(columns.copy() for _ in range(3))
+    return SearchNodes(test, *masks, tight, tight.copy(), duals, np.full(len(duals), -1))
 
 
 def test_whatever_the_prices_a_proved_test_is_the_best_of_all_subsets(monkeypatch):
     # Without sweeps, the proof has to stand on the random prices that it is given.
-    monkeypatch.setattr(Families, "priced", lambda self, column, loss, price, room_left, sweeps: price)
+    monkeypatch.setattr(DisjointRows, "priced", lambda self, column, loss, price, room_left, sweeps: price)
     rng, n, proved = np.random.default_rng(1), 1500, 0
     for _ in range(300):
         pool, blueprint = random_case(rng)
         if any(rule.what == "passage" for rule in blueprint.rules):
             continue
         program, values = compile_blueprint(pool, blueprint), rng.uniform(-1, 2, N)
-        structure, merit = Structure(program), SUBSETS @ values - brute_force(pool, blueprint)
-        shape = n, len(structure.row_lower)
-        nodes = roots(structure, rng.normal(0, 400, shape) * (rng.random(shape) < 0.4))
+        presolved, merit = Presolved(program), SUBSETS @ values - brute_force(pool, blueprint)
+        shape = n, len(presolved.row_lower)
+        nodes = roots(presolved, rng.normal(0, 400, shape) * (rng.random(shape) < 0.4))
         cost = plain_costs(program, np.tile(values, (n, 1)))
-        settled = Prices(structure, program.longest).settle(cost, nodes, np.arange(n))
+        settled = RowPrices(presolved, program.longest).settle(cost, nodes, np.arange(n))
         if settled.any():
             proved += 1
             assert np.isfinite(merit.max())
@@ -44,17 +44,17 @@ def test_whatever_the_prices_a_proved_test_is_the_best_of_all_subsets(monkeypatc
     assert proved >= 20
 
 
-def test_one_family_is_priced_between_the_last_item_in_and_the_first_out():
+def test_one_group_of_rows_is_priced_between_the_last_item_in_and_the_first_out():
     area = pd.DataFrame({"AREA": list("aaaabbbbcccc")})
     pool = sc.Pool(sc.Items.of(b=np.zeros(12)), attributes=area)
     rules = [sc.Number(f"AREA == '{name}'", 1, 2) for name in "abc"]
-    families = Families(Structure(compile_blueprint(pool, sc.Blueprint([*rules, sc.Length(1, 12)]))))
+    groups = DisjointRows(Presolved(compile_blueprint(pool, sc.Blueprint([*rules, sc.Length(1, 12)]))))
     worth = np.array([[900.0, 800, 700, 100, -100, -200, -300, -400, 500, -50, -60, -70]])
     fewest, most = np.array([[1.0, 1, 1]]), np.array([[2.0, 2, 2]])
-    own = np.argsort(families.rows)[:3]
-    limits = np.zeros((2, 1, len(families.rows)))
+    own = np.argsort(groups.rows)[:3]
+    limits = np.zeros((2, 1, len(groups.rows)))
     limits[1], limits[:, :, own] = 12, (fewest, most)
-    price = families.priced(np.arange(12)[None], -worth, np.zeros_like(limits[0]), tuple(limits), 1)[0]
+    price = groups.priced(np.arange(12)[None], -worth, np.zeros_like(limits[0]), tuple(limits), 1)[0]
     full, short, free = price[own]
     assert 700 < full < 800 and -200 < short < -100 and free == 0
 
@@ -70,7 +70,7 @@ def test_one_family_is_priced_between_the_last_item_in_and_the_first_out():
     ],
 )
 def test_prices_settle_most_tests_and_change_none(rules, settings, least_share, monkeypatch):
-    rng, settled, settle = np.random.default_rng(1), [], Prices.settle
+    rng, settled, settle = np.random.default_rng(1), [], RowPrices.settle
     attributes = {"AREA": rng.integers(4, size=300), "DOK": rng.integers(3, size=300)}
     attributes["TIME"] = rng.uniform(20, 100, 300).round(1)
     items = sc.Items.of(a=rng.lognormal(0, 0.3, 300), b=rng.normal(size=300))
@@ -84,7 +84,7 @@ def test_prices_settle_most_tests_and_change_none(rules, settings, least_share, 
     def run():
         return sc.simulate(design, 300 if settings else 120, seed=1, keep_shadow_tests=True).shadow_tests
 
-    monkeypatch.setattr(Prices, "settle", counted)
+    monkeypatch.setattr(RowPrices, "settle", counted)
     priced = run()
     assert settled and np.mean(settled) >= least_share
     monkeypatch.setattr(prices, "TESTS_PER_SWEEP", np.inf)

@@ -6,7 +6,7 @@ import pytest
 
 import shadowcat as sc
 from shadowcat.mip.model.program import compile_blueprint
-from shadowcat.mip.shadow.objective import Objective
+from shadowcat.mip.shadow.objective import ShadowObjective
 from shadowcat.mip.shadow.priorities import solve_by_priority
 from shadowcat.mip.shadow.solver import ShadowSolver
 from shadowcat.mip.shadow.target import solve_to_target
@@ -30,7 +30,7 @@ def odd_case(rng, n):
     ]
     penalty = (rng.random((n, N)) < 0.2) * rng.choice([0, 0.5, 1e9])
     values = rng.uniform(1, 1 + rng.choice([1e-3, 1]), (n, N)) * rng.choice([1e-3, 1])
-    return pool, sc.Blueprint(rules), Objective(values, penalty, tuple(tiers))
+    return pool, sc.Blueprint(rules), ShadowObjective(values, penalty, tuple(tiers))
 
 
 def best_on_the_tiers(valid, tiers):

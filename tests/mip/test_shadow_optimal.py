@@ -12,11 +12,9 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 import shadowcat as sc
 from shadowcat.blueprint.checker import findings
 from shadowcat.mip.model.program import compile_blueprint
-from shadowcat.mip.shadow import branching, relaxation
-from shadowcat.mip.shadow import count_prices as families
-from shadowcat.mip.shadow import reduced_pool as core
+from shadowcat.mip.shadow import branching, count_prices, reduced_pool, relaxation
 from shadowcat.mip.shadow import row_prices as prices
-from shadowcat.mip.shadow.objective import Objective, costs
+from shadowcat.mip.shadow.objective import ShadowObjective, costs
 from shadowcat.mip.shadow.solver import ShadowSolver
 from tests.support import REAL_POOLS, needs_shared, real
 
@@ -86,7 +84,7 @@ def bounds(program, n):
 
 
 def plain_costs(program, values, banned=None):
-    return costs(program, Objective(values, tiers=() if banned is None else (-banned.astype(int),)))[0]
+    return costs(program, ShadowObjective(values, tiers=() if banned is None else (-banned.astype(int),)))[0]
 
 
 @settings(max_examples=400)
@@ -98,7 +96,7 @@ def plain_costs(program, values, banned=None):
     st.sampled_from([None, 1, 4]),
 )
 def test_each_shadow_test_is_the_best_of_all_subsets(
-    seed, working_columns, max_nodes, candidates, core_columns
+    seed, working_columns, max_nodes, candidates, shortlisted
 ):
     rng, n = np.random.default_rng(seed), 5
     pool, blueprint = random_case(rng)
@@ -109,12 +107,12 @@ def test_each_shadow_test_is_the_best_of_all_subsets(
         # Small limits make these small cases go through pricing rounds and the hand-over too.
         patch.setattr(relaxation, "WORKING_COLUMNS", working_columns)
         patch.setattr(branching, "MAX_NODES", max_nodes)
-        if core_columns:
-            patch.setattr(core, "LARGE_POOL", N)
-            patch.setattr(core, "CORE_COLUMNS", core_columns)
+        if shortlisted:
+            patch.setattr(reduced_pool, "LARGE_POOL", N)
+            patch.setattr(reduced_pool, "SHORTLISTED", shortlisted)
         if candidates:
             patch.setattr(prices, "TESTS_PER_SWEEP", 0.1)
-            patch.setattr(families, "FEW_ITEMS", 1)
+            patch.setattr(count_prices, "FEW_ITEMS", 1)
             patch.setattr(prices, "CANDIDATES", (candidates, 0))
         solver = ShadowSolver(program, 60)
         shadows, values = solver.blank(n), rng.uniform(-0.2, 2, (n, N))
@@ -167,9 +165,9 @@ def test_real_pools_match_a_plain_mip(name, ban_rate, n):
         theta = theta + rng.normal(0, 1 / (1 + position), n)
 
 
-@pytest.mark.parametrize("core_columns", [1, 8, 64])
-def test_a_search_of_the_core_ends_as_one_of_the_whole_pool(core_columns, monkeypatch):
-    rng, n, size = np.random.default_rng(core_columns), 3, 300
+@pytest.mark.parametrize("shortlisted", [1, 8, 64])
+def test_a_search_of_the_core_ends_as_one_of_the_whole_pool(shortlisted, monkeypatch):
+    rng, n, size = np.random.default_rng(shortlisted), 3, 300
     attributes = {"AREA": rng.integers(0, 4, size), "T": rng.uniform(1, 9, size).round(1)}
     pool = sc.Pool(sc.Items.of(b=np.zeros(size)), attributes=pd.DataFrame(attributes))
     enemies = [sc.Enemy(rng.choice(pool.ids, 2, replace=False)) for _ in range(100)]
@@ -181,8 +179,8 @@ def test_a_search_of_the_core_ends_as_one_of_the_whole_pool(core_columns, monkey
         cost = plain_costs(program, attributes["T"] / 4 + rng.random((n, size)))
         whole = solver.solve(cost, *limits, shadows)
         with monkeypatch.context() as patch:
-            patch.setattr(core, "LARGE_POOL", size)
-            patch.setattr(core, "CORE_COLUMNS", core_columns)
+            patch.setattr(reduced_pool, "LARGE_POOL", size)
+            patch.setattr(reduced_pool, "SHORTLISTED", shortlisted)
             shadows = solver.solve(cost, *limits, shadows)
         assert whole.chosen.any(axis=1).all() and (shadows.chosen == whole.chosen).all()
 

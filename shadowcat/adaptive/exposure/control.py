@@ -32,12 +32,10 @@ class ExposureControl:
         method, given = str(self.method).lower().replace("_", "-"), self.max_rate
         try:
             rates = tuple(map(float, np.atleast_1d(self.max_rate)))
-            vars(self).update(
-                max_rate=rates[0] if len(rates) == 1 else rates,
-                method=ALIASES.get(method, method),
-                cuts=tuple(map(float, np.atleast_1d(self.cuts))),
-                first_segments=tuple(self.first_segments),
-            )
+            object.__setattr__(self, "max_rate", rates[0] if len(rates) == 1 else rates)
+            object.__setattr__(self, "method", ALIASES.get(method, method))
+            object.__setattr__(self, "cuts", tuple(map(float, np.atleast_1d(self.cuts))))
+            object.__setattr__(self, "first_segments", tuple(self.first_segments))
             problems = self._problems(rates, given)
         except (TypeError, ValueError):
             problems = ["the settings of exposure control must be numbers, or lists of numbers"]
@@ -81,9 +79,8 @@ class ExposureControl:
 
     def shares(self, grid: Floats, posterior: Floats) -> Floats:
         """The posterior weight in each segment. A grid point's weight is spread over its own cell."""
-        below = ((np.array([-np.inf, *self.cuts, np.inf])[:, None] - grid) / (grid[1] - grid[0]) + 0.5).clip(
-            0, 1
-        )
+        edges = np.array([-np.inf, *self.cuts, np.inf])
+        below = ((edges[:, None] - grid) / (grid[1] - grid[0]) + 0.5).clip(0, 1)
         return np.stack([(posterior * inside).sum(axis=1) for inside in np.diff(below, axis=0)], axis=1)
 
     def current_segment(self, state: State) -> Ints:

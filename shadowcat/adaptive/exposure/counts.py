@@ -1,6 +1,7 @@
 """The exposure counts so far, and what finished tests add to them."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,9 @@ from shadowcat.mip.model.program import Program
 
 NEVER_BANNED = -1
 CHANCE_USES = 4  # over the maximum, which are put down to chance; it matters in thin segments
+# The counts of a state: one number a segment, or one for each segment and column.
+BY_SEGMENT = ("n", "feasible", "ended")
+BY_COLUMN = ("given", "eligible", "spilled", "uses")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,10 +25,10 @@ class ExposureState:
     """The counts so far. Two-dimensional arrays are (segments, columns): the items and then the passages."""
 
     usage: Usage
-    n: Floats
+    n: Floats  # examinees
     feasible: Floats  # tests that gave up no ban
-    given: Floats  # α
-    eligible: Floats  # ρ
+    given: Floats  # times given, α
+    eligible: Floats  # times drawn eligible, ρ
     spilled: Floats  # times given while the examinee was in another segment
     ended: Floats  # for the quota: tests by the segment of the final estimate, never faded
     uses: Floats  # the times that those tests gave each column
@@ -40,17 +44,12 @@ class ExposureState:
         inside = np.flatnonzero(program.passage_of >= 0)
         draw_of[inside] = program.n_items + program.passage_of[inside]
         return cls(
-            Usage(np.zeros(program.n_items), 0, planned),
-            np.zeros(shape[0]),
-            np.zeros(shape[0]),
-            np.zeros(shape),
-            np.zeros(shape),
-            np.zeros(shape),
-            np.zeros(shape[0]),
-            np.zeros(shape),
-            control,
-            program.model.column_names[: program.n_binary],
-            draw_of,
+            usage=Usage(np.zeros(program.n_items), 0, planned),
+            **{name: np.zeros(shape[0]) for name in BY_SEGMENT},
+            **{name: np.zeros(shape) for name in BY_COLUMN},
+            control=control,
+            labels=program.model.column_names[: program.n_binary],
+            draw_of=draw_of,
         )
 
     def __repr__(self) -> str:
@@ -119,14 +118,9 @@ class ExposureState:
         counts = other.usage.counts
         if self.labels != other.labels:
             own, place = set(self.labels), {label: column for column, label in enumerate(other.labels)}
-            refuse(
-                [f"{label} is not in the exposure state" for label in self.labels if label not in place]
-                + [
-                    f"{label} is in the exposure state but not the design"
-                    for label in place
-                    if label not in own
-                ]
-            )
+            missing = [f"{label} is not in the exposure state" for label in self.labels if label not in place]
+            extra = [f"{x} is in the exposure state but not the design" for x in place if x not in own]
+            refuse(missing + extra)
             order = np.array([place[label] for label in self.labels])
             counts = counts[order[: len(counts)]]
         # Prices hold the maximum that they were found for, and no other.
@@ -135,13 +129,8 @@ class ExposureState:
         return replace(
             self,
             usage=replace(other.usage, counts=counts),
-            n=other.n,
-            feasible=other.feasible,
-            given=other.given[:, order],
-            eligible=other.eligible[:, order],
-            spilled=other.spilled[:, order],
-            ended=other.ended,
-            uses=other.uses[:, order],
+            **{name: getattr(other, name) for name in BY_SEGMENT},
+            **{name: getattr(other, name)[:, order] for name in BY_COLUMN},
             prices=prices,
         )
 
@@ -196,6 +185,11 @@ class ExposureState:
         return np.array([-np.inf, *self.control.cuts, np.inf] if self.control else [np.nan])
 
 
+class EndedTest(NamedTuple):
+    segment: int  # of the final estimate
+    given: Bools  # the items and passages
+
+
 @dataclass(frozen=True, eq=False)
 class ExposureUpdate:
     """What a batch of finished tests, taken in order, does to the counts: they fade, and these are added."""
@@ -203,7 +197,7 @@ class ExposureUpdate:
     fade: Floats
     added: ExposureState
     relaxed: Floats | float = 0  # the times that each column was given against the quota
-    tests: tuple[tuple[int, Bools], ...] = ()  # for prices: each test's segment, and the columns that it gave
+    tests: tuple[EndedTest, ...] = ()  # kept only for prices, which move test by test
 
 
 def _segments(cuts: object) -> str:

@@ -1,4 +1,7 @@
-"""The eligibility draws of a batch, and what its finished tests add to the exposure counts."""
+"""The eligibility draws of a batch, and what its finished tests add to the exposure counts.
+
+A ban makes an item or passage ineligible for one examinee.
+"""
 
 from dataclasses import replace
 
@@ -6,7 +9,13 @@ import numpy as np
 
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.control import ExposureControl
-from shadowcat.adaptive.exposure.counts import CHANCE_USES, NEVER_BANNED, ExposureState, ExposureUpdate
+from shadowcat.adaptive.exposure.counts import (
+    CHANCE_USES,
+    NEVER_BANNED,
+    EndedTest,
+    ExposureState,
+    ExposureUpdate,
+)
 from shadowcat.adaptive.exposure.quota import Quota
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.state import Usage
@@ -25,22 +34,26 @@ class Eligibility:
     ) -> None:
         self.control, self.program, self.state = control, program, state
         self.quota, self.probabilities = Quota(control, state, examinees), state.probabilities()
-        self._draws_itself = state.draw_of == np.arange(program.n_binary)
+        self._draws_itself = state.draws_itself
         rate, ahead = np.asarray(control.max_rate), self.quota.ahead[:, None]
         trusted = rate + TRUST * (state.n + 1) / np.maximum(ahead, 1)
-        self._ceiling = np.where(ahead > 0, trusted, 1)  # (examinees, segments)
+        self._highest_trusted = np.where(ahead > 0, trusted, 1)  # (examinees, segments)
         n = np.maximum(state.n, 1)[:, None]
         over = (state.given - CHANCE_USES) / n - np.reshape(control.max_rate, (-1, 1))
         self.overuse = over.clip(0, 1)  # how far each rate is over the maximum, by segment
 
     def bans(self, rows: Ints, segment: Ints) -> Bools:
         """The ineligible standalone items and passages, for these rows of the batch in their segments."""
-        share = np.minimum(self.probabilities[segment], self._ceiling[rows, segment, None])
+        share = np.minimum(self.probabilities[segment], self._highest_trusted[rows, segment, None])
         return (self.quota.turns[rows] >= share) & self._draws_itself | self.quota.bans[rows]
 
     def with_passage_items(self, bans: Bools) -> Bools:
         """The same bans, with each item of a banned passage marked too."""
         return bans[:, self.state.draw_of] & (self.state.draw_of != NEVER_BANNED)
+
+    def banned_items(self, bans: Bools) -> Bools:
+        """The items that are banned, alone or through their passage."""
+        return self.with_passage_items(bans)[:, : self.program.n_items]
 
     def update(self, log: Log) -> ExposureUpdate:
         control, (row, position, column) = self.control, self._deliveries(log)
@@ -81,7 +94,7 @@ class Eligibility:
             uses=ended.T @ given,
         )
         relaxed = (given & self.quota.bans).sum(axis=0).astype(float)
-        tests = tuple(zip(final.tolist(), given, strict=True)) if control.method == "price" else ()
+        tests = tuple(map(EndedTest, final.tolist(), given)) if control.method == "price" else ()
         return ExposureUpdate(control.fading ** share.sum(axis=0), added, relaxed, tests)
 
     def _deliveries(self, log: Log) -> tuple[Ints, Ints, Ints]:

@@ -8,11 +8,11 @@ import numpy as np
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
 from shadowcat.adaptive.exposure.eligibility import Eligibility, usage_of
-from shadowcat.adaptive.log import Log
+from shadowcat.adaptive.log import KeptShadowTests, Log
 from shadowcat.adaptive.loop.assembler import Assembler
 from shadowcat.adaptive.loop.delivery import Commitments, Delivery
-from shadowcat.adaptive.loop.early_stop import Steering
-from shadowcat.adaptive.loop.open_tests import Running, first_estimates
+from shadowcat.adaptive.loop.open_tests import OpenTests, first_estimates
+from shadowcat.adaptive.loop.rule_progress import RuleProgress
 from shadowcat.adaptive.loop.top_group import TopGroup
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
@@ -34,11 +34,11 @@ class Batch:
         self.design, self.examinees, self._keep_shadow_tests = design, examinees, keep_shadow_tests
         program, pool, n = design.program, design.pool, len(examinees)
         self.exposure = design.exposure_state(exposure)
-        self._draws = (
+        self._eligibility = (
             Eligibility(design.exposure, program, self.exposure, examinees) if design.exposure else None
         )
         self._delivery = Delivery(pool, design.blueprint, program)
-        self._steering = Steering(program, self._delivery.unscored) if design.stop else None
+        self._progress = RuleProgress(program, self._delivery.unscored) if design.stop else None
         self._fewest = design.blueprint.total()[0]
         self._pending: Ints | None = None
 
@@ -49,8 +49,8 @@ class Batch:
             pool, program.longest, 0, examinees, theta, se, evidence, given, available, self.exposure.usage
         )
         self.log = Log.blank(n, program.longest, evidence.grid.points)
-        self._assembler = Assembler(design, self._delivery.field_tests, self._draws, self.log)
-        self._tests = Running(
+        self._assembler = Assembler(design, self._delivery.field_tests, self._eligibility, self.log)
+        self._tests = OpenTests(
             np.arange(n),
             state,
             fixed,
@@ -59,7 +59,7 @@ class Batch:
             assembled_at=theta.copy(),
             segment=np.full(n, -1),
             bans=np.zeros_like(fixed.lower),
-            closing=np.zeros(n, dtype=bool),
+            stopper_met=np.zeros(n, dtype=bool),
             stale=np.zeros(n, dtype=bool),
         )
 
@@ -89,7 +89,7 @@ class Batch:
             due = self._assembler.due(self._tests)
             self._assembler.refresh(self._tests, due)
             self._pending = self._pick(due) if insist is None else self._retrace(due, insist)
-            self._note(self._pending)
+            self._log_choice(self._pending)
         return self._pending
 
     def record(self, scores: Ints) -> None:
@@ -98,7 +98,8 @@ class Batch:
             raise ShadowcatError("no item is waiting for a response: ask for the next item first")
         tests, state, item, log = self._tests, self.state, self._pending, self.log
         top = self.design.pool.items.max_score[item]
-        for bad in np.flatnonzero((scores < MISSING) | (scores > top))[:1]:
+        if (out_of_range := (scores < MISSING) | (scores > top)).any():
+            bad = out_of_range.argmax()
             raise InputError(f"item {state.pool.ids[item[bad]]} is scored 0 to {top[bad]}, not {scores[bad]}")
 
         counted = np.where(self._delivery.unscored[item], MISSING, scores)
@@ -106,10 +107,8 @@ class Batch:
         estimate, scored = self.design.interim.interim(evidence), counted != MISSING
         self._pending, at = None, (tests.row, state.position)
         state.evidence, state.position = evidence, state.position + 1
-        state.theta, state.se = (
-            np.where(scored, estimate.theta, state.theta),
-            np.where(scored, estimate.se, state.se),
-        )
+        state.theta = np.where(scored, estimate.theta, state.theta)
+        state.se = np.where(scored, estimate.se, state.se)
         log.item[at], log.score[at], log.scored[at] = item, scores, scored
         log.theta[at], log.se[at] = state.theta, state.se
 
@@ -117,12 +116,18 @@ class Batch:
         state.given, state.available = self._masks(tests.fixed)
         self._stop(estimate.flagged)
 
+    def simulate_step(self, true_theta: Floats) -> Ints:
+        """Give each open test its next item, answered at the examinee's true θ. Returns the items."""
+        item, uniform = self.next_items(), self.state.streams("response").uniform(1)[:, 0]
+        self.record(self.design.pool.items.draw_scores(item, true_theta[self.rows], uniform))
+        return item
+
     def exposure_update(self) -> ExposureUpdate:
         """What the finished tests add to the exposure state."""
         if not self.finished:
             raise ShadowcatError("only finished tests count towards exposure")
-        if self._draws is not None:
-            return self._draws.update(self.log)
+        if self._eligibility is not None:
+            return self._eligibility.update(self.log)
         usage = usage_of(self.log, len(self.design.pool))
         return ExposureUpdate(np.empty(0), replace(self.exposure, usage=usage))
 
@@ -134,7 +139,7 @@ class Batch:
     def _pick(self, due: Bools) -> Ints:
         tests, state, delivery, selector = self._tests, self.state, self._delivery, self.design.selector
         delivery.close_passages(tests.fixed, self.shadow_tests & ~state.given)
-        urgent = self._steering.urgent(tests.fixed.lower) if self._steering else None
+        urgent = self._progress.urgent(tests.fixed.lower) if self._progress else None
         candidates = delivery.candidates(
             tests.fixed, tests.shadows.chosen, tests.rank, state.position, urgent
         )
@@ -177,8 +182,8 @@ class Batch:
     def _impose(self, item: Ints) -> Ints:
         """Make room for these items, with a new shadow test wherever the latest one has none."""
         tests, state, fixed, rows = self._tests, self.state, self._tests.fixed, np.arange(len(item))
-        for barred in item[state.given[rows, item] | ~fixed.upper[rows, item]][:1]:
-            raise InputError(f"item {state.pool.ids[barred]} cannot come at position {state.position + 1}")
+        if len(barred := item[state.given[rows, item] | ~fixed.upper[rows, item]]):
+            raise InputError(f"item {state.pool.ids[barred[0]]} cannot come at position {state.position + 1}")
         stays = self.design.program.passage_of[item] == fixed.open_passage
         self._delivery.close_passages(fixed, state.available & stays[:, None])
         after = fixed.take(rows)
@@ -188,7 +193,7 @@ class Batch:
         self._assembler.refresh(tests, np.asarray(clashes.any(axis=1)), after)
         return item
 
-    def _note(self, item: Ints) -> None:
+    def _log_choice(self, item: Ints) -> None:
         tests, program, rows = self._tests, self.design.program, np.arange(len(item))
         at, passage = (tests.row, self.state.position), program.passage_of[item]
         column = np.where(passage >= 0, program.n_items + passage, item)
@@ -197,7 +202,8 @@ class Batch:
         self.log.segment[at] = tests.segment
         if self._keep_shadow_tests:
             row, member = np.nonzero(self.shadow_tests)
-            self.log.shadow_tests.append((at[1] + 1, tests.row[row], tests.assembled_at[row], member))
+            kept = KeptShadowTests(self.state.position + 1, tests.row[row], tests.assembled_at[row], member)
+            self.log.shadow_tests.append(kept)
 
     def _short_of_answers(self) -> Bools:
         """Who has skipped items and has yet to answer the minimum. The blueprint holds the others to it."""
@@ -208,15 +214,15 @@ class Batch:
     def _stop(self, at_bound: Bools) -> None:
         tests, state = self._tests, self.state
         reason = np.full(len(state), "", dtype=object)
-        if self._steering is not None:
+        if self._progress is not None:
             for stopper in reversed(self.design.stop):
                 reason[np.asarray(stopper.met(state), dtype=bool)] = stopper.name or type(stopper).__name__
             if not self.design.first_method:
                 reason[at_bound | self._short_of_answers()] = ""
-            closing = reason != ""
-            tests.stale |= (closing != tests.closing) & self._assembler.goals.length_varies
-            tests.closing = closing
-            reason[~self._steering.complete(tests.fixed.lower)] = ""
+            stopper_met = reason != ""
+            tests.stale |= (stopper_met != tests.stopper_met) & self._assembler.priorities.length_varies
+            tests.stopper_met = stopper_met
+            reason[~self._progress.complete(tests.fixed.lower)] = ""
         spent = (reason == "") & ~(self.shadow_tests & ~state.given).any(axis=1)
         if state.position < state.length and (spent & tests.stale).any():
             # The shortest test is over, but its stopper is no longer met: see whether it can go on.

@@ -16,10 +16,14 @@ from shadowcat.pool.pool import Pool
 class Commitments(RowWise):
     """What the items given so far fix in every later shadow test. Masks are (examinees, binary columns)."""
 
-    lower: Bools
-    upper: Bools
+    lower: Bools  # given already
+    upper: Bools  # given already, or still allowed
     open_passage: Ints  # -1 between passages
     unscored_given: Ints
+
+    @property
+    def bounds(self) -> tuple[Bools, Bools]:
+        return self.lower, self.upper
 
 
 class Delivery:

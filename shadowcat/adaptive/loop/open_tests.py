@@ -15,8 +15,8 @@ from shadowcat.mip.shadow.solver import Shadows
 
 
 @dataclass(eq=False)
-class Running(RowWise):
-    """The tests that are still running."""
+class OpenTests(RowWise):
+    """The tests that have not ended, with one row each."""
 
     row: Ints  # in the batch
     state: State
@@ -24,10 +24,10 @@ class Running(RowWise):
     shadows: Shadows
     rank: Floats  # the costs of the latest solve
     assembled_at: Floats  # θ at the latest solve
-    segment: Ints
-    bans: Bools
-    closing: Bools  # a stopper is met, so the shadow test is the shortest that the blueprint allows
-    stale: Bools  # `closing` has changed since the latest solve
+    segment: Ints  # the exposure segment at the latest solve
+    bans: Bools  # the items and passages that are ineligible in that segment
+    stopper_met: Bools  # a stopper is met, so the shadow test is the shortest that the blueprint allows
+    stale: Bools  # `stopper_met` has changed since the latest solve
 
 
 def first_estimates(design: Plan, examinees: Examinees) -> tuple[Evidence, Floats, Floats]:

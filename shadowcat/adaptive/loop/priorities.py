@@ -5,12 +5,12 @@ import numpy as np
 from shadowcat.adaptive.exposure.eligibility import Eligibility
 from shadowcat.adaptive.exposure.prices import discounts, price_costs, surcharged
 from shadowcat.adaptive.loop.field_test import FieldTests
-from shadowcat.adaptive.loop.open_tests import Running
+from shadowcat.adaptive.loop.open_tests import OpenTests
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import ShadowcatError
-from shadowcat.mip.shadow.objective import Objective
+from shadowcat.mip.shadow.objective import ShadowObjective
 
 # Where a ban has to go, a rate 1 / this further over the maximum outweighs any gain in an item's value.
 # Otherwise the most informative item would lose its ban every time, and be seen by nearly everyone.
@@ -19,20 +19,20 @@ OVERUSE_WEIGHT = 20
 TURN_WEIGHT = 10
 
 
-class Goals:
-    def __init__(self, design: Plan, field_tests: FieldTests, draws: Eligibility | None) -> None:
-        self.selector, self.field_tests, self.draws = design.selector, field_tests, draws
+class Priorities:
+    def __init__(self, design: Plan, field_tests: FieldTests, eligibility: Eligibility | None) -> None:
+        self.selector, self.field_tests, self.eligibility = design.selector, field_tests, eligibility
         fewest, most = design.blueprint.total()
         self.length_varies = fewest < most
         self._prices: Floats | None = None
-        if draws is not None and (counts := draws.state).prices is not None:
-            rate, priced = np.reshape(draws.control.max_rate, (-1, 1)), counts.draws_itself
+        if eligibility is not None and (counts := eligibility.state).prices is not None:
+            rate, priced = np.reshape(eligibility.control.max_rate, (-1, 1)), counts.draws_itself
             self._prices = surcharged(counts.prices, rate, counts.ended[:, None], counts.uses) * priced
-            self._discounts = discounts(draws.quota.turns) * priced
+            self._discounts = discounts(eligibility.quota.turns) * priced
 
-    def objective(self, tests: Running) -> Objective:
-        """`closing` examinees get the shortest test that is left, and the others the longest."""
-        state, closing = tests.state, tests.closing
+    def objective(self, tests: OpenTests) -> ShadowObjective:
+        """`stopper_met` examinees get the shortest test that is left, and the others the longest."""
+        state, stopper_met = tests.state, tests.stopper_met
         values, penalty, avoided = self._values(state), state.examinees.penalty, state.examinees.avoided
         tiers = []  # weakest first
         if (mask := self.selector.mask(state)) is not None:
@@ -42,23 +42,23 @@ class Goals:
                 tiers[0] = tiers[0] & ~self.field_tests.unscored
             tiers.append(self.field_tests.turns(state.examinees.index))
         if self.length_varies:
-            tiers.append(np.broadcast_to(-closing.view(np.int8)[:, None], values.shape))
-        if self.draws is not None:
-            quota, bans = self.draws.quota, tests.bans & ~tests.fixed.lower
+            tiers.append(np.broadcast_to(-stopper_met.view(np.int8)[:, None], values.shape))
+        if self.eligibility is not None:
+            quota, bans = self.eligibility.quota, tests.bans & ~tests.fixed.lower
             over_quota = bans & quota.bans[tests.row]
-            tiers.append(-(bans if self.draws.control.method == "hard" else over_quota).view(np.int8))
+            tiers.append(-(bans if self.eligibility.control.method == "hard" else over_quota).view(np.int8))
             if (prices := self._prices) is None:
-                penalty = _added(_ban_costs(self.draws, bans, tests.segment, values), penalty)
+                penalty = _added(_ban_costs(self.eligibility, bans, tests.segment, values), penalty)
             else:
-                shares = self.draws.control.shares(state.evidence.grid.points, state.evidence.posterior)
+                shares = self.eligibility.control.shares(state.evidence.grid.points, state.evidence.posterior)
                 penalty = _added(price_costs(prices, shares, self._discounts[tests.row], values), penalty)
             if over_quota.any():
                 penalty = _added(TURN_WEIGHT * _spread(values) * quota.turns[tests.row] * over_quota, penalty)
         if avoided is not None:
             tiers.append(-avoided.view(np.int8))
         if self.length_varies:
-            tiers.append(np.broadcast_to(~closing[:, None], values.shape))
-        return Objective(values, penalty, tuple(tiers))
+            tiers.append(np.broadcast_to(~stopper_met[:, None], values.shape))
+        return ShadowObjective(values, penalty, tuple(tiers))
 
     def _values(self, state: State) -> Floats:
         values = np.asarray(self.selector.values(state), dtype=float)
@@ -72,19 +72,17 @@ class Goals:
         return self.field_tests.revalued(values, state.examinees) if self.field_tests else values
 
 
-def _ban_costs(draws: Eligibility, bans: Bools, segment: Ints, values: Floats) -> Floats | None:
+def _ban_costs(eligibility: Eligibility, bans: Bools, segment: Ints, values: Floats) -> Floats | None:
     """What giving up each ban costs, for items and passages, besides the hard form's tier."""
-    control, n_items = draws.control, values.shape[1]
+    control, n_items = eligibility.control, values.shape[1]
     if control.big_m is not None:
-        return control.big_m * draws.with_passage_items(bans)[:, :n_items].astype(float)
-    overuse = draws.overuse[segment] * bans
+        return control.big_m * eligibility.banned_items(bans).astype(float)
+    overuse = eligibility.overuse[segment] * bans
     if control.method == "hard" and not overuse.any():
         return None
     cost = OVERUSE_WEIGHT * _spread(values) * overuse
     if control.method != "hard":
-        cost[:, :n_items] += (1 + np.ptp(values, axis=1, keepdims=True)) * draws.with_passage_items(bans)[
-            :, :n_items
-        ]
+        cost[:, :n_items] += (1 + np.ptp(values, axis=1, keepdims=True)) * eligibility.banned_items(bans)
     return cost
 
 

@@ -7,8 +7,8 @@ from .criteria import KullbackLeibler as KullbackLeibler
 from .criteria import PosteriorWeighted as PosteriorWeighted
 from .criteria import Progressive as Progressive
 from .criteria import TargetInformation as TargetInformation
+from .information import IntervalInfo as IntervalInfo
 from .information import MaxInfo as MaxInfo
-from .interval import IntervalInfo as IntervalInfo
 from .randomesque import FiveFourThreeTwoOne as FiveFourThreeTwoOne
 from .randomesque import Randomesque as Randomesque
 from .simple import Linear as Linear

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.adaptive.selectors.checks import require_choice
-from shadowcat.adaptive.selectors.quota import QuotaSelector
+from shadowcat.adaptive.selectors.information import RateLimited
 from shadowcat.adaptive.selectors.stratified import even_groups
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints
@@ -18,7 +18,7 @@ DEFAULT_BANDS = 10
 
 
 @dataclass(frozen=True)
-class Cluster(QuotaSelector):
+class Cluster(RateLimited):
     """The most informative item of the best cluster that has any left (Meneghetti and Aquino).
 
     `clusters` is an attribute's name, or one label an item. The default is the CLUSTER attribute, or ten

@@ -103,7 +103,7 @@ class FixedTheta(Selector):
         theta = np.asarray(self.theta)
         if theta.dtype.kind not in "iuf" or theta.ndim > 1 or not theta.size or not np.isfinite(theta).all():
             raise InputError("the fixed θ must be a finite number, or a list of one for each examinee")
-        vars(self).update(theta=tuple(map(float, theta)) if theta.ndim else float(theta))
+        object.__setattr__(self, "theta", tuple(map(float, theta)) if theta.ndim else float(theta))
 
     def values(self, state: State) -> Floats:
         if not isinstance(self.theta, tuple):
@@ -134,9 +134,8 @@ class KullbackLeibler(Selector):
             for at, (theta, delta) in enumerate(distinct):
                 p = family.derivatives(np.append(theta, theta + delta * NODES)[:, None])[0]
                 log_p = np.log(p, out=np.full_like(p, IMPOSSIBLE), where=p > 0)
-                values[at, members] = delta * (p[:, 0] * (2 * log_p[:, 0] - WEIGHTS @ log_p[:, 1:])).sum(
-                    axis=0
-                )
+                by_score = p[:, 0] * (2 * log_p[:, 0] - WEIGHTS @ log_p[:, 1:])
+                values[at, members] = delta * by_score.sum(axis=0)
         return values[row.ravel()]
 
 

@@ -114,13 +114,9 @@ class SympsonHetter(Selector):
             aim = np.maximum(rate * (1 - margin), min(mean_exposure, rate))
             chance = (aim / np.maximum(selected, aim)).clip(LEAST_PROBABILITY).round(4)
             found = dict(zip(ids[chance < 1], chance[chance < 1].tolist(), strict=True))
-        settings = {
-            **vars(self),
-            "max_rate": rate,
-            "probabilities": found,
-            "population": self._population(design),
-        }
-        return _Calibrated(**settings, asked=self)
+        return _Calibrated(
+            rate, found, self._population(design), self.rounds, self.examinees, self.seed, self
+        )
 
     def _population(self, design: Simulatable) -> tuple[float, float]:
         mean, sd = design.prior.moments()
@@ -160,9 +156,7 @@ class SympsonHetter(Selector):
             mask = design.selector.mask(batch.state)
             passed += len(part) if mask is None else mask.sum(axis=0)
             while not batch.finished:
-                item, uniform = batch.next_items(), batch.state.streams("response").uniform(1)[:, 0]
-                given += np.bincount(item, minlength=len(items))
-                batch.record(items.draw_scores(item, theta[part[batch.rows]], uniform))
+                given += np.bincount(batch.simulate_step(theta[part]), minlength=len(items))
         return np.stack([given, passed])
 
 

@@ -23,8 +23,9 @@ def explain(system: System) -> Conflict:
     # A rule that the pool cannot supply even alone is the plainest conflict there is.
     most, least = model.matrix.maximum(0).sum(axis=1), model.matrix.minimum(0).sum(axis=1)
     beyond = (most < model.row_lower - 1e-6) | (least > model.row_upper + 1e-6)
-    rules, minimal = [rule for rule, rows in hard.rows_of.items() if beyond[rows].any()][:1], True
-    if not rules:
+    if impossible := [rule for rule, rows in hard.rows_of.items() if beyond[rows].any()]:
+        rules, minimal = impossible[:1], True
+    else:
         rules, minimal = minimal_conflict(list(hard.rows_of), lambda some: is_feasible(hard.with_only(some)))
     changes, smallest = smallest_change(system, rules)
     return Conflict(tuple(demand_of(system, rule) for rule in rules), changes, minimal, smallest)

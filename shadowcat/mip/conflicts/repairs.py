@@ -9,7 +9,7 @@ from scipy import sparse
 from shadowcat.arrays import Floats
 from shadowcat.blueprint import rules
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS
-from shadowcat.blueprint.checker import findings
+from shadowcat.blueprint.checker import Finding, findings
 from shadowcat.mip.conflicts.search import Change
 from shadowcat.mip.model.extend import Builder
 from shadowcat.mip.model.merged import solve_merged
@@ -17,9 +17,8 @@ from shadowcat.mip.model.program import Model
 from shadowcat.mip.model.system import System
 
 SWITCH_OFF = 1000.0  # the cost of dropping a rule that has no bounds, where moving a count by one costs 1
-SURCHARGE = (
-    1e-3  # breaks ties: in favour of the conflict's own rules, then of large bounds, which feel it less
-)
+# Breaks ties: in favour of the conflict's own rules, then of large bounds, which feel a change less.
+SURCHARGE = 1e-3
 MAX_NODES = 500
 
 
@@ -63,14 +62,15 @@ def _elastic(system: System, conflict: Collection[str]) -> Model:
 
 def _changes(system: System, x: Floats) -> Iterator[Change]:
     """The bounds that let this solution pass the checker."""
-    missed: dict[tuple[str, str], tuple[float, float, list[float]]] = {}
+    missed: dict[tuple[str, str], list[Finding]] = {}
     for scope in system.scopes:
         items = np.concatenate([system.items(x, block) for block in scope.blocks])
         for f in findings(system.pool, scope.blueprint, items[None]):
             if f.rule in system.separable.rows_of and not f.met[0]:
                 key = f.rule, f.quantity if f.rule == PASSAGE_BOUNDS else ""
-                missed.setdefault(key, (f.lb, f.ub, []))[2].append(float(f.value[0]))
-    for (name, quantity), (lb, ub, values) in missed.items():
+                missed.setdefault(key, []).append(f)
+    for (name, quantity), misses in missed.items():
+        lb, ub, values = misses[0].lb, misses[0].ub, [float(f.value[0]) for f in misses]
         rule = system.rules.get(name)
         if rule is not None and not isinstance(rule, rules.Bounded):
             yield Change(name, "switch it off")

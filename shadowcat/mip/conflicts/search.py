@@ -92,12 +92,12 @@ def minimal_conflict(
 
     This is Junker's QuickXplain, which favours early rules. `feasible` gives None where it cannot tell.
     """
-    verdicts: list[bool | None] = []
+    answers: list[bool | None] = []
 
     def needed(kept: list[str], grew: bool, candidates: list[str]) -> list[str]:
         if grew:
-            verdicts.append(feasible(kept))
-            if verdicts[-1] is False:
+            answers.append(feasible(kept))
+            if answers[-1] is False:
                 return []
         if len(candidates) <= 1:
             return candidates
@@ -105,4 +105,4 @@ def minimal_conflict(
         late = needed(kept + early, True, late)
         return needed(kept + late, bool(late), early) + late
 
-    return needed([], False, list(rules)), None not in verdicts
+    return needed([], False, list(rules)), None not in answers

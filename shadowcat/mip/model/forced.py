@@ -11,7 +11,7 @@ from shadowcat.mip.model.program import Model
 
 
 def forced_columns(model: Model, n: int, time_limit: float = TIME_LIMIT) -> Bools:
-    """Among the first n. Each solve finds the test with the fewest suspects, and clears the others."""
+    """Among the first n. A suspect is a column that every test so far has held; each solve avoids them."""
     suspects, cost = np.ones(n, dtype=bool), np.zeros(len(model.cost))
     while suspects.any():
         found = solve_mip(replace(model, cost=cost), time_limit=time_limit)

@@ -16,6 +16,7 @@ def solve_merged(model: Model, time_limit: float = TIME_LIMIT, **settings: Any) 
     """Takes the settings of `solve_mip`."""
     height, width = model.matrix.shape
     plain = model.integer & (model.lower == 0) & np.isfinite(model.upper)
+    # Equal columns have equal random projections, so one sort finds them without comparing any pair.
     probe = np.random.default_rng(0).random((2, height + 1))
     fingerprint = (probe[0] + 1j * probe[1])[1:] @ model.matrix + probe[0, 0] * model.cost
     alone = np.where(plain, -1, np.arange(width))
@@ -62,13 +63,13 @@ def any_solution(model: Model, time_limit: float = TIME_LIMIT) -> Solution:
     if model.satisfied_by(model.lower):
         return Solution("optimal", model.lower)
     # Once the columns are merged, presolve costs more than it saves.
-    aimless = replace(model, cost=np.zeros_like(model.cost))
-    return solve_merged(
-        aimless, time_limit, options={"presolve": "off"} if len(model.row_lower) < 100 else {}
-    )
+    options = {"presolve": "off"} if len(model.row_lower) < 100 else {}
+    return solve_merged(replace(model, cost=np.zeros_like(model.cost)), time_limit, options=options)
 
 
 def is_feasible(model: Model, time_limit: float = TIME_LIMIT) -> bool | None:
     """None where the time ran out first."""
     found = any_solution(model, time_limit)
-    return True if found.x is not None else False if found.status == "infeasible" else None
+    if found.x is not None:
+        return True
+    return False if found.status == "infeasible" else None

@@ -6,7 +6,9 @@ from scipy import sparse
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.mip.model.program import Model
 
-DENSE_CELLS = 500_000
+DENSE_CELLS = (
+    500_000  # a table of counts this small is kept dense, which saves the overhead of sparse products
+)
 SLACK = 1e-10
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,11 @@ class Scope:
     blueprint: Blueprint
     blocks: tuple[int, ...] = (0,)
     name: str = ""
+
+
+class _Compiled(NamedTuple):
+    model: Model
+    rows: list[Row]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +60,7 @@ class System:
         return np.flatnonzero(x[self.columns(block)[: len(self.pool)]] > 0.5)
 
     @cached_property
-    def _compiled(self) -> tuple[Model, list[Row]]:
+    def _compiled(self) -> _Compiled:
         builder, rows = Builder(), list[Row]()
         for block in self.blocks:
             builder.add_columns(_within(block, self.names), upper=1, integer=True)
@@ -74,16 +80,16 @@ class System:
             rows += program.rows
         if self.links is not None:
             self.links(builder, self)
-        return builder.build(), rows
+        return _Compiled(builder.build(), rows)
 
     @property
     def model(self) -> Model:
-        return self._compiled[0]
+        return self._compiled.model
 
     @property
     def rows(self) -> list[Row]:
         """The model's first rows; those of `links` follow."""
-        return self._compiled[1]
+        return self._compiled.rows
 
     @cached_property
     def rules(self) -> dict[str, Rule]:
@@ -107,13 +113,8 @@ class System:
     @cached_property
     def separable(self) -> "System":
         """The hard rules, each stated so that it means the same whichever others are dropped or changed."""
-        return replace(
-            self,
-            scopes=tuple(
-                replace(scope, blueprint=Blueprint(map(_separable, scope.blueprint.rules)))
-                for scope in self.scopes
-            ),
-        )
+        scopes = (replace(s, blueprint=Blueprint(map(_separable, s.blueprint.rules))) for s in self.scopes)
+        return replace(self, scopes=tuple(scopes))
 
 
 def _separable(rule: Rule) -> Rule:

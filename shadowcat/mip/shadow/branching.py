@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.mip.shadow.nodes import Nodes, Relaxed
+from shadowcat.mip.shadow.nodes import Relaxed, SearchNodes
 from shadowcat.mip.shadow.relaxation import TOLERANCE, Relaxation
 
 # Past this many nodes of one test, HiGHS's MIP solver with its cuts is the quicker.
@@ -35,12 +35,17 @@ class Incumbents:
 
 
 def branch(
-    relaxation: Relaxation, cost: Floats, roots: Nodes, relaxed: Relaxed, best: Incumbents, time_limit: float
+    relaxation: Relaxation,
+    cost: Floats,
+    roots: SearchNodes,
+    relaxed: Relaxed,
+    best: Incumbents,
+    time_limit: float,
 ) -> None:
     """Improve `best`, and mark the tests whose optimum is proved within the limits."""
     heaps: dict[int, list[Any]] = {int(test): [] for test in roots.test}
     explored, serial = dict.fromkeys(heaps, 0), itertools.count()
-    nodes, max_nodes = roots, MAX_NODES // (PASSAGE_NODE if relaxation.structure.passages else 1)
+    nodes, max_nodes = roots, MAX_NODES // (PASSAGE_NODE if relaxation.presolved.passages else 1)
     while True:
         best.offer(nodes.test[relaxed.solved], nodes.point[relaxed.solved], relaxed.bound[relaxed.solved])
         lead = relaxed.bound - best.value[nodes.test]
@@ -57,7 +62,7 @@ def branch(
                 relaxed.split[rows].tolist(),
                 masks,
                 parents.tight,
-                parents.propped,
+                parents.artificial,
                 parents.duals,
                 strict=False,
             )
@@ -83,7 +88,9 @@ def branch(
         np.add.at(best.seconds, nodes.test, (time.perf_counter() - began) / len(nodes.test))
 
 
-def _tightened(relaxation: Relaxation, cost: Floats, nodes: Nodes, margin: Floats, lead: Floats) -> Nodes:
+def _tightened(
+    relaxation: Relaxation, cost: Floats, nodes: SearchNodes, margin: Floats, lead: Floats
+) -> SearchNodes:
     """Fix the columns that no better test can change, and start again from a small working set."""
     relaxation.fix_columns(nodes, margin, lead)
     nodes.working[:] = False
@@ -91,11 +98,11 @@ def _tightened(relaxation: Relaxation, cost: Floats, nodes: Nodes, margin: Float
     return nodes
 
 
-def _children(wave: list[Any]) -> Nodes:
-    _, _, test, column, masks, tight, propped, duals = (
+def _children(wave: list[Any]) -> SearchNodes:
+    _, _, test, column, masks, tight, artificial, duals = (
         np.array(part + part) for part in zip(*wave, strict=True)
     )
     lower, upper, point, working, basic = np.ascontiguousarray(masks.transpose(1, 0, 2))
     rows = np.arange(len(test))
     lower[rows, column] = upper[rows, column] = point[rows, column] = rows < len(wave)
-    return Nodes(test, lower, upper, point, working, basic, tight, propped, duals, column)
+    return SearchNodes(test, lower, upper, point, working, basic, tight, artificial, duals, column)

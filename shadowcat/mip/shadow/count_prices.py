@@ -1,7 +1,7 @@
 """Prices for the rows that count items, found by sorting.
 
 A row that must hold k items is rightly priced between the worth of its kth best item and the next, after
-what they pay their other rows. Rows that share no item are a family, and one sort prices them all.
+what they pay their other rows. Rows that share no item are a group, and one sort prices them all.
 """
 
 from itertools import pairwise
@@ -10,27 +10,27 @@ import numpy as np
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.mip.shadow.objective import MAX_COST, VALUE_SCALE
-from shadowcat.mip.shadow.presolved import Structure
+from shadowcat.mip.shadow.presolved import Presolved
 
-MAX_ROWS, MAX_FAMILIES = 128, 12  # other rows keep the prices that HiGHS last gave them
-FEW_ITEMS = 10  # a smaller family, or a smaller row among hundreds, binds too seldom to be worth a sort
+MAX_ROWS, MAX_GROUPS = 128, 12  # other rows keep the prices that HiGHS last gave them
+FEW_ITEMS = 10  # a smaller group, or a smaller row among hundreds, binds too seldom to be worth a sort
 ROOM = 0.015 * VALUE_SCALE  # a price keeps this far from both ends of its range, where the range allows
-OVERSHOOT = 0.7  # of that room, since the other families undo part of each move
-FAR = 20 * MAX_COST  # keeps the rows of a family apart in its sort
+OVERSHOOT = 0.7  # of that room, since the other groups undo part of each move
+FAR = 20 * MAX_COST  # keeps the rows of a group apart in its sort
 
 
-class Families:
-    def __init__(self, structure: Structure) -> None:
-        families = _families(structure) if structure.passages is None else []
-        self.rows = np.array([row for family in families for row in family], dtype=int)
-        starts = np.cumsum([0, *map(len, families)])
+class DisjointRows:
+    def __init__(self, presolved: Presolved) -> None:
+        groups = _disjoint_groups(presolved) if presolved.passages is None else []
+        self.rows = np.array([row for group in groups for row in group], dtype=int)
+        starts = np.cumsum([0, *map(len, groups)])
         self._spans = [slice(*ends) for ends in pairwise(starts)]
-        family = np.repeat(np.arange(len(families)), np.diff(starts))
-        self._family_start = starts[family]
-        # Each column's row in each family, as a place in `rows`; one past the end where it has none.
-        self._place = np.full((len(families), len(structure.reach)), len(self.rows))
-        entries = structure.rows[self.rows].tocoo()
-        self._place[family[entries.row], entries.col] = entries.row
+        group = np.repeat(np.arange(len(groups)), np.diff(starts))
+        self._group_start = starts[group]
+        # Each column's row in each group, as a place in `rows`; one past the end where it has none.
+        self._place = np.full((len(groups), len(presolved.reach)), len(self.rows))
+        entries = presolved.rows[self.rows].tocoo()
+        self._place[group[entries.row], entries.col] = entries.row
 
     def priced(
         self, column: Ints, loss: Floats, price: Floats, room_left: tuple[Floats, Floats], sweeps: int
@@ -38,7 +38,7 @@ class Families:
         """Better prices for `rows`, judged by these columns of each test, which lose `loss` at `price`."""
         (n, width), m = column.shape, len(self.rows)
         every, loss = np.arange(n), loss.clip(-FAR / 4, FAR / 4)
-        # From here, arrays over rows are (rows, tests), so that a family's part is contiguous.
+        # From here, arrays over rows are (rows, tests), so that a group's part is contiguous.
         price, (fewest, most) = price.T.copy(), (bound.T.astype(int) for bound in room_left)
         fewest[fewest == 0] = -1  # a bound that cannot be broken needs no price
         place = self._place.take(column, axis=1)
@@ -47,7 +47,7 @@ class Families:
         place += every[:, None]
         count = np.bincount(place.ravel(), minlength=(m + 1) * n).reshape(-1, n)[:m]
         first = count.cumsum(axis=0) - count
-        first += every * width - first[self._family_start]
+        first += every * width - first[self._group_start]
 
         # A price is held between the items on either side of the upper bound, and of the lower bound.
         rank = np.stack([most, most - 1, fewest, fewest - 1])
@@ -83,18 +83,19 @@ def _inside(old: Floats, low: Floats, high: Floats) -> Floats:
     return new
 
 
-def _families(structure: Structure) -> list[list[int]]:
+def _disjoint_groups(presolved: Presolved) -> list[list[int]]:
     """The largest hard rows that count items, in groups that share no item."""
-    matrix = structure.rows
+    matrix = presolved.rows
     size = np.diff(matrix.indptr)
-    counts = np.flatnonzero(structure.hard & ((matrix == 1).sum(axis=1) == size))
+    counts = np.flatnonzero(presolved.hard & ((matrix == 1).sum(axis=1) == size))
     if len(counts) > MAX_ROWS:
         counts = counts[size[counts] >= FEW_ITEMS]
-    families: list[list[int]] = [[] for _ in range(MAX_FAMILIES)]
-    covered = np.zeros((MAX_FAMILIES, matrix.shape[1]), dtype=bool)
+    groups: list[list[int]] = [[] for _ in range(MAX_GROUPS)]
+    covered = np.zeros((MAX_GROUPS, matrix.shape[1]), dtype=bool)
     for row in counts[np.argsort(-size[counts], kind="stable")][:MAX_ROWS].tolist():
         members = matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
-        for family in np.flatnonzero(~covered[:, members].any(axis=1))[:1]:
-            families[family].append(row)
-            covered[family, members] = True
-    return [rows for rows, items in zip(families, covered, strict=True) if items.sum() >= FEW_ITEMS]
+        if (fits := ~covered[:, members].any(axis=1)).any():
+            group = int(fits.argmax())
+            groups[group].append(row)
+            covered[group, members] = True
+    return [rows for rows, items in zip(groups, covered, strict=True) if items.sum() >= FEW_ITEMS]

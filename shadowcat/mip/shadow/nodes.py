@@ -6,8 +6,8 @@ from shadowcat.arrays import Bools, Floats, Ints, RowWise
 
 
 @dataclass(eq=False)
-class Nodes(RowWise):
-    """Masks are over all columns; `tight`, `propped` and `duals` are over rows."""
+class SearchNodes(RowWise):
+    """Masks are over all columns; `tight`, `artificial` and `duals` are over rows."""
 
     test: Ints  # its row of the costs
     lower: Bools
@@ -16,7 +16,7 @@ class Nodes(RowWise):
     working: Bools  # must make the restricted program feasible
     basic: Bools
     tight: Bools
-    propped: Bools  # tight rows whose dual is a price that no basic column accounts for
+    artificial: Bools  # tight rows whose dual is a price that no basic column accounts for
     duals: Floats
     branched: Ints  # the column just fixed, or -1. It may be undone at a cost, so no block is infeasible
 

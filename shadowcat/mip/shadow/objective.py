@@ -21,7 +21,7 @@ TIE_BREAK = 5e-7
 
 
 @dataclass(frozen=True, eq=False)
-class Objective(RowWise):
+class ShadowObjective(RowWise):
     """One row an examinee."""
 
     values: Floats  # of the items
@@ -40,12 +40,14 @@ class Costs(NamedTuple):
     cut: Floats  # what squeezing took from each column's penalty or weight; empty where no row is squeezed
 
 
-def merits(program: Program, objective: Objective, count_values: bool = True) -> Floats:
+def merits(program: Program, objective: ShadowObjective, count_values: bool = True) -> Floats:
     """What each column adds below the tiers: its value, less its penalty or the weight of its miss."""
     return _merits(program, objective, _extent(objective.values)[0], count_values)
 
 
-def costs(program: Program, objective: Objective, count_values: bool = True, may_cut: bool = True) -> Costs:
+def costs(
+    program: Program, objective: ShadowObjective, count_values: bool = True, may_cut: bool = True
+) -> Costs:
     """Weigh each tier above all that comes before it. Where that would drown the values, squeeze the weights.
 
     Squeezing also cuts very large penalties and weights of misses, if it `may_cut`.
@@ -88,7 +90,7 @@ def costs(program: Program, objective: Objective, count_values: bool = True, may
     return Costs(cost, unit[:, 0], squeezed, cut)
 
 
-def tier_costs(program: Program, objective: Objective) -> tuple[Floats, Bools]:
+def tier_costs(program: Program, objective: ShadowObjective) -> tuple[Floats, Bools]:
     """Costs that rank whole tests by the tiers, and whether the weakest tier is clear of the tolerances."""
     largest = _extent(objective.values)[0]
     cost = np.zeros((len(largest), len(program.model.cost)))
@@ -110,7 +112,7 @@ def _extent(values: Floats) -> tuple[Floats, Floats]:
     return largest, lowest
 
 
-def _merits(program: Program, objective: Objective, largest: Floats, count_values: bool) -> Floats:
+def _merits(program: Program, objective: ShadowObjective, largest: Floats, count_values: bool) -> Floats:
     values, n_items = objective.values, program.n_items
     cost = np.empty((len(values), len(program.model.cost)))
     item_cost = np.abs(values, out=cost[:, :n_items])
@@ -126,7 +128,7 @@ def _merits(program: Program, objective: Objective, largest: Floats, count_value
 
 
 def _outweighing(
-    program: Program, objective: Objective, span: Floats, peak: Floats
+    program: Program, objective: ShadowObjective, span: Floats, peak: Floats
 ) -> tuple[list[Floats], Floats]:
     """A weight for each tier that exceeds `span` and all weaker tiers together; and the largest cost then."""
     weights = []

@@ -9,12 +9,12 @@ from scipy import sparse
 
 from shadowcat.arrays import Bools, Floats, Ints, places
 from shadowcat.mip.model.program import Program
-from shadowcat.mip.shadow.nodes import Nodes
-from shadowcat.mip.shadow.presolve import Presolved
+from shadowcat.mip.shadow.nodes import SearchNodes
+from shadowcat.mip.shadow.presolve import Reductions
 
 
 class Passages:
-    def __init__(self, program: Program, tight: Presolved) -> None:
+    def __init__(self, program: Program, tight: Reductions) -> None:
         n, self.n_items = program.n_passages, program.n_items
         self.columns = slice(program.n_items, program.n_binary)
         self.of_item = program.passage_of
@@ -33,8 +33,8 @@ class Passages:
         self.link[np.minimum(*(matrix.indices[matrix.indptr[pairs] + k] for k in (0, 1)))] = pairs
         # A passage takes its `fewest` best items at any loss, those up to `most` at a gain, and no others.
         rank = np.arange(self.items.shape[1])
-        self._floor = np.where(rank < tight.most[:, None], -np.inf, 0)
-        self._ceiling = np.where(rank < tight.fewest[:, None], np.inf, 0)
+        self._lowest = np.where(rank < tight.most[:, None], -np.inf, 0)
+        self._highest = np.where(rank < tight.fewest[:, None], np.inf, 0)
         self._linked = np.flatnonzero(self.link >= 0)
         self._item_sum, self._row_sum = _summing(self.of_item, n), _summing(self.of_row, n)
         self._link_sum = _summing(self.of_item[self._linked], n)
@@ -43,7 +43,7 @@ class Passages:
         """One flag a passage, copied to its items."""
         return flags.take(self.of_item, axis=1) & (self.of_item >= 0)
 
-    def price(self, loss: Floats, fixed: Bools, nodes: Nodes) -> None:
+    def price(self, loss: Floats, fixed: Bools, nodes: SearchNodes) -> None:
         """Give each passage outside the working set the loss of itself and its items together."""
         items, own = slice(self.n_items), self.columns
         outside, is_open = ~nodes.working[:, own], nodes.point[:, own]
@@ -51,13 +51,13 @@ class Passages:
         np.copyto(padded[:, items], loss[:, items], where=nodes.upper[:, items])
         ranked = padded.take(self.items, axis=1)
         ranked.sort(axis=2)
-        best = ranked.clip(self._floor, self._ceiling, out=ranked) @ np.ones(ranked.shape[2])
+        best = ranked.clip(self._lowest, self._highest, out=ranked) @ np.ones(ranked.shape[2])
         block, item = places(nodes.point[:, items] & (self.of_item >= 0))
         present = np.bincount(block * len(self.items) + self.of_item[item], loss[block, item], best.size)
         loss[:, own] += np.where(outside, np.where(is_open, present.reshape(best.shape), best), 0)
         fixed[:, items] |= self.on_items(outside & ~is_open)
 
-    def shed(self, nodes: Nodes) -> None:
+    def shed(self, nodes: SearchNodes) -> None:
         """Take passages out of the basis where it stays a basis; keep the others in the working set."""
         items, own, links = slice(self.n_items), self.columns, self.link[self._linked]
         tight, basic = nodes.tight[:, links], nodes.basic[:, self._linked]
@@ -76,7 +76,7 @@ class Passages:
         nodes.duals *= nodes.tight
         nodes.working[:, own] |= nodes.basic[:, own] | ~(idle | nodes.point[:, own])
 
-    def tie(self, nodes: Nodes, block: Ints, column: Ints, wanted: Bools) -> None:
+    def tie(self, nodes: SearchNodes, block: Ints, column: Ints, wanted: Bools) -> None:
         """Start the wanted items of working passages as equal to their passage, which saves a pivot each."""
         at = np.flatnonzero(wanted & (self.link[column] >= 0))
         block, column = block[at], column[at]

@@ -11,7 +11,7 @@ from shadowcat.mip.shadow.cliques import merge_enemies
 
 
 @dataclass(frozen=True, eq=False)
-class Presolved:
+class Reductions:
     """Rows that force their columns have become bounds, and rows that cannot bind are gone."""
 
     matrix: sparse.csr_array
@@ -25,7 +25,7 @@ class Presolved:
     most: Ints
 
 
-def presolve(program: Program) -> Presolved:
+def presolve(program: Program) -> Reductions:
     model, matrix = program.model, program.model.matrix
     soft = abs(matrix) @ ~model.integer > 0
     whole = ~soft & (abs(matrix - matrix.rint()).sum(axis=1) == 0)
@@ -59,7 +59,7 @@ def presolve(program: Program) -> Presolved:
     kept = np.flatnonzero((least < lower) | (greatest > upper))
     boxed_lower = np.where(np.isfinite(lower), lower, np.minimum(least, upper))
     boxed_upper = np.where(np.isfinite(upper), upper, np.maximum(greatest, lower))
-    return Presolved(
+    return Reductions(
         matrix[kept],
         boxed_lower[kept],
         boxed_upper[kept],

@@ -14,7 +14,7 @@ from shadowcat.mip.shadow.presolve import presolve
 DENSE_ROW = 0.01
 
 
-class Structure:
+class Presolved:
     def __init__(self, program: Program) -> None:
         tight = presolve(program)
         self.n_items, self.n_binary, self.reach = program.n_items, program.n_binary, program.model.upper
@@ -32,7 +32,7 @@ class Structure:
         self._dense, self._is_sparse = np.flatnonzero(dense), ~dense
         self._dense_rows = rows[self._dense].toarray()
 
-    def narrowed(self, column: Ints, keep: Bools) -> tuple["Structure", Ints]:
+    def narrowed(self, column: Ints, keep: Bools) -> tuple["Presolved", Ints]:
         """A program without passages, on these columns alone; and its rows, which include those to `keep`."""
         part, matrix = copy(self), self.columns[:, column].tocsr()
         row = np.flatnonzero(keep | self.never_empty | (np.diff(matrix.indptr) > 0))

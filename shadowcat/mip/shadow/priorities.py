@@ -14,7 +14,7 @@ from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.mip.model.extend import Builder
 from shadowcat.mip.model.highs import solve_mip
 from shadowcat.mip.model.program import ROW_TOLERANCE, Model, Solution
-from shadowcat.mip.shadow.objective import TIE_BREAK, VALUE_SCALE, Objective, costs, merits, tier_costs
+from shadowcat.mip.shadow.objective import TIE_BREAK, VALUE_SCALE, ShadowObjective, costs, merits, tier_costs
 from shadowcat.mip.shadow.relaxation import TOLERANCE
 from shadowcat.mip.shadow.solver import Shadows, ShadowSolver
 
@@ -24,7 +24,7 @@ LARGEST_COST = 1e12  # in the MIP solver
 
 
 def solve_by_priority(
-    solver: ShadowSolver, objective: Objective, bounds: tuple[Bools, Bools], start: Shadows
+    solver: ShadowSolver, objective: ShadowObjective, bounds: tuple[Bools, Bools], start: Shadows
 ) -> tuple[Shadows, Floats]:
     """The best test of each examinee, and costs that rank its columns as the objective does."""
     program, (lower, upper) = solver.program, bounds
@@ -55,19 +55,19 @@ def solve_by_priority(
 def _pays(solver: ShadowSolver, cut: Floats, bounds: tuple[Bools, Bools], chosen: Bools) -> Bools:
     """Whether each test gains by a cost that was cut, in a column that it was free to change."""
     n, (lower, upper) = solver.program.n_binary, bounds
-    missed = solver.structure.completed(chosen)[:, n:] > 0
+    missed = solver.presolved.completed(chosen)[:, n:] > 0
     gains = np.where(cut[:, :n] < 0, chosen & ~lower, upper & ~chosen)
     return np.asarray((np.hstack([gains, missed]) & (cut != 0)).any(axis=1))
 
 
 def _at_full_cost(
-    solver: ShadowSolver, objective: Objective, bounds: tuple[Bools, Bools], tests: Shadows
+    solver: ShadowSolver, objective: ShadowObjective, bounds: tuple[Bools, Bools], tests: Shadows
 ) -> tuple[Bools, Bools]:
     """The best tests with no cost cut, and which are in doubt. What they pay is often so large that coarse
     values are enough; where it is the same, the given tests have the finer values and are kept."""
     program, whole = solver.program, costs(solver.program, objective, may_cut=False)
     found, merit = solver.solve(whole.cost, *bounds, tests), merits(program, objective)
-    old, new = ((solver.structure.completed(t.chosen) * merit).sum(axis=1) for t in (tests, found))
+    old, new = ((solver.presolved.completed(t.chosen) * merit).sum(axis=1) for t in (tests, found))
     kept = old >= new
     for tier in objective.tiers:
         kept &= _count(tier, tests.chosen) == _count(tier, found.chosen)
@@ -75,7 +75,9 @@ def _at_full_cost(
     return np.where(kept[:, None], tests.chosen, found.chosen), too_coarse | found.timed_out
 
 
-def _solve_alone(solver: ShadowSolver, own: Objective, bounds: tuple[Bools, Bools], start: Bools) -> Solution:
+def _solve_alone(
+    solver: ShadowSolver, own: ShadowObjective, bounds: tuple[Bools, Bools], start: Bools
+) -> Solution:
     model, misses = solver.program.model, slice(solver.program.n_binary, None)
     merit, size = merits(solver.program, own)[0], np.abs(own.values).max() or 1
     model = replace(
@@ -84,12 +86,12 @@ def _solve_alone(solver: ShadowSolver, own: Objective, bounds: tuple[Bools, Bool
         lower=np.append(bounds[0], model.lower[misses]),
         upper=np.append(bounds[1], model.upper[misses]).astype(float),
     )
-    first = solver.structure.completed(start[None])[0]
+    first = solver.presolved.completed(start[None])[0]
     return solve_in_turn(model, [tier[0] for tier in own.tiers], solver.time_limit, first)
 
 
 def _tiers_are_best(
-    solver: ShadowSolver, objective: Objective, bounds: tuple[Bools, Bools], tests: Shadows
+    solver: ShadowSolver, objective: ShadowObjective, bounds: tuple[Bools, Bools], tests: Shadows
 ) -> Bools:
     """Whether it is proved that no valid test stands better on the tiers than each of these."""
     (lower, upper), program = bounds, solver.program

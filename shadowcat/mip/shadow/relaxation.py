@@ -10,8 +10,8 @@ import numpy as np
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.mip.model.highs import DUAL_TOLERANCE, Simplex
 from shadowcat.mip.shadow.blocks import solve_blocks
-from shadowcat.mip.shadow.nodes import Nodes, Relaxed
-from shadowcat.mip.shadow.presolved import Structure
+from shadowcat.mip.shadow.nodes import Relaxed, SearchNodes
+from shadowcat.mip.shadow.presolved import Presolved
 
 BLOCKS_PER_CALL = 64
 WORKING_COLUMNS = 24  # the fewest added to a working set at a time
@@ -20,10 +20,10 @@ TOLERANCE = 2 * DUAL_TOLERANCE  # on reduced costs and bounds, in units of scale
 
 
 class Relaxation:
-    def __init__(self, structure: Structure) -> None:
-        self.structure, self._simplex = structure, Simplex()
+    def __init__(self, presolved: Presolved) -> None:
+        self.presolved, self._simplex = presolved, Simplex()
 
-    def solve(self, cost: Floats, nodes: Nodes, cutoff: Floats) -> Relaxed:
+    def solve(self, cost: Floats, nodes: SearchNodes, cutoff: Floats) -> Relaxed:
         """Updates the nodes in place. A node is given up once its bound is below its cutoff."""
         n = len(nodes.test)
         found = Relaxed(
@@ -35,13 +35,13 @@ class Relaxation:
             waiting = np.concatenate([self._step(cost, nodes, rows, cutoff, found) for rows in calls])
         return found
 
-    def _step(self, cost: Floats, nodes: Nodes, rows: Ints, cutoff: Floats, found: Relaxed) -> Ints:
+    def _step(self, cost: Floats, nodes: SearchNodes, rows: Ints, cutoff: Floats, found: Relaxed) -> Ints:
         """Solve and price these nodes once. Returns those that need another round."""
         together = rows[-1] - rows[0] == len(rows) - 1
         at = slice(rows[0], rows[-1] + 1) if together else rows
         part = nodes.take(at)
         own_cost = cost[at] if len(cost) == len(nodes.test) and (part.test == rows).all() else cost[part.test]
-        outcome = solve_blocks(self._simplex, self.structure, own_cost, part)
+        outcome = solve_blocks(self._simplex, self.presolved, own_cost, part)
         if outcome is None:
             found.bound[at], found.solved[at], found.split[at] = np.nan, False, -1
             if len(rows) == 1:
@@ -62,14 +62,14 @@ class Relaxation:
             self.widen(wider, margin)
             part.working[again] = wider.working
         if not together:
-            for name in ("point", "working", "basic", "tight", "propped", "duals"):
+            for name in ("point", "working", "basic", "tight", "artificial", "duals"):
                 getattr(nodes, name)[rows] = getattr(part, name)
         return rows[again][found.bound[rows[again]] > cutoff[rows[again]]]
 
-    def prepare(self, cost: Floats, nodes: Nodes) -> None:
+    def prepare(self, cost: Floats, nodes: SearchNodes) -> None:
         """Open the working sets: guess from the last duals which columns the new costs will move."""
-        if self.structure.passages is not None:
-            self.structure.passages.shed(nodes)
+        if self.presolved.passages is not None:
+            self.presolved.passages.shed(nodes)
         for first in range(0, len(cost), BLOCKS_PER_CALL):
             at = slice(first, first + BLOCKS_PER_CALL)
             part = nodes.take(at)
@@ -77,7 +77,7 @@ class Relaxation:
             np.putmask(margin, part.basic, np.inf)
             self.widen(part, margin)
 
-    def enlarge(self, cost: Floats, nodes: Nodes, rows: Ints) -> bool:
+    def enlarge(self, cost: Floats, nodes: SearchNodes, rows: Ints) -> bool:
         """Multiply the working sets of nodes that may hold no valid test. False if they could not grow."""
         if not len(rows):
             return False
@@ -89,18 +89,18 @@ class Relaxation:
         nodes.working[rows] = part.working
         return int(part.working.sum()) > before
 
-    def margins(self, cost: Floats, nodes: Nodes) -> Floats:
+    def margins(self, cost: Floats, nodes: SearchNodes) -> Floats:
         """Reduced costs, signed so that a negative one asks its column to change."""
-        margin, fixed = self.structure.losses(cost, nodes.tight, nodes.duals), nodes.upper <= nodes.lower
-        if self.structure.passages is not None:
-            self.structure.passages.price(margin, fixed, nodes)
+        margin, fixed = self.presolved.losses(cost, nodes.tight, nodes.duals), nodes.upper <= nodes.lower
+        if self.presolved.passages is not None:
+            self.presolved.passages.price(margin, fixed, nodes)
         margin.reshape(-1)[np.flatnonzero(nodes.point)] *= -1
         np.putmask(margin, fixed, np.inf)
         return margin
 
-    def widen(self, nodes: Nodes, margin: Floats, times: int = 1) -> None:
+    def widen(self, nodes: SearchNodes, margin: Floats, times: int = 1) -> None:
         """Add the columns most likely to change to the working sets. A passage comes with all its items."""
-        if (passages := self.structure.passages) is None:
+        if (passages := self.presolved.passages) is None:
             nodes.working |= _smallest(margin, times * WORKING_COLUMNS, 1)
             return
         items, entering = (
@@ -115,11 +115,11 @@ class Relaxation:
         )
         nodes.working[:, items] |= inside | _smallest(margin[:, items], times * WORKING_COLUMNS, 1)
 
-    def fix_columns(self, nodes: Nodes, margin: Floats, lead: Floats) -> None:
+    def fix_columns(self, nodes: SearchNodes, margin: Floats, lead: Floats) -> None:
         """Fix the columns that cannot change in a test within `lead` of the bound."""
         fixed = (margin > lead[:, None] + TOLERANCE) & (margin < np.inf)
-        fixed[:, self.structure.n_binary :] = False
-        if (passages := self.structure.passages) is not None:
+        fixed[:, self.presolved.n_binary :] = False
+        if (passages := self.presolved.passages) is not None:
             # An item can also leave with its whole passage, which may cost less than leaving alone.
             items, movable = slice(passages.n_items), ~(fixed | nodes.lower)[:, passages.columns]
             fixed[:, items] &= ~(nodes.point[:, items] & passages.on_items(movable))

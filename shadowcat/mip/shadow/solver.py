@@ -8,11 +8,11 @@ from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.mip.model.highs import solve_mip
 from shadowcat.mip.model.program import Program
 from shadowcat.mip.shadow.branching import Incumbents
-from shadowcat.mip.shadow.nodes import Nodes, Relaxed
-from shadowcat.mip.shadow.presolved import Structure
+from shadowcat.mip.shadow.nodes import Relaxed, SearchNodes
+from shadowcat.mip.shadow.presolved import Presolved
 from shadowcat.mip.shadow.reduced_pool import branch_core_first
 from shadowcat.mip.shadow.relaxation import Relaxation
-from shadowcat.mip.shadow.row_prices import Prices
+from shadowcat.mip.shadow.row_prices import RowPrices
 
 SEARCH_CELLS = 80_000  # rows and columns of the tests that branch together; bounds the open nodes' memory
 MIP_COST = 1e6  # the MIP solver's tolerances are coarser, so its costs are larger to break ties alike
@@ -35,10 +35,10 @@ class Shadows(RowWise):
 
     chosen: Bools  # (examinees, binary columns); all false where none exists
     timed_out: Bools
-    stubborn: Bools  # its relaxation is of a kind that prices alone will not settle next time either
+    needs_simplex: Bools  # its relaxation is of a kind that prices alone will not settle next time either
     basic: Bools
     tight: Bools
-    propped: Bools
+    artificial: Bools
     duals: Floats
 
     def put(self, rows: Bools | Ints, new: "Shadows") -> None:
@@ -49,22 +49,24 @@ class Shadows(RowWise):
 class ShadowSolver:
     def __init__(self, program: Program, time_limit: float) -> None:
         if "prices" not in program.cache:
-            program.cache["prices"] = Prices(Structure(program), program.longest)
-        self._prices: Prices = program.cache["prices"]
-        self.program, self.structure, self.time_limit = program, self._prices.structure, time_limit
-        self._relaxation = Relaxation(self.structure)
+            program.cache["prices"] = RowPrices(Presolved(program), program.longest)
+        self._prices: RowPrices = program.cache["prices"]
+        self.program, self.presolved, self.time_limit = program, self._prices.presolved, time_limit
+        self._relaxation = Relaxation(self.presolved)
 
     def blank(self, n: int) -> Shadows:
-        m, width = self.structure.rows.shape
+        m, width = self.presolved.rows.shape
         shapes = (n, self.program.n_binary), n, n, (n, width), (n, m), (n, m)
-        chosen, timed_out, stubborn, basic, tight, propped = (np.zeros(shape, dtype=bool) for shape in shapes)
-        return Shadows(chosen, timed_out, stubborn, basic, tight, propped, np.zeros((n, m)))
+        chosen, timed_out, needs_simplex, basic, tight, artificial = (
+            np.zeros(shape, dtype=bool) for shape in shapes
+        )
+        return Shadows(chosen, timed_out, needs_simplex, basic, tight, artificial, np.zeros((n, m)))
 
     def solve(self, cost: Floats, lower: Bools, upper: Bools, start: Shadows) -> Shadows:
         """Maximise each row of `cost`, with the binary columns held within `lower` and `upper`."""
-        structure, n = self.structure, self.program.n_binary
-        lower, upper = lower | structure.forced[:n], upper & structure.allowed[:n]
-        if structure.only_length:
+        presolved, n = self.presolved, self.program.n_binary
+        lower, upper = lower | presolved.forced[:n], upper & presolved.allowed[:n]
+        if presolved.only_length:
             return replace(start, chosen=self._top(cost, lower, upper))
         first, kind = _distinct(cost, lower, upper)
         if len(first) < len(cost):
@@ -73,8 +75,8 @@ class ShadowSolver:
 
     def _top(self, cost: Floats, lower: Bools, upper: Bools) -> Bools:
         """The top k items; in a range of lengths, those past the shortest only if they add something."""
-        structure, n = self.structure, cost.shape[1]
-        fewest, most = int(structure.row_lower.max(initial=0)), int(structure.row_upper.min(initial=n))
+        presolved, n = self.presolved, cost.shape[1]
+        fewest, most = int(presolved.row_lower.max(initial=0)), int(presolved.row_upper.min(initial=n))
         loss = np.negative(cost)
         np.putmask(loss, ~upper, np.inf)
         np.putmask(loss, lower, -np.inf)
@@ -89,7 +91,7 @@ class ShadowSolver:
         return chosen
 
     def _solve(self, cost: Floats, lower: Bools, upper: Bools, start: Shadows) -> Shadows:
-        n, structure = len(cost), self.structure
+        n, presolved = len(cost), self.presolved
         warm = _within(start.chosen, lower, upper)
         if n > 1 and not warm.any():
             # One examinee's first shadow test is a good start for everyone's.
@@ -98,15 +100,15 @@ class ShadowSolver:
             warm = _within(start.chosen, lower, upper)
 
         def widened(mask: Bools, value: bool) -> Bools:
-            extra = len(structure.reach) - structure.n_binary
+            extra = len(presolved.reach) - presolved.n_binary
             return np.hstack([mask, np.full((n, extra), value)]) if extra else mask
 
         point = widened((start.chosen & upper) | lower, False)
-        basis = start.basic.copy(), start.tight.copy(), start.propped.copy(), start.duals.copy()
+        basis = start.basic.copy(), start.tight.copy(), start.artificial.copy(), start.duals.copy()
         bounds = widened(lower, False), widened(upper, True)
-        nodes = Nodes(np.arange(n), *bounds, point, np.zeros_like(point), *basis, np.full(n, -1))
+        nodes = SearchNodes(np.arange(n), *bounds, point, np.zeros_like(point), *basis, np.full(n, -1))
         impossible = (lower & ~upper).any(axis=1)
-        hopeful = np.flatnonzero(~start.stubborn)
+        hopeful = np.flatnonzero(~start.needs_simplex)
         rest = np.flatnonzero(~self._prices.settle(cost, nodes, hopeful) & ~impossible)
         found = self._shadows(nodes)
         if len(rest):
@@ -115,19 +117,19 @@ class ShadowSolver:
         found.chosen[impossible] = False
         return found
 
-    def _shadows(self, nodes: Nodes) -> Shadows:
-        chosen, no = nodes.point[:, : self.structure.n_binary].copy(), np.zeros(len(nodes.test), bool)
-        return Shadows(chosen, no, no.copy(), nodes.basic, nodes.tight, nodes.propped, nodes.duals)
+    def _shadows(self, nodes: SearchNodes) -> Shadows:
+        chosen, no = nodes.point[:, : self.presolved.n_binary].copy(), np.zeros(len(nodes.test), bool)
+        return Shadows(chosen, no, no.copy(), nodes.basic, nodes.tight, nodes.artificial, nodes.duals)
 
-    def _relax(self, cost: Floats, nodes: Nodes, previous: Bools) -> Shadows:
+    def _relax(self, cost: Floats, nodes: SearchNodes, previous: Bools) -> Shadows:
         """Solve the relaxations, then search the fractional ones. `previous` holds valid tests, or none."""
         nodes.test, relaxation = np.arange(len(cost)), self._relaxation
         relaxation.prepare(cost, nodes)
         relaxation.enlarge(cost, nodes, np.flatnonzero(~previous.any(axis=1)))
         relaxed = relaxation.solve(cost, nodes, np.full(len(cost), -np.inf))
         found, rest = self._shadows(nodes), np.flatnonzero(~relaxed.solved)
-        found.stubborn[:] = self._prices.out_of_reach(nodes, relaxed.solved)
-        together = int(np.clip(SEARCH_CELLS // sum(self.structure.rows.shape), 4, 64))
+        found.needs_simplex[:] = self._prices.out_of_reach(nodes, relaxed.solved)
+        together = int(np.clip(SEARCH_CELLS // sum(self.presolved.rows.shape), 4, 64))
         for first in range(0, len(rest), together):
             rows = rest[first : first + together]
             found.chosen[rows], found.timed_out[rows] = self._search(
@@ -135,9 +137,11 @@ class ShadowSolver:
             )
         return found
 
-    def _search(self, cost: Floats, roots: Nodes, relaxed: Relaxed, previous: Bools) -> tuple[Bools, Bools]:
+    def _search(
+        self, cost: Floats, roots: SearchNodes, relaxed: Relaxed, previous: Bools
+    ) -> tuple[Bools, Bools]:
         """The best tests where the relaxation is fractional, and whose time ran out."""
-        n, value = len(cost), (self.structure.completed(previous) * cost).sum(axis=1)
+        n, value = len(cost), (self.presolved.completed(previous) * cost).sum(axis=1)
         value[~previous.any(axis=1)] = -np.inf
         best, timed_out = Incumbents(previous, value, np.zeros(n, dtype=bool), np.zeros(n)), np.zeros(n, bool)
         roots.test = np.arange(n)
@@ -155,7 +159,7 @@ class ShadowSolver:
         solution = solve_mip(
             replace(model, cost=scaled, lower=lower * 1.0, upper=upper * model.upper),
             time_limit=self.time_limit - float(best.seconds[test]),
-            start=self.structure.completed(best.chosen[[test]])[0] if known else None,
+            start=self.presolved.completed(best.chosen[[test]])[0] if known else None,
             options=SMALL_MIP if known else None,
         )
         if solution.x is not None:

@@ -8,14 +8,14 @@ from scipy import sparse
 from shadowcat.arrays import Bools, Floats
 from shadowcat.mip.model.highs import solve_mip
 from shadowcat.mip.model.program import Model, Program
-from shadowcat.mip.shadow.objective import VALUE_SCALE, Objective, costs, merits
+from shadowcat.mip.shadow.objective import VALUE_SCALE, ShadowObjective, costs, merits
 from shadowcat.mip.shadow.priorities import solve_in_turn
 from shadowcat.mip.shadow.solver import Shadows
 
 
 def solve_to_target(
     program: Program,
-    objective: Objective,
+    objective: ShadowObjective,
     target: tuple[float, float],
     bounds: tuple[Bools, Bools],
     start: Shadows,

@@ -1,4 +1,4 @@
-"""Steers a variable-length test to a point where it may stop."""
+"""Which hard rules the items given so far meet, so that a variable-length test can stop early."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from shadowcat.arrays import Bools
 from shadowcat.mip.model.program import Program, misses
 
 
-class Steering:
+class RuleProgress:
     def __init__(self, program: Program, unscored: Bools) -> None:
         model = program.model
         hard = np.array([row.weight is None for row in program.rows])
