@@ -31,7 +31,8 @@ class Fault:
 
     def __str__(self) -> str:
         column = self.column[:MAX_HEADER_SHOWN] if isinstance(self.column, str) else self.column
-        steps = {"line": self.line, "row": self.row, "column": column}
+        # A rule that was written in Python has a column at fault, but no cell to look at.
+        steps = {"line": self.line, "row": self.row, "column": column if self.file or self.row else None}
         place = [self.file, *(f"{name} {value}" for name, value in steps.items() if value)]
         parts = [self.context, ", ".join(filter(None, place)), self.rule and f"rule {self.rule}", self.cause]
         return ": ".join(filter(None, parts))
@@ -105,6 +106,11 @@ def shortened(messages: Sequence[str], most: int) -> list[str]:
     """The first messages, and a line that counts the rest."""
     hidden = len(messages) - most
     return [*messages[:most], f"... and {hidden} more"] if hidden > 0 else list(messages)
+
+
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    """`a, b and 3 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

@@ -48,8 +48,7 @@ def _read_rules(constraints: Any) -> list[Rule]:
     for name, *others in BOUNDS:
         table = replace(table, header=[name if cell.upper() in others else cell for cell in table.header])
     table.expect(REQUIRED, OPTIONAL)
-    if not len(table):
-        raise InputError(f"{table.name} has no rules below its header")
+    table.expect_rows("rules")
     types = {key(name): kind for name, kind in rule_types().items()}
     kinds = _choices(table, "TYPE", types, [kind.__name__ for kind in types.values()])
     whats = _choices(table, "WHAT", WHAT, map(str.title, WHAT))
@@ -62,7 +61,12 @@ def _read_rules(constraints: Any) -> list[Rule]:
         name = given or f"C{row + 1}"
         if table.has_fault(row):
             continue
-        settings = {"what": whats[row], "id": name, "enabled": switches[row], "source": table.where(row)}
+        settings = {
+            "what": whats[row],
+            "id": name,
+            "enabled": switches[row],
+            "source": str(table.fault_at(row, None, "")),
+        }
         settings["numbered"] = not given
         if issubclass(kinds[row], Bounded):
             settings |= {"lb": float(lb[row]), "ub": float(ub[row])}

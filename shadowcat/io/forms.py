@@ -19,16 +19,17 @@ ALSO_KNOWN = ("passage_id", "scored", "panel", "module")
 
 
 def read_forms(source: Source, pool: Pool | None = None, withdrawn: Collection[str] = ()) -> pd.DataFrame:
-    """form, position, item_id. Without a position column, rows are in order; without a form column, one form.
+    """The forms in `source`, as a DataFrame with the columns form, position and item_id.
 
-    With a `pool`, an item that is neither in it nor `withdrawn` is a fault.
+    Without a position column, the rows are in order. Without a form column, they are one form. With a
+    `pool`, an item that is neither in it nor among the `withdrawn` IDs is a fault.
+
+    Example: `read_forms("forms.csv", pool).groupby("form")["item_id"].agg(list)`.
     """
     table = read_table(source, "forms", ["form", "position", *ITEM])
     if (item := table.find(*ITEM)) is None:
-        table.expect(ITEM[:1])
-    assert item is not None
-    if not len(table):
-        raise InputError(f"{table.name} has no items below its header")
+        raise table.error(table.lacks(ITEM[0]))
+    table.expect_rows("items")
     ids = table.labels(item, "item", unique=False)
     if table.find("form") is None:
         # A misspelt form column would run all the forms together.
@@ -39,9 +40,8 @@ def read_forms(source: Source, pool: Pool | None = None, withdrawn: Collection[s
     forms = pd.DataFrame({"form": labels, "position": np.arange(len(table)), "item_id": ids})
     if table.find("position") is not None:
         forms["position"] = table.numbers("position", required=True)
-        table.faults(
-            forms.duplicated(["form", "position"]).to_numpy(), "position", "the form has this position twice"
-        )
+        repeats = forms.duplicated(["form", "position"]).to_numpy()
+        table.faults(repeats, "position", "the form has this position twice")
     if pool is not None:
         for n, row in enumerate(np.flatnonzero(~forms["item_id"].isin([*pool.ids, *withdrawn]))):
             table.fault(row, item, unknown("item", ids[row], pool.ids if n < 5 else ()))
@@ -64,7 +64,12 @@ def claim_file(path: Path, overwrite: bool | None, inputs: Any) -> None:
 def write_forms(
     result: Results, folder: str | Path, overwrite: bool | None = False, inputs: Any = None
 ) -> None:
-    """A result's tables as CSV files and as one workbook, with its summary."""
+    """Write a result's tables to `folder` as CSV files and as one workbook, with its summary.
+
+    Earlier results there are replaced only with `overwrite`. `inputs` are the settings to record.
+
+    Example: `write_forms(assemble(pool, length=10, forms=2), "forms")`.
+    """
     with claimed(folder, overwrite, inputs, result.tables()):
         claim_file(Path(folder) / WORKBOOK, overwrite, inputs)
         write_results(result, folder, overwrite, inputs)

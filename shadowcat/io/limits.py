@@ -1,6 +1,6 @@
 """The most that the readers take. Each is well above real use; past it, a file is refused at once."""
 
-from shadowcat.errors import InputError
+from shadowcat.errors import Fault, InputError
 
 MAX_ITEMS = 200_000
 MAX_STEPS = 100  # score steps of one item
@@ -19,6 +19,7 @@ MAX_STUDY_BYTES = 1_000_000
 MAX_STUDY_NESTING = 20
 
 
-def within(limit: int, count: int, things: str, name: str) -> None:
+def within(limit: int, count: int, things: str, file: str, row: int | None = None) -> None:
+    """Refuse a count that is past its limit."""
     if count > limit:
-        raise InputError(f"{name}: more than the limit of {limit:,} {things}")
+        raise InputError(Fault(f"more than the limit of {limit:,} {things}", file, row))

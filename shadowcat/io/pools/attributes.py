@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from shadowcat.errors import InputError, unknown
+from shadowcat.errors import InputError, first_few, refuse, unknown
 from shadowcat.io.limits import MAX_ATTRIBUTES, MAX_ITEMS, within
 from shadowcat.io.pools.columns import PoolTable
 from shadowcat.io.pools.parameters import ITEM_ID, Parameters
@@ -27,18 +27,16 @@ def pool_attributes(
     own = found.table if isinstance(found.table, PoolTable) else None
     id_place = None if own is None else next(iter(own.having("id")), None)
     # The attribute table may head its IDs as the pool's table does.
-    id_names = [*ITEM_ID, *([] if own is None or id_place is None else [own.source.header[id_place]])]
+    id_names = [*ITEM_ID, *([] if own is None or id_place is None else [own.written(id_place)])]
     known = [name for name in (*id_names, "STID") if name]
-    table = (
-        None if attributes is None else read_table(attributes, "attributes", known, max_rows=2 * MAX_ITEMS)
-    )
     places = [] if own is None else own.having("attribute")
-    if own is not None and table is None and places:
-        return _read(_part(own, places), None, passages, ids, in_pool_order=True)
-    if table is None:
+    if attributes is None:
+        if own is not None and places:
+            return _read(_part(own, places), None, passages, ids, in_pool_order=True)
         if passages is not None:
             raise InputError("a passage table needs item attributes, with an STID column, to go with it")
         return None, None
+    table = read_table(attributes, "attributes", known, max_rows=2 * MAX_ITEMS)
     same_frame = isinstance(pool, pd.DataFrame) and pool is attributes
     if own is not None and (same_frame or Path(table.name).resolve() == Path(own.name).resolve()):
         # Every column is then an attribute, so that rules can name the parameters too.
@@ -52,7 +50,7 @@ def pool_attributes(
 def _part(table: PoolTable, places: list[int]) -> Table:
     """Some columns, under the file's own headers."""
     cells = replace(table.cells, codes=table.cells.codes[:, places])
-    return Table(table.name, [table.source.header[place] for place in places], cells, table.header_row)
+    return Table(table.name, [table.written(place) for place in places], cells, table.header_row)
 
 
 def _joined(frame: pd.DataFrame, beside: Table, ids: Texts, other: str) -> pd.DataFrame:
@@ -99,8 +97,7 @@ def match_ids(table: Table, place: int, ids: Texts) -> None:
         cause = unknown("item", listed[row], absent if n < SUGGESTIONS else ())
         table.fault(row, place, f"the pool has no such ID: {cause}")
     if absent:
-        more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
-        table.fault(None, None, f"no row for the pool's item {', '.join(absent[:10])}{more}")
+        table.fault(None, None, f"no row for the pool's item {first_few(absent, 10)}")
 
 
 def _frame(table: Table, keys: dict[int | None, str], reserved: str) -> pd.DataFrame:
@@ -112,15 +109,16 @@ def _frame(table: Table, keys: dict[int | None, str], reserved: str) -> pd.DataF
         if name == reserved and table.text(place).tolist() != [str(n + 1) for n in range(len(table))]:
             name = f"FILE.{reserved}"
             cause = f"{reserved} is the position in rules, so call this column {name} there"
-            warnings.warn(f"{table.where(None, place)}: {cause}", stacklevel=2)
+            warnings.warn(str(table.fault_at(None, place, cause)), stacklevel=2)
         if name in columns:
             table.fault(None, place, f"an earlier column is also called {name}")
         elif name == reserved:
-            warnings.warn(f"{table.where(None, place)}: {name} is replaced by the position", stacklevel=2)
-        elif name:
-            columns[name] = (
-                pd.Series(table.text(place), dtype=object) if place in keys else table.typed(place)
+            warnings.warn(
+                str(table.fault_at(None, place, f"{name} is replaced by the position")), stacklevel=2
             )
+        elif name:
+            is_key = place in keys
+            columns[name] = pd.Series(table.text(place), dtype=object) if is_key else table.typed(place)
             if columns[name].dtype == float:
                 _check_codes(table, place)
     return pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
@@ -151,6 +149,5 @@ def _passages(source: Source, items: Table) -> pd.DataFrame:
         lb, ub = (table.numbers(name, required=True) for name in ("LB", "UB"))
         table.faults((lb < 0) | (lb > ub), "LB", "a passage needs 0 <= LB <= UB")
     frame = _frame(table, {table.find("STID"): "STID"}, "STINDEX")
-    table.problems += [(len(table) + row, problem) for row, problem in items.problems]
-    table.refuse()
+    refuse(table.sorted_faults() + items.sorted_faults())
     return frame

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 
-from shadowcat.errors import ColumnError, InputError, unknown
+from shadowcat.errors import ColumnError, Fault, InputError, unknown
 from shadowcat.io.limits import MAX_ATTRIBUTES, within
 from shadowcat.io.pools.parameters import ITEM_ID, MODELS
-from shadowcat.io.tables.table import NOTES, Column, Row, Table, key
+from shadowcat.io.tables.table import NOTES, Table, key
 
 NAMES = {
     "a": ("a", "slope", "discrimination"),
@@ -49,9 +49,8 @@ class PoolTable(Table):
     source: Table
     roles: dict[int, str] = field(default_factory=dict)  # by place: what the column was read as
 
-    def where(self, row: Row | None = None, column: Column | None = None) -> str:
-        place = self.find(column) if isinstance(column, str) else column
-        return replace(self.source, cells=self.cells).where(row, column if place is None else place)
+    def written(self, place: int) -> str:
+        return self.source.header[place]
 
     def having(self, role: str) -> list[int]:
         return [place for place, found in sorted(self.roles.items()) if found == role]
@@ -60,18 +59,18 @@ class PoolTable(Table):
         """Notes the places that a layout reads."""
         self.roles |= {place: role for role, place in roles.items() if place is not None}
 
-    def offsets(self) -> list[tuple[int, int]]:
-        """The place and sign of each step that is given as a distance from b, in order."""
+    def offsets(self) -> dict[int, int]:
+        """The sign of each step that is given as a distance from b, by place, in the order of the steps."""
         found = sorted(
             (int(step[2]), place, 1 if step[1] == "+" else -1)
             for place, role in self.roles.items()
             if (step := re.fullmatch(r"b([+-])step(\d+)", role))
         )
         if [number for number, _, _ in found] != list(range(1, len(found) + 1)):
-            raise InputError(f"{self.name}: number the steps from 1, each once and with no gap")
-        return [(place, sign) for _, place, sign in found]
+            raise self.error("number the steps from 1, each once and with no gap")
+        return {place: sign for _, place, sign in found}
 
-    def sort_the_rest(self, causes: Mapping[int, str] | None = None, *, by_name_only: bool = False) -> None:
+    def classify_others(self, causes: Mapping[int, str] | None = None, *, by_name_only: bool = False) -> None:
         """Keeps each other column that is plainly an attribute, and refuses those that are not.
 
         `causes` are the layout's own doubts, by place. `by_name_only` is for layouts whose headers are fixed,
@@ -90,10 +89,10 @@ class PoolTable(Table):
                 self.roles[place] = "attribute"
         if doubts:
             places = sorted(doubts)
-            raise self.column_error([f"{self.where(None, p)}: {doubts[p]}" for p in places], places)
+            raise self._column_error([self.fault_at(None, p, doubts[p]) for p in places], places)
 
     def _doubt(self, place: int, by_name_only: bool) -> str | None:
-        name, written = key(self.header[place]), self.source.header[place][:60]
+        name, written = key(self.header[place]), self.written(place)[:60]
         texts = set(self.text(place)[~self.missing(place)])
         numbers = [found[0] for text in texts if (found := NUMBER.match(text))]
         near = get_close_matches(name[:60], PARAMETER_NAMES, n=1, cutoff=0.85)
@@ -117,9 +116,13 @@ class PoolTable(Table):
         choices = advice(written, *NAMES, "attribute")
         return f"this may be a parameter{f' (did you mean {near[0]!r}?)' if near else ''}; {choices}"
 
-    def column_error(self, problems: Iterable[str], places: Iterable[int]) -> ColumnError:
+    def needs_mapping(self, cause: str, places: Iterable[int]) -> ColumnError:
+        """A fault of the whole header, which a mapping of the columns at `places` may correct."""
+        return self._column_error([Fault(cause, self.name)], places)
+
+    def _column_error(self, faults: Iterable[Fault], places: Iterable[int]) -> ColumnError:
         header = self.source.header
-        return ColumnError(*problems, file=self.name, columns=[header[p] for p in places], header=header)
+        return ColumnError(*faults, file=self.name, columns=[header[p] for p in places], header=header)
 
     def describe(self) -> str:
         """The columns, by what each was read as."""
@@ -136,11 +139,10 @@ class PoolTable(Table):
 
 
 def advice(header: str, *targets: str) -> str:
-    if len(targets) == 1:
-        return f'give --pool-columns "{header}={targets[0]}"'
-    return (
-        f'say which with --pool-columns "{header}=...", ending in {", ".join(targets[:-1])} or {targets[-1]}'
-    )
+    *others, last = targets
+    if not others:
+        return f'give --pool-columns "{header}={last}"'
+    return f'say which with --pool-columns "{header}=...", ending in {", ".join(others)} or {last}'
 
 
 def header_names(columns: Mapping[str, str]) -> list[str]:
@@ -156,11 +158,11 @@ def mapped(source: Table, header: list[str], columns: Mapping[str, str], *, stri
     for theirs, ours in sorted(columns.items(), key=lambda pair: "#" not in pair[0]):
         places = _matching(source.header, theirs)
         if strict and not places:
-            cause = f"{source.name}: in the mapping of columns, {unknown('column', theirs, source.header)}"
-            raise ColumnError(cause, file=source.name, header=source.header)
+            cause = f"in the mapping of columns, {unknown('column', theirs, source.header)}"
+            raise ColumnError(Fault(cause, source.name), file=source.name, header=source.header)
         for place, number in places.items():
             if place in by_name:
-                raise InputError(f"{source.where(None, place)}: the column is mapped twice")
+                raise source.error("the column is mapped twice", column=place)
             if not number:
                 by_name.add(place)
             role = _target(theirs, ours, number)

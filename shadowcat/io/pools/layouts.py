@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shadowcat.errors import InputError
+from shadowcat.errors import Fault, InputError
 from shadowcat.io.pools.columns import CATEGORY_COUNTS, HIDDEN, NAMES, PARAMETER_NAMES, PoolTable, advice
 from shadowcat.io.pools.parameters import (
     ITEM_ID,
@@ -40,7 +40,7 @@ def positional(table: PoolTable, stated: bool = False) -> Parameters:
     """
     id_place, model_place, places = _positions(table, stated)
     table.use({"id": id_place, "model": model_place} | {f"par{n}": p for n, p in enumerate(places, 1)})
-    table.sort_the_rest(by_name_only=True)
+    table.classify_others(by_name_only=True)
     model, ids = models(table, model_place), table.labels(id_place, "item")
     p = np.pad(matrix(table, places), ((0, 0), (0, 4)), constant_values=np.nan)
     at = np.array(places + [places[-1]] * 4)
@@ -72,7 +72,7 @@ def _positions(table: PoolTable, stated: bool) -> tuple[int, int, list[int]]:
         cause = "TestDesign's layout needs the columns ID, MODEL and PAR1"
         remedy = "" if stated else "; name yours with --pool-columns, or give --pool-layout testdesign"
         doubtful = [place for place in rest if place not in (id_place, model_place)]
-        raise table.column_error([f"{table.name}: {cause}{remedy}"], doubtful)
+        raise table.needs_mapping(cause + remedy, doubtful)
     return id_place, model_place, places
 
 
@@ -85,8 +85,7 @@ def _complete(found: Parameters) -> Parameters:
         "d": (found.model == "4PL") & np.isnan(found.d),
     }
     for parameter, lacking in needs.items():
-        for item in np.flatnonzero(lacking):
-            found.fault(item, parameter, f"{parameter} is missing")
+        found.faults(lacking, parameter, f"{parameter} is missing")
     return found
 
 
@@ -105,13 +104,13 @@ def named(table: PoolTable, model: str | None = None) -> Parameters:
     single_place = places["b"]
     if single_place is None and places["intercept"] is not None:
         single, single_place = difficulties(a[:, 0], intercept), places["intercept"]
-    steps = steps or [place for place, _ in offsets]
+    steps = steps or list(offsets)
     b = matrix(table, steps) if steps else np.full((len(table), 1), np.nan)
     stepped = np.count_nonzero(~np.isnan(b), axis=1) > 0
     if offsets:
         table.faults(stepped & np.isnan(single), single_place, "the location of these steps is missing")
         with np.errstate(all="ignore"):
-            b = np.nan_to_num(single)[:, None] + b * [sign for _, sign in offsets]
+            b = np.nan_to_num(single)[:, None] + b * list(offsets.values())
     else:
         table.faults(stepped & ~np.isnan(single), single_place, BOTH_B_AND_STEPS)
     b[~stepped, 0] = single[~stepped]
@@ -144,9 +143,9 @@ def _reads_by_position(table: PoolTable) -> bool:
 def _one_of(table: PoolTable, names: tuple[str, ...]) -> int | None:
     present = [place for name in names if (place := table.find(name)) is not None]
     if len(present) > 1:
-        first, second = (table.source.header[place] for place in present[:2])
+        first, second = map(table.written, present[:2])
         cause = f"the columns {first} and {second} name one parameter; if one is something else,"
-        raise table.column_error([f"{table.name}: {cause} {advice(second, 'attribute')}"], present)
+        raise table.needs_mapping(f"{cause} {advice(second, 'attribute')}", present)
     return present[0] if present else None
 
 
@@ -157,13 +156,11 @@ def _check_header(
     table.use({f"{stem}{n}": p for stem, ps in (("a", slopes), ("b", steps)) for n, p in enumerate(ps, 1)})
     has_b, causes = places["b"] is not None or bool(steps), {}
     if (d := table.find("d")) is not None and not (has_b and places["c"] is not None):
-        choices = advice(table.source.header[d], "intercept", "upper")
+        choices = advice(table.written(d), "intercept", "upper")
         causes[d] = f"d may be an intercept or an upper asymptote; {choices}"
-    table.sort_the_rest(causes)
+    table.classify_others(causes)
     if not has_b and places["intercept"] is None:
-        found = ", ".join(name[:30] for name in table.source.header[:12])
-        cause = f"no column is headed b, b1, intercept or PAR1; the header has {found}"
-        raise table.column_error([f"{table.name}: {cause}"], table.having("attribute"))
+        raise table.needs_mapping(table.lacks("b, b1, intercept or PAR1"), table.having("attribute"))
     if has_b and places["intercept"] is not None:
         table.fault(None, places["intercept"], "give either difficulties or an intercept, not both")
     if has_offsets and (steps or places["b"] is None):
@@ -189,21 +186,20 @@ def _infer_models(found: Parameters, model: str | None) -> None:
         found.model[several] = model_named(model)
         _check_models(found)
     elif several.any() and found.places["a"] is not None and found.a.shape[1] == 1:
-        raise InputError(
-            f"{found.table.where(int(np.argmax(several)))}: the steps may be graded-response thresholds or "
-            "partial-credit steps; add a column model with GR or GPC, or give --pool-model GR or GPC"
-        )
+        cause = "the steps may be graded-response thresholds or partial-credit steps"
+        remedy = "add a column model with GR or GPC, or give --pool-model GR or GPC"
+        raise found.table.error(f"{cause}; {remedy}", np.argmax(several))
     if found.places["a"] is not None:
-        for item in np.flatnonzero(np.isnan(found.a[:, 0]) & (found.model == "")):
-            found.fault(item, "a", "a is missing")
-    for item in np.flatnonzero(np.isnan(found.b).all(axis=1)):
-        found.fault(item, "b", "b is missing")
+        found.faults(np.isnan(found.a[:, 0]) & (found.model == ""), "a", "a is missing")
+    found.faults(np.isnan(found.b).all(axis=1), "b", "b is missing")
 
 
 def catsim_header(width: int, name: str) -> list[str]:
     """One column is b. More are a, b, c, d and the exposure rate, which is of no use here."""
     if not 1 <= width <= 5:
-        raise InputError(f"{name}: without a header, the columns are catsim's a, b, c, d; there are {width}")
+        raise InputError(
+            Fault(f"without a header, the columns are catsim's a, b, c, d; there are {width}", name)
+        )
     return ["b"] if width == 1 else ["a", "b", "c", "d", "exposure"][:width]
 
 
@@ -212,5 +208,5 @@ def shortirt_header(table: Table) -> list[str]:
     start = int(table.find(*ITEM_ID) == 0)
     steps, odd = divmod(len(table.header) - start, 2)
     if odd or not steps:
-        raise InputError(f"{table.name}: shortIRT's polytomous table has as many slopes as steps")
+        raise table.error("shortIRT's polytomous table has as many slopes as steps")
     return table.header[:start] + [f"{stem}{n}" for stem in "ab" for n in range(1, steps + 1)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shadowcat.arrays import Floats, Ints
+from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import InputError, unknown
 from shadowcat.io.limits import MAX_CELLS, MAX_STEPS, within
 from shadowcat.io.tables.cells import Texts
@@ -43,8 +43,8 @@ class Parameters:
     def items(self, scaling: float | None) -> Items:
         """Raises every fault of the table."""
         if self.logit_source and scaling not in (None, 1):
-            raise InputError(
-                f"{self.table.name}: {self.logit_source} writes its parameters with D = 1, so a scaling of "
+            raise self.table.error(
+                f"{self.logit_source} writes its parameters with D = 1, so a scaling of "
                 f"{scaling:g} would change every item; leave the scaling out"
             )
         a, c, d = (np.where(np.isnan(x), usual, x) for x, usual in ((self.a, 1), (self.c, 0), (self.d, 1)))
@@ -55,12 +55,12 @@ class Parameters:
         model = np.where(model == "", simplest.model, model).astype(str)
         items = Items(model, simplest.a, simplest.b, c, d, simplest.scaling)
         # Where the model's cell is at fault, nothing is known of what the others mean.
-        unreadable = set(np.flatnonzero(self.model == "")) if self.table.find("model") is not None else set()
-        unreadable = {item for item in unreadable if self.table.has_fault(item)}
+        has_models = self.table.find("model") is not None
         with np.errstate(all="ignore"):
             faults = list(items.faults())
+        faulty = {item for item, _, _ in faults if self.table.has_fault(item)}
         for item, parameter, cause in faults:
-            if item not in unreadable:
+            if not (has_models and self.model[item] == "" and item in faulty):
                 self.fault(item, parameter, cause)
         self.table.refuse()
         return items
@@ -71,6 +71,10 @@ class Parameters:
             place = np.broadcast_to(place, self.b.shape)[item, self._suspect_step(item, parameter)]
         name = item + 1 if self.ids is None else self.ids[item]
         self.table.fault(item, None if place is None else int(place), f"item {name}: {cause}")
+
+    def faults(self, items: Bools, parameter: str, cause: str) -> None:
+        for item in np.flatnonzero(items):
+            self.fault(item, parameter, cause)
 
     def _suspect_step(self, item: Row, parameter: str) -> int:
         if parameter == "a":
@@ -115,9 +119,8 @@ def models(table: Table, place: int) -> Texts:
 def numbered(table: Table, stem: str, first: int = 1) -> list[int]:
     """The places of the columns b1, b2, ... in the order of their numbers."""
     found = {m[1] for name in table.header if (m := re.fullmatch(rf"{stem}(\d{{1,9}})", key(name)))}
-    names = [
-        f"{stem}{n}" for n in range(first, max(map(int, found), default=first - 1) + 1)[: len(found) + 1]
-    ]
+    last = min(max(map(int, found), default=first - 1), first + len(found))  # enough to show a gap
+    names = [f"{stem}{n}" for n in range(first, last + 1)]
     table.expect(names)
     return [place for name in names if (place := table.find(name)) is not None]
 

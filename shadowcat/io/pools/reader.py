@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Floats
-from shadowcat.errors import InputError, unknown
+from shadowcat.errors import Fault, InputError, unknown
 from shadowcat.io.limits import MAX_ITEMS, within
 from shadowcat.io.pools import layouts
 from shadowcat.io.pools.attributes import match_ids, pool_attributes
@@ -19,6 +19,7 @@ from shadowcat.io.pools.calibration import flexmirt, mirt, parscale, winsteps
 from shadowcat.io.pools.columns import CATEGORY_COUNTS, PoolTable, header_names, mapped
 from shadowcat.io.pools.parameters import ITEM_ID, MODELS, Parameters, model_named
 from shadowcat.io.tables.cells import Cells, Texts, from_rows
+from shadowcat.io.tables.numerals import MISSING
 from shadowcat.io.tables.table import Source, Table, headed, header_place, is_text_file, key, read_cells
 from shadowcat.io.tables.text import read_text
 from shadowcat.irt.items import Items
@@ -65,9 +66,9 @@ def read_pool(
     reader = _Reader(scaling, layout, model, None if steps is None else Path(steps), columns or {})
     found = reader.read(pool, "pool")
     if steps is not None and found.logit_source != "Winsteps":
-        raise InputError(f"{steps}: a file of steps goes only with a Winsteps item file")
+        raise InputError(Fault("a file of steps goes only with a Winsteps item file", str(steps)))
     if columns and not isinstance(found.table, PoolTable):
-        raise InputError(f"{found.table.name} has no headers to map; leave out the mapping of columns")
+        raise found.table.error("the file has no headers to map; leave out the mapping of columns")
     items = found.items(scaling)
     _check_against_items(found, items, model)
     ids = np.arange(1, len(items) + 1).astype(str).astype(object) if found.ids is None else found.ids
@@ -139,16 +140,15 @@ class _Reader:
         if flexmirt.recognises(cells):
             within(MAX_ITEMS, len(cells), "items", name)
             return flexmirt.parameters(cells, name)
-        if (bare := self._bare(cells, name)) is not None:
-            return self._table(bare, EXPOSURE_UNUSED if len(" ".join(cells.row(0)).split()) > 4 else "")
+        if (matrix := self._headerless(cells, name)) is not None:
+            return self._table(matrix, EXPOSURE_UNUSED if len(" ".join(cells.row(0)).split()) > 4 else "")
         return self._table(headed(cells, name, header_place(cells, names)))
 
-    def _bare(self, cells: Cells, name: str) -> Table | None:
+    def _headerless(self, cells: Cells, name: str) -> Table | None:
         """catsim's matrix, if the first row is all numbers. NumPy saves it with spaces between them."""
         table = Table(name, [], cells)
-        if not all(
-            cell not in ("", "NA") and table.is_number(cell) for cell in " ".join(cells.row(0)).split()
-        ):
+        first_row = " ".join(cells.row(0)).split()
+        if not all(cell not in MISSING and table.is_number(cell) for cell in first_row):
             return None
         if not cells.codes[:, 1:].any():
             cells = replace(from_rows(map(str.split, table.text(0)), name), rows=cells.rows)
@@ -156,17 +156,16 @@ class _Reader:
         first = cells.texts[cells.codes[:, 0]]
         counting = len(set(first)) == len(first) > 1 and all(map(str.isdecimal, first))
         if counting and len(header) > 1 and self.layout != "catsim":
-            raise InputError(f"{name}: the first column may be IDs or slopes; add a header such as id,a,b")
+            raise InputError(
+                Fault("the first column may be IDs or slopes; add a header such as id,a,b", name)
+            )
         return Table(name, header, replace(cells, codes=cells.codes[:, : len(header)]))
 
     def _table(self, source: Table, remark: str = "") -> Parameters:
         within(MAX_ITEMS, len(source), "items", source.name)
-        if not len(source):
-            raise InputError(f"{source.name} has no items below its header")
+        source.expect_rows("items")
         if len(source.header) > 2 and key(source.header[1]) in MODELS and source.is_number(source.header[2]):
-            raise InputError(
-                f"{source.where(None, 1)}: this row is an item; put ID,MODEL,PAR1,PAR2,... above it"
-            )
+            raise source.error("this row is an item; put ID,MODEL,PAR1,PAR2,... above it", column=1)
         shortirt = self.layout == "shortirt"
         header = layouts.shortirt_header(source) if shortirt else mirt.tidy_header(source.header)
         table = mapped(source, header, self.columns, strict=self.strict)
@@ -183,12 +182,12 @@ class _Reader:
             return layouts.positional(table, stated=self.layout is not None)
         if table.find(*layouts.HEADER_NAMES) is None:
             strange = [p for p, name in enumerate(table.header) if name and p not in table.roles]
-            raise table.column_error([f"{table.name}: {UNRECOGNISED}"], strange)
+            raise table.needs_mapping(UNRECOGNISED, strange)
         mirt.refuse_rating_scale(table)
         found = layouts.named(table, self.model)
-        if self.scaling is None and any(sign < 0 for _, sign in table.offsets()):
-            raise InputError(
-                f"{table.name}: tables whose steps are b - d, as in NAEP and TIMSS, mostly have D = 1.7, "
+        if self.scaling is None and -1 in table.offsets().values():
+            raise table.error(
+                "tables whose steps are b - d, as in NAEP and TIMSS, mostly have D = 1.7, "
                 "which the table does not show; give --scaling 1.7 or --scaling 1"
             )
         return found
@@ -199,9 +198,7 @@ def _standard_errors(found: Parameters, pool: Parameters, items: Items, ids: Tex
     table = found.table
     relative = any(isinstance(t, PoolTable) and t.offsets() for t in (table, pool.table))
     if relative or pool.logit_source or found.logit_source or pool.table.find("intercept") is not None:
-        raise InputError(
-            f"{table.name}: standard errors need a pool that is given as slopes and difficulties"
-        )
+        raise table.error("standard errors need a pool that is given as slopes and difficulties")
     if found.ids is not None:
         match_ids(table, table.find(*ITEM_ID) or 0, ids)
     elif pool.ids is not None or len(table) != len(ids):
@@ -215,8 +212,8 @@ def _standard_errors(found: Parameters, pool: Parameters, items: Items, ids: Tex
     table.faults(differs, None, "the item's model, or its number of steps, is not the one in the pool")
     for parameter in "abcd":
         values = getattr(found, parameter).reshape(len(table), -1)
-        for row in np.flatnonzero(((values < 0) | np.isinf(values)).any(axis=1)):
-            found.fault(row, parameter, "a standard error must be finite, and 0 or more")
+        impossible = ((values < 0) | np.isinf(values)).any(axis=1)
+        found.faults(impossible, parameter, "a standard error must be finite, and 0 or more")
     table.refuse()
     b = np.full(items.b.shape, np.nan)
     a, steps = np.zeros(b.shape), min(items.b.shape[1], found.b.shape[1])

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from shadowcat.errors import InputError
+from shadowcat.errors import Fault, InputError
 from shadowcat.forms.advice.advise import COLUMNS
 from shadowcat.io.results import write_csv
-from shadowcat.io.tables import typed_csv as results_csv
+from shadowcat.io.tables import typed_csv
 
 KINDS = dict.fromkeys(["module", "rule", "description", "content", "item_id", "reason"], "text")
 KINDS |= {"needed": "integer", "available": "integer", "thin": "boolean", "exact": "boolean"}
@@ -31,7 +31,7 @@ def read_advice(folder: str | Path) -> dict[str, pd.DataFrame]:
             if header not in (COLUMNS[name], ["module", *COLUMNS[name]]):
                 raise ValueError(f"its columns should be {', '.join(COLUMNS[name])}")
             kinds = {column: KINDS.get(column, "number") for column in header}
-            tables[path.stem] = results_csv.parse(path, kinds)
+            tables[path.stem] = typed_csv.parse(path, kinds)
         except (OSError, ValueError, TypeError) as error:
-            raise InputError(f"{path}: not the advice that was saved: {error}") from None
+            raise InputError(Fault(f"not the advice that was saved: {error}", str(path))) from None
     return tables

@@ -7,7 +7,7 @@ import json
 import sqlite3
 from typing import Self
 
-from shadowcat.io.tables import typed_csv as results_csv
+from shadowcat.io.tables import typed_csv
 
 PARTS = "SELECT name, kinds, n, content FROM parts ORDER BY rowid"
 
@@ -47,4 +47,4 @@ def check_unsealed_rows(db: sqlite3.Connection) -> None:
             raise ValueError(error) from None
         if b"\0" in content or len(widths) != n or set(widths) - {len(columns)}:
             raise ValueError(f"rows of {name} are not whole")
-        results_csv.parse(io.BytesIO(results_csv.header(columns) + content), columns)
+        typed_csv.parse(io.BytesIO(typed_csv.header(columns) + content), columns)

@@ -1,62 +1,21 @@
-"""Exposure states as versioned JSON, and what every saved JSON document shares."""
+"""Exposure states as versioned JSON."""
 
-import json
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.exposure.counts import NEVER_BANNED, ExposureState
 from shadowcat.adaptive.exposure.prices import HIGHEST_PRICE
 from shadowcat.adaptive.state import Usage
-from shadowcat.errors import InputError
 from shadowcat.io.results import write_text
+from shadowcat.io.stored.documents import Document, Part, read_document
 from shadowcat.named import describe
 
 Count = Annotated[float, Field(ge=0)]
-
-
-class Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True)
-
-
-class Document(Part):
-    """Its text starts with `format` and `format_version`."""
-
-    FORMAT: ClassVar[str]
-    VERSION: ClassVar[int]  # every earlier version is read too
-
-    def text(self) -> str:
-        head = {"format": self.FORMAT, "format_version": self.VERSION}
-        return json.dumps(head | self.model_dump(), separators=(",", ":"))
-
-    @classmethod
-    def parse(cls, text: str | bytes) -> Self:
-        try:
-            content = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"this is not JSON: {error}") from None
-        if (found := content.pop("format", None) if isinstance(content, dict) else None) != cls.FORMAT:
-            ours = isinstance(found, str) and found.startswith("shadowcat ")
-            raise InputError(f"this is not a saved {cls.FORMAT}" + ours * f": its format is {found!r:.60}")
-        if (version := content.pop("format_version", None)) not in range(1, cls.VERSION + 1):
-            advice = ": upgrade shadowcat" if isinstance(version, int) and version > cls.VERSION else ""
-            known = "1" if cls.VERSION == 1 else f"1 to {cls.VERSION}"
-            raise InputError(f"its format version is {version!r}, and only {known} can be read{advice}")
-        try:
-            return cls.model_validate(content)
-        except ValidationError as error:
-            causes = (
-                (".".join(map(str, e["loc"])), e["msg"].removeprefix("Value error, ")) for e in error.errors()
-            )
-            raise InputError(*(f"key {key}: {cause}" if key else cause for key, cause in causes)) from None
-
-
-def in_file(path: str | Path, error: InputError) -> InputError:
-    return InputError(*(f"{path}: {problem}" for problem in error.problems))
 
 
 class Counts(Part):
@@ -169,22 +128,31 @@ class SavedExposure(Document):
 
 
 def exposure_to_json(state: ExposureState) -> str:
-    """Every count is kept to its last digit."""
+    """The exposure counts in `state` as JSON. Every count is kept to its last digit.
+
+    Example: `text = exposure_to_json(design.exposure_state())`.
+    """
     return SavedExposure.of(state).text()
 
 
 def exposure_from_json(text: str | bytes, design: Design | None = None) -> ExposureState:
-    """With a design, the counts are joined to it on ID, and refused unless IDs and segments are the same."""
+    """The exposure counts that `exposure_to_json` wrote as `text`.
+
+    With a `design`, the counts are joined to it on ID, and refused unless IDs and segments are the same.
+
+    Example: `state = exposure_from_json(text, design)`.
+    """
     return SavedExposure.parse(text).state(design)
 
 
 def write_exposure(state: ExposureState, path: str | Path) -> None:
+    """Save the exposure counts in `state` at `path`. Example: `write_exposure(state, "counts.json")`."""
     write_text(exposure_to_json(state), path)
 
 
 def read_exposure(path: str | Path, design: Design | None = None) -> ExposureState:
-    """See `exposure_from_json`."""
-    try:
-        return exposure_from_json(Path(path).read_bytes(), design)
-    except InputError as error:
-        raise in_file(path, error) from None
+    """The exposure counts saved at `path`. `design` is as for `exposure_from_json`.
+
+    Example: `state = read_exposure("counts.json", design)`.
+    """
+    return read_document(path, exposure_from_json, design)

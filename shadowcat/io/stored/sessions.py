@@ -10,11 +10,12 @@ import numpy as np
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.selectors.sympson_hetter import SympsonHetter
 from shadowcat.adaptive.session import Session
-from shadowcat.arrays import Bools
+from shadowcat.arrays import Bools, Floats
 from shadowcat.blueprint.ordering import levels
 from shadowcat.errors import InputError, refuse
 from shadowcat.io.results import write_text
-from shadowcat.io.stored.exposure import Document, Part, SavedExposure, in_file
+from shadowcat.io.stored.documents import Document, Part, read_document
+from shadowcat.io.stored.exposure import SavedExposure
 from shadowcat.irt.items import Items
 from shadowcat.irt.priors import Prior
 from shadowcat.irt.responses import MISSING, Responses
@@ -98,6 +99,9 @@ class SavedSession(Document):
         def named(mask: Bools | None) -> list[str]:
             return [] if mask is None else list(ids[mask[0]])
 
+        def costs(penalty: Floats) -> dict[str, float]:
+            return {ids[i]: float(penalty[i]) for i in np.flatnonzero(penalty)}
+
         penalty, prior = examinee.penalty, describe(examinee.prior)
         if prior is not None:
             _prior(prior)  # one that could not be read back is refused now, while the test is still in memory
@@ -110,9 +114,7 @@ class SavedSession(Document):
             prior=prior,
             excluded=named(examinee.excluded),
             avoided=named(examinee.avoided),
-            penalty=None
-            if penalty is None
-            else {ids[i]: float(penalty[0, i]) for i in np.flatnonzero(penalty)},
+            penalty=None if penalty is None else costs(penalty[0]),
             earlier=[EarlierTest.of(part) for part in examinee.earlier if part.count[0]],
             exposure=SavedExposure.of(session.exposure) if reads_counts else None,
             responses=[Response(item=i, score=s) for i, s in zip(session.items, session.scores, strict=True)],
@@ -179,21 +181,23 @@ def _as_floats(value: Any) -> Any:
 
 
 def session_to_json(session: Session) -> str:
+    """A live `session` as JSON, for any store that holds text. Example: `text = session_to_json(session)`."""
     return SavedSession.of(session).text()
 
 
 def session_from_json(text: str | bytes, design: Design) -> Session:
-    """The test as it was saved, with the same next item. A design other than its own is refused."""
+    """The test that was saved as `text`, with the same next item. Any `design` but its own is refused.
+
+    Example: `session_from_json(text, design).next_item()`.
+    """
     return SavedSession.parse(text).session(design)
 
 
 def write_session(session: Session, path: str | Path) -> None:
+    """Save a live `session` at `path`. Example: `write_session(session, "ann.json")`."""
     write_text(session_to_json(session), path)
 
 
 def read_session(path: str | Path, design: Design) -> Session:
-    """See `session_from_json`."""
-    try:
-        return session_from_json(Path(path).read_bytes(), design)
-    except InputError as error:
-        raise in_file(path, error) from None
+    """The test saved at `path`, under its own `design`. Example: `read_session("ann.json", design)`."""
+    return read_document(path, session_from_json, design)

@@ -10,7 +10,8 @@ from typing import Self
 from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.errors import InputError
 from shadowcat.io.results import write_text
-from shadowcat.io.stored.exposure import Document, Part, SavedExposure, in_file
+from shadowcat.io.stored.documents import Document, Part, read_document
+from shadowcat.io.stored.exposure import SavedExposure
 from shadowcat.io.stored.sessions import Response
 from shadowcat.routing.assessment import Assessment
 from shadowcat.routing.structure import Slot
@@ -103,24 +104,31 @@ class SavedYear(Document):
 
 
 def year_to_json(year: Year) -> str:
+    """A live `year` as JSON, for any store that holds text. Example: `text = year_to_json(year)`."""
     return SavedYear.of(year).text()
 
 
 def year_from_json(text: str | bytes, assessment: Assessment, exposures: Exposures | None = None) -> Year:
-    """The year as it was saved. It is refused if the assessment would now score or route it otherwise."""
+    """The year that was saved as `text`. It is refused if `assessment` would now score or route it otherwise.
+
+    The other argument holds each module's exposure counts, as for `Year`.
+
+    Example: `year_from_json(text, assessment).next_item()`.
+    """
     return SavedYear.parse(text).year(assessment, exposures)
 
 
 def write_year(year: Year, path: str | Path) -> None:
+    """Save a live `year` at `path`. Example: `write_year(year, "ann.json")`."""
     write_text(year_to_json(year), path)
 
 
 def read_year(path: str | Path, assessment: Assessment, exposures: Exposures | None = None) -> Year:
-    """See `year_from_json`."""
-    try:
-        return year_from_json(Path(path).read_bytes(), assessment, exposures)
-    except InputError as error:
-        raise in_file(path, error) from None
+    """The year saved at `path`. The other arguments are as for `year_from_json`.
+
+    Example: `year = read_year("ann.json", assessment)`.
+    """
+    return read_document(path, year_from_json, assessment, exposures)
 
 
 class SavedModuleExposures(Document):
@@ -136,6 +144,7 @@ def module_exposures_to_json(exposures: Mapping[str, ExposureState]) -> str:
 
 
 def write_module_exposures(exposures: Mapping[str, ExposureState], path: str | Path) -> None:
+    """Save each module's exposure counts at `path`. Example: `write_module_exposures(states, "year.json")`."""
     write_text(module_exposures_to_json(exposures), path)
 
 
@@ -147,9 +156,9 @@ def holds_module_exposures(path: str | Path) -> bool:
 
 
 def read_module_exposures(path: str | Path) -> dict[str, ExposureState]:
-    """By module, for `route` or for live years. Each is checked against its module when it is used."""
-    try:
-        saved = SavedModuleExposures.parse(Path(path).read_bytes())
-    except InputError as error:
-        raise in_file(path, error) from None
+    """The exposure counts saved at `path`, by module. Each is checked against its module when it is used.
+
+    Example: `states = read_module_exposures("year.json")`.
+    """
+    saved = read_document(path, SavedModuleExposures.parse)
     return {key: counts.state() for key, counts in saved.modules.items()}

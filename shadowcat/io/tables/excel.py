@@ -9,7 +9,7 @@ from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import Any
 
-from shadowcat.errors import InputError, unknown
+from shadowcat.errors import Fault, InputError, unknown
 from shadowcat.io.limits import MAX_ROWS, MAX_SHEET_COLUMNS, MAX_WORKBOOK_CELLS, within
 from shadowcat.io.tables.cells import Cells, from_rows, text_of
 from shadowcat.io.tables.text import SAMPLE_ROWS
@@ -44,11 +44,10 @@ def workbook_cells(
     except InputError:
         raise
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
+        raise InputError(Fault(str(error.strerror or error), str(path))) from None
     except Exception as error:  # openpyxl lets the errors of zipfile, zlib and the XML parser through
-        raise InputError(
-            f"{path}: not an .xlsx workbook, or damaged, or password-protected ({error})"
-        ) from None
+        cause = f"not an .xlsx workbook, or damaged, or password-protected ({error})"
+        raise InputError(Fault(cause, str(path))) from None
     width = max(map(len, rows), default=0)
 
     def padded(number: int, row: list[str]) -> list[str]:
@@ -65,23 +64,22 @@ def _choose(book: Any, path: Path, sheet: str | None, what: str, is_known: Calla
     if (wanted := (sheet or what).strip().lower()) in pages:
         return pages[wanted]
     if sheet:
-        raise InputError(f"{path}: {unknown('sheet', sheet, book.sheetnames)}")
+        raise InputError(Fault(unknown("sheet", sheet, book.sheetnames), str(path)))
     shown = [page for page in book.worksheets if page.sheet_state == "visible"]
     used = [p for p in shown if any(c.value is not None for row in _rows(p, str(path)) for c in row)]
-    if len(used) > 1:
-        tops = [chain.from_iterable(islice(_rows(page, str(path)), SAMPLE_ROWS)) for page in used]
-        fitting = [
-            page
-            for page, top in zip(used, tops, strict=True)
-            if any(is_known(_text(c)) for c in top if c.value)
-        ]
-        if len(fitting) == 1:
-            return fitting[0]
-        raise InputError(
-            f"{path} has several sheets ({', '.join(page.title for page in used)}): name one, as in "
-            f"'{path}#{used[0].title}', or call it '{what}'"
-        )
-    return (used or book.worksheets)[0]
+    if len(used) <= 1:
+        return (used or book.worksheets)[0]
+
+    def has_known_header(page: Any) -> bool:
+        top = chain.from_iterable(islice(_rows(page, str(path)), SAMPLE_ROWS))
+        return any(is_known(_text(cell)) for cell in top if cell.value)
+
+    if len(fitting := list(filter(has_known_header, used))) == 1:
+        return fitting[0]
+    cause = f"the workbook has several sheets ({', '.join(page.title for page in used)})"
+    raise InputError(
+        Fault(f"{cause}: name one, as in '{path}#{used[0].title}', or call it '{what}'", str(path))
+    )
 
 
 def _rows(page: Any, name: str, max_rows: int = MAX_ROWS) -> Iterator[Any]:
@@ -115,10 +113,8 @@ def _check_formulas(sheet: Sheet, calculation: dict[str, str], name: str) -> Non
         cause = "the workbook was saved without recalculation, so the formula's result may be out of date"
     else:
         return
-    raise InputError(
-        f"{name}, row {place[0]}, column {place[1]}: {cause}; "
-        "open the workbook in a spreadsheet program, recalculate it and save it"
-    )
+    remedy = "open the workbook in a spreadsheet program, recalculate it and save it"
+    raise InputError(Fault(f"{cause}; {remedy}", name, place.row, place.column))
 
 
 def _fill_merged(rows: list[list[str]], ranges: list[str], name: str) -> set[int]:

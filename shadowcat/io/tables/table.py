@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.errors import InputError, refuse, unknown
+from shadowcat.errors import Fault, InputError, refuse, unknown
 from shadowcat.io.limits import MAX_ROWS
 from shadowcat.io.tables.cells import Cells, Texts, from_frame
 from shadowcat.io.tables.excel import OTHER_SPREADSHEETS, WORKBOOK, workbook_cells
@@ -27,7 +27,7 @@ NOTES = ("note", "notes", "comment", "comments", "remark", "remarks", "descripti
 SUMMARIES = ("total", "totals", "grandtotal", "mean", "average")
 CODE_LIST = re.compile(r"\d+,\d\d?")  # 1,2 may list two codes
 STARTS_AS_NUMBER = re.compile(r"[-+.]?\d")
-LOGICAL = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
+LOGICAL = {text: text[0] in "Tt" for text in ("TRUE", "True", "true", "T", "FALSE", "False", "false", "F")}
 
 
 def key(name: str) -> str:
@@ -46,7 +46,7 @@ class Table:
     header: list[str]
     cells: Cells
     header_row: int = 0
-    problems: list[tuple[int, str]] = field(default_factory=list)
+    problems: list[Fault] = field(default_factory=list)
     _faulty: dict[Row, set[int | None]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -68,10 +68,10 @@ class Table:
         """The place of the column with the first of these names that is present."""
         places = next((self._places[key(name)] for name in names if key(name) in self._places), [None])
         if len(places) > 1:
-            raise InputError(f"{self.where(None, places[1])}: the column appears {len(places)} times")
+            raise self.error(f"the column appears {len(places)} times", column=places[1])
         return places[0]
 
-    def _place(self, column: Column) -> int | None:
+    def _place(self, column: Column | None) -> int | None:
         return self.find(column) if isinstance(column, str) else column
 
     def text(self, column: Column) -> Texts:
@@ -110,9 +110,8 @@ class Table:
         """Logical or numeric if every filled cell is, else text. In text, NA is missing and a blank is ""."""
         places, texts = pd.factorize(self.text(column))
         filled = set(texts).difference(MISSING)
-        if filled and filled <= {*LOGICAL, "T", "F"} and not filled <= {"T", "F"}:
-            truth = LOGICAL | {"T": True, "F": False}
-            return pd.Series(pd.array([truth.get(text) for text in texts], dtype="boolean")[places])
+        if filled <= set(LOGICAL) and not filled <= {"T", "F"}:
+            return pd.Series(pd.array([LOGICAL.get(text) for text in texts], dtype="boolean")[places])
         if all(map(self._fits_number_column, filled)):
             if causes := self.numerals.doubts(filled):
                 for row in np.flatnonzero(np.isin(texts, list(causes))[places]):
@@ -139,33 +138,37 @@ class Table:
         absent = index.isin([*MISSING, "N/A"])
         self.faults(absent, column, f"the {kind} has no ID")
         if unique and len(labels) > 1 and key(labels[-1]) in SUMMARIES:
-            self.fault(
-                len(labels) - 1, column, f"this looks like a summary row; delete it, or rename the {kind}"
-            )
+            cause = f"this looks like a summary row; delete it, or rename the {kind}"
+            self.fault(len(labels) - 1, column, cause)
         if unique and not index.is_unique:
             first = dict(zip(labels[::-1], self.rows[::-1], strict=True))
             for row in np.flatnonzero(index.duplicated() & ~absent):
                 self.fault(row, column, f"{kind} {labels[row]} is already in row {first[labels[row]]}")
         return labels
 
-    def where(self, row: Row | None = None, column: Column | None = None) -> str:
-        """`file, row 3, column B`. A column without a row is its header cell."""
-        place = None if column is None else self._place(column)
+    def written(self, place: int) -> str:
+        """A column's header as the file has it."""
+        return self.header[place]
+
+    def fault_at(self, row: Row | None, column: Column | None, cause: str) -> Fault:
+        """A fault of a cell, of a row, or of the whole table. A column without a row is its header cell."""
+        place = self._place(column)
         number = self.rows[row] if row is not None else self.header_row if column is not None else 0
-        label = column if place is None else self.header[place][:60] or place + 1
-        return self.name + (f", row {number}" if number else "") + (f", column {label}" if label else "")
+        label = column if place is None else self.written(place) or int(place) + 1
+        return Fault(cause, self.name, int(number) or None, label)
+
+    def error(self, cause: str, row: Row | None = None, column: Column | None = None) -> InputError:
+        """For a fault after which reading cannot go on."""
+        return InputError(self.fault_at(row, column, cause))
 
     def fault(self, row: Row | None, column: Column | None, cause: str) -> None:
-        """A cell's first fault stands for any that follow from it."""
+        """Note a fault for `refuse`. A cell's first fault stands for any that follow from it."""
         if row is not None:
-            place, places = (
-                None if column is None else self._place(column),
-                self._faulty.setdefault(row, set()),
-            )
-            if place is not None and place in places:
+            place, faulty = self._place(column), self._faulty.setdefault(row, set())
+            if place is not None and place in faulty:
                 return
-            places.add(place)
-        self.problems.append((-1 if row is None else int(row), f"{self.where(row, column)}: {cause}"))
+            faulty.add(place)
+        self.problems.append(self.fault_at(row, column, cause))
 
     def has_fault(self, row: Row) -> bool:
         return row in self._faulty
@@ -182,22 +185,36 @@ class Table:
             if optional is not None and name and key(name) not in (*known, *NOTES):
                 self.fault(None, place, unknown("column", name, known.values()))
         if absent := [name for name in required if self.find(name) is None]:
-            found = ", ".join(name[:30] for name in self.header[:12])
-            self.fault(None, None, f"no column is headed {' or '.join(absent)}; the header has {found}")
+            self.fault(None, None, self.lacks(" or ".join(absent)))
             self.refuse()
 
+    def lacks(self, names: str) -> str:
+        """Say that a column is absent, and which ones are there."""
+        found = ", ".join(self.written(place)[:30] for place in range(len(self.header))[:12])
+        return f"no column is headed {names}; the header has {found}"
+
+    def expect_rows(self, things: str) -> None:
+        if not len(self):
+            raise self.error(f"the table has no {things} below its header")
+
+    def sorted_faults(self) -> list[Fault]:
+        """Every fault so far, once: those of the table and its header, then the others by row."""
+        return sorted(dict.fromkeys(self.problems), key=lambda fault: fault.row or self.header_row)
+
     def refuse(self) -> None:
-        """Raise every fault so far, in the order of the rows."""
-        refuse(dict.fromkeys(problem for _, problem in sorted(self.problems, key=lambda found: found[0])))
+        """Raise every fault so far."""
+        refuse(self.sorted_faults())
 
 
 def read_table(
     source: Source, what: str = "table", columns: Sequence[str] = (), *, max_rows: int = MAX_ROWS
 ) -> Table:
-    """A CSV file, a workbook (`book.xlsx` or `book.xlsx#Sheet`) or a DataFrame.
+    """A table of text from a CSV file, a workbook (`book.xlsx` or `book.xlsx#Sheet`) or a DataFrame.
 
     `what` picks the sheet of that name from several. `columns` are names that the header may hold: they tell
-    it from any title above it.
+    it from any title above it. A table of more than `max_rows` rows is refused.
+
+    Example: `read_table("scores.csv", columns=["score"]).numbers("score")`.
     """
     cells, name = read_cells(source, what, columns, max_rows=max_rows)
     return headed(cells, name, 0 if isinstance(source, pd.DataFrame) else header_place(cells, columns))
@@ -225,12 +242,12 @@ def read_cells(
     elif book := WORKBOOK.fullmatch(name := os.fspath(source)):
         cells, name = workbook_cells(Path(book[1]), book[2], what, is_known, max_rows)
     elif name.lower().endswith(OTHER_SPREADSHEETS):
-        raise InputError(f"{name}: this kind of spreadsheet cannot be read; save it as .xlsx or as CSV")
+        raise InputError(Fault("this kind of spreadsheet cannot be read; save it as .xlsx or as CSV", name))
     else:
         text = read_text(Path(name)) if text is None else text
         cells = csv_cells(text, name, is_known, max_rows)
     if not cells.codes.size:
-        raise InputError(f"{name} is empty")
+        raise InputError(Fault("the table is empty", name))
     return cells, name
 
 

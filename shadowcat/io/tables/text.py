@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from shadowcat.errors import InputError
+from shadowcat.errors import Fault, InputError
 from shadowcat.io.limits import MAX_ROWS, MAX_TEXT_BYTES, within
 from shadowcat.io.tables.cells import Cells, from_rows
 
@@ -29,16 +30,16 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         with path.open("rb") as file:
             data = file.read(limit + 1)  # a pipe has no size
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        raise InputError(Fault(str(error.strerror), str(path))) from None
     within(limit, len(data), "bytes", str(path))
     advice = "save it as UTF-8 (in Excel, as 'CSV UTF-8' or as an .xlsx workbook)"
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: the file's encoding is not UTF-8; {advice}") from None
+        raise InputError(Fault(f"the file's encoding is not UTF-8; {advice}", str(path), line=line)) from None
     if "\0" in text:
-        raise InputError(f"{path}: it holds NUL bytes, so it is UTF-16 or no text file; {advice}")
+        raise InputError(Fault(f"it holds NUL bytes, so it is UTF-16 or no text file; {advice}", str(path)))
     return text
 
 
@@ -49,7 +50,7 @@ def csv_cells(text: str, name: str, is_known: Callable[[str], bool], max_rows: i
     else:
         sample = text[:SAMPLE_CHARACTERS]
         separator = max(SEPARATORS, key=lambda candidate: _fit(sample, candidate, is_known))
-        if _fit(sample, separator, is_known)[0] <= 0 and _is_spaced(sample, is_known):
+        if _fit(sample, separator, is_known).known_names <= 0 and _is_spaced(sample, is_known):
             separator = " "
     # R's write.table leaves out the header's first cell, over the row names.
     if separator != "," and _lacks_corner(text[:SAMPLE_CHARACTERS], separator):
@@ -87,24 +88,31 @@ def _lacks_corner(sample: str, separator: str) -> bool:
     return len(header) > 1 and bool(body) and all(len(row) == len(header) + 1 and row[-1] for row in body)
 
 
-def _fit(sample: str, separator: str, is_known: Callable[[str], bool]) -> tuple[int, float, bool]:
-    """The known names that a separator brings out, then the share of rows that it cuts alike."""
+class _Fit(NamedTuple):
+    """How well a separator cuts a file. The fields are compared in this order."""
+
+    known_names: int
+    share_alike: float  # of the rows, those that are cut as the header is
+    plausible: bool
+
+
+def _fit(sample: str, separator: str, is_known: Callable[[str], bool]) -> _Fit:
     rows = _top(sample, separator)
     if not rows:
-        return -1, 0, False
+        return _Fit(-1, 0, False)
     names = [sum(map(is_known, set(row))) for row in rows]
     if max(names):
         header, *body = rows[names.index(max(names)) :]
-        return max(names), sum(len(row) <= len(header) for row in body) / max(len(body), 1), len(header) > 1
+        alike = sum(len(row) <= len(header) for row in body)
+        return _Fit(max(names), alike / max(len(body), 1), len(header) > 1)
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    return 0, widths.total() / len(rows), len(widths) == 1 or separator == "\t"  # no cell holds one
+    return _Fit(0, widths.total() / len(rows), len(widths) == 1 or separator == "\t")  # no cell holds a tab
 
 
 def _rows(text: str, separator: str, name: str) -> Iterator[list[str]]:
     end = rf"(?=[{re.escape(separator)}\r\n]|\Z)"
-    if separator != " " and re.search(
-        rf'" ++{end}', text
-    ):  # strict reading would stop at spaces after a closing quote
+    # Strict reading would stop at spaces after a closing quote.
+    if separator != " " and re.search(rf'" ++{end}', text):
         text = re.sub(rf'("(?:[^"]++|"")*+")(?: ++{end})?', r"\1", text)
     number = 0
     try:
@@ -112,7 +120,5 @@ def _rows(text: str, separator: str, name: str) -> Iterator[list[str]]:
             number += 1
             yield row
     except csv.Error as error:
-        raise InputError(
-            f"{name}, row {number + 1}: a quote is not closed, or a cell is too long ({error}); "
-            'inside a quoted cell, write a quote as ""'
-        ) from None
+        cause = f"a quote is not closed, or a cell is too long ({error}); inside a quoted cell, write a quote"
+        raise InputError(Fault(f'{cause} as ""', name, number + 1)) from None

@@ -16,7 +16,12 @@ WIDEST = 60
 
 
 def write_workbook(tables: Mapping[str, pd.DataFrame], path: str | Path) -> None:
-    """One sheet a table. Text stays text, even where it looks like a number or a formula."""
+    """Write each of `tables` as a sheet of that name, in the workbook at `path`.
+
+    Text stays text, even where it looks like a number or a formula.
+
+    Example: `write_workbook(result.tables(), "run.xlsx")`.
+    """
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Font

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from shadowcat.arrays import Floats
-from shadowcat.errors import InputError
 from shadowcat.io.limits import MAX_STEPS
 from shadowcat.io.pools.parameters import Parameters, difficulties, population, trimmed
 from shadowcat.io.tables.cells import Cells
@@ -79,10 +78,9 @@ def _item_rows(cells: Cells, name: str) -> Table:
     cells = cells.take(~titles | (np.arange(len(cells)) >= start))
     header = FIELDS + [""] * (cells.codes.shape[1] - len(FIELDS))
     table = Table(name, header, cells)
-    table.faults(
-        ~np.isin(table.text("type"), ITEM + GROUP), "type", "a row starts with 1 (item) or 0 (group)"
-    )
-    keep, first = np.isin(table.text("type"), ITEM), dict[str, int]()
+    kinds = table.text("type")
+    table.faults(~np.isin(kinds, ITEM + GROUP), "type", "a row starts with 1 (item) or 0 (group)")
+    keep, first = np.isin(kinds, ITEM), dict[str, int]()
     for row in np.flatnonzero(keep).tolist():
         label, group = cells.texts[cells.codes[row, 1:3]]
         if (earlier := first.setdefault(label, row)) != row:
@@ -94,7 +92,7 @@ def _item_rows(cells: Cells, name: str) -> Table:
                 table.fault(row, "group", f"{cause}; keep the rows of one group only")
     table.refuse()
     if not keep.any():
-        raise InputError(f"{name} has no items")
+        raise table.error("the file has no items")
     return replace(table, cells=cells.take(keep))
 
 

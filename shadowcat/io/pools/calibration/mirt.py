@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from shadowcat.errors import InputError
 from shadowcat.io.pools.columns import PoolTable
 from shadowcat.io.pools.parameters import (
     ITEM_ID,
@@ -45,10 +44,9 @@ def refuse_rating_scale(table: PoolTable) -> None:
     if all(table.find(name) is not None for name in ("a1", "b1", "b2", "c")) and table.find("model") is None:
         shifted = ~table.missing("b2") & (np.abs(replace(table, problems=[]).numbers("c")) > 0)
         if shifted.any():
-            raise InputError(
-                f"{table.where(None, 'c')}: this is mirt's rating scale (rsm or grsm), where c shifts shared "
-                "thresholds; it cannot be read, so list each item's own steps as b1, b2, ... with no c"
-            )
+            cause = "this is mirt's rating scale (rsm or grsm), where c shifts shared thresholds"
+            remedy = "it cannot be read, so list each item's own steps as b1, b2, ... with no c"
+            raise table.error(f"{cause}; {remedy}", column="c")
 
 
 def recognises(table: Table) -> bool:
@@ -73,19 +71,15 @@ def parameters(table: PoolTable) -> Parameters:
         with np.errstate(all="ignore"):
             a[partial] *= np.diff(scores)[partial]
             intercepts[partial] = np.diff(intercepts, prepend=table.numbers("d0")[:, None])[partial]
-        table.faults(
-            (np.isnan(a) & ~np.isnan(intercepts)).any(axis=1) & ~np.isnan(slope),
-            "ak0",
-            "an ak value is missing",
-        )
+        lacking = (np.isnan(a) & ~np.isnan(intercepts)).any(axis=1) & ~np.isnan(slope)
+        table.faults(lacking, "ak0", "an ak value is missing")
     b = trimmed(difficulties(a, intercepts))
     several = (~np.isnan(b)).sum(axis=1) > 1
     model = np.where(several, np.where(partial, "GPC", "GR"), "").astype(object)
     own = np.where(single[:, None], table.find("d") or 0, (places or [table.find("d") or 0])[: b.shape[1]])
     cells = {"a": table.find("a1"), "b": own, "c": table.find("g"), "d": table.find("u")}
     found = Parameters(table, item_ids(table), model, a[:, : b.shape[1]], b, g, u, cells, "mirt")
-    for item in np.flatnonzero(np.isnan(b).all(axis=1)):
-        found.fault(item, "b", "the intercept is missing")
+    found.faults(np.isnan(b).all(axis=1), "b", "the intercept is missing")
     return found
 
 
@@ -100,4 +94,4 @@ def _check_header(table: PoolTable) -> None:
         elif table.roles.get(place, "id") not in ("id", "attribute", "skip"):
             table.fault(None, place, "in mirt's table, a column can be mapped only to id, attribute or skip")
     table.refuse()
-    table.sort_the_rest()
+    table.classify_others()

@@ -5,11 +5,12 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from shadowcat.arrays import Floats, Ints
-from shadowcat.errors import InputError
+from shadowcat.errors import Fault, InputError
 from shadowcat.io.limits import MAX_ITEMS, MAX_STEPS, within
 from shadowcat.io.pools.columns import PoolTable
 from shadowcat.io.pools.parameters import Parameters
@@ -21,6 +22,7 @@ HEADER_NAMES = ["entry", ";entry", "measure"]
 FIXED_HEADER = re.compile(r"(?i)[; \xa0]*ENTRY[ \xa0]+MEASURE\b")
 LOWEST_MEASURED_STATUS = -1  # below it, an item was deleted or could not be estimated
 MAX_LOGIT = 20
+SCALE_LINE = re.compile(r"(?a)(?:(\d{1,9})[\s,]++)?(\d{1,9})[\s,]++(-?(?:\d{1,9}(?:\.\d*+)?|\.\d++))")
 
 
 def recognises(table: Table) -> bool:
@@ -52,12 +54,11 @@ def fixed_cells(text: str, name: str) -> Cells | None:
 
 def parameters(table: PoolTable, steps: Path | None) -> Parameters:
     listed = len(table)
-    status = (
-        table.numbers(place) if (place := table.find("status", "st")) is not None else np.ones(len(table))
-    )
+    status_place = table.find("status", "st")
+    status = np.ones(listed) if status_place is None else table.numbers(status_place)
     table = replace(table, cells=table.cells.take(~(status < LOWEST_MEASURED_STATUS)))
     if not len(table):
-        raise InputError(f"{table.name} has no item with a measure")
+        raise table.error("the file has no item with a measure")
     entries = np.array([entry.lstrip("; ") for entry in table.text(table.find("entry", ";entry") or 0)])
     measure = table.numbers("measure", required=True)
     _check_logits(table, measure)
@@ -71,17 +72,14 @@ def parameters(table: PoolTable, steps: Path | None) -> Parameters:
     ids = table.labels(id_place, "item")
     if id_place == table.find("entry", ";entry"):
         ids = entries.astype(object)
-    table.use({"id": id_place, "b": table.find("measure")})
+    used = {"id": id_place, "b": table.find("measure")}
+    table.use(used)
     for place in range(len(table.header)):
-        if table.roles.setdefault(place, "skip") not in ("skip", "attribute") and place not in (
-            id_place,
-            table.find("measure"),
-        ):
+        if table.roles.setdefault(place, "skip") not in ("skip", "attribute") and place not in used.values():
             table.fault(None, place, "in an IFILE, a column can be mapped only to id, attribute or skip")
     none, model = np.full(len(table), np.nan), np.full(len(table), "", dtype=object)
     remark = f"{listed - len(table)} deleted or inestimable left out" if listed > len(table) else ""
-    places = {"b": table.find("measure")}
-    return Parameters(table, ids, model, none[:, None], b, none, none, places, "Winsteps", remark)
+    return Parameters(table, ids, model, none[:, None], b, none, none, used, "Winsteps", remark)
 
 
 def _statistic(table: Table, *names: str) -> Floats:
@@ -124,16 +122,12 @@ def _check_dichotomous(table: Table) -> None:
     """A right-or-wrong item has a mean of at most 1 and a model variance of at most 1/4."""
     with np.errstate(all="ignore"):
         variance = _statistic(table, "rmsr") ** 2 / _statistic(table, "in.msq")
-    beyond = (_statistic(table, "score") > _statistic(table, "count")) | (
-        (variance > 0.28) & (variance < np.inf)
-    )
+    beyond = _statistic(table, "score") > _statistic(table, "count")
+    beyond |= (variance > 0.28) & (variance < np.inf)
     if beyond.any():
-        table.fault(
-            int(np.argmax(beyond)),
-            "score",
-            "the item is scored above 1, so its thresholds are needed: write them with SFILE=, "
-            'and set pool_steps = "that file" in the study file',
-        )
+        cause = "the item is scored above 1, so its thresholds are needed"
+        remedy = 'write them with SFILE=, and set pool_steps = "that file" in the study file'
+        table.fault(np.argmax(beyond), "score", f"{cause}: {remedy}")
 
 
 def _thresholds(table: Table, entries: list[str], path: Path) -> Floats:
@@ -163,29 +157,28 @@ def _lines(path: Path) -> list[tuple[int, str]]:
     return [(int(number), " ".join(cells.row(n))) for n, number in enumerate(cells.rows)]
 
 
+class _Category(NamedTuple):
+    row: int
+    score: int
+    threshold: float
+
+
 def _scales(path: Path) -> dict[str, list[float]]:
     """Lines are "category threshold" or "item category threshold". The bottom category has a placeholder."""
-    listed: dict[str, list[tuple[int, int, float]]] = defaultdict(list)
-    pattern = re.compile(
-        r"(?:(\d{1,9})[\s,]++)?(\d{1,9})[\s,]++(-?(?:\d{1,9}(?:\.\d*+)?|\.\d++))", flags=re.A
-    )
+    listed: dict[str, list[_Category]] = defaultdict(list)
     for number, line in _lines(path):
         data = line.replace('"', "").partition(";")[0].strip()
         if data and (listed or not re.search("category", data, flags=re.I)):
-            if not (found := pattern.fullmatch(data)):
-                raise InputError(
-                    f"{path}, row {number}: expected an item (optional), a category and a threshold"
-                )
-            listed[found[1] or ""].append((number, int(found[2]), float(found[3])))
+            if not (found := SCALE_LINE.fullmatch(data)):
+                cause = "expected an item (optional), a category and a threshold"
+                raise InputError(Fault(cause, str(path), number))
+            listed[found[1] or ""].append(_Category(number, int(found[2]), float(found[3])))
     if not listed:
-        raise InputError(f"{path} has no thresholds")
-    for (number, bottom, placeholder), *rest in listed.values():
+        raise InputError(Fault("the file has no thresholds", str(path)))
+    for bottom, *rest in listed.values():
         within(MAX_STEPS, len(rest), "thresholds for one item", str(path))
-        if (
-            placeholder
-            or not rest
-            or [c for _, c, _ in rest] != list(range(bottom + 1, bottom + 1 + len(rest)))
-        ):
+        in_turn = all(category.score == bottom.score + n for n, category in enumerate(rest, start=1))
+        if bottom.threshold or not rest or not in_turn:
             cause = "a scale lists its bottom category with 0, then each higher category in turn"
-            raise InputError(f"{path}, row {number}: {cause}")
-    return {item: [threshold for _, _, threshold in rows[1:]] for item, rows in listed.items()}
+            raise InputError(Fault(cause, str(path), bottom.row))
+    return {item: [category.threshold for category in scale[1:]] for item, scale in listed.items()}
