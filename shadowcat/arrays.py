@@ -19,8 +19,8 @@ class RowWise:
     def take(self, rows: Ints | Bools | slice) -> Self:
         kind: Any = type(self)
         part = object.__new__(kind)  # rows of a valid record are valid, so the constructor is skipped
-        own = vars(self)
-        vars(part).update({name: _rows_of(own[name], rows) for name in _field_names(kind)})
+        for name in _field_names(kind):
+            object.__setattr__(part, name, _rows_of(getattr(self, name), rows))
         return part
 
 

@@ -88,7 +88,7 @@ class ColumnError(InputError):
 class InfeasibleError(ShadowcatError):
     """No test meets the rules. `message` says why, and `rules` holds the IDs in conflict, where known.
 
-    Example: `except InfeasibleError as error: rows = [r.row for r in blueprint if r.id in error.rules]`.
+    Example: `except InfeasibleError as error: places = [r.source for r in blueprint if r.id in error.rules]`.
     """
 
     def __init__(self, message: str, rules: Iterable[str] = ()) -> None:

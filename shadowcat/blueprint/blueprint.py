@@ -9,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from shadowcat.arrays import Bools, Ints
-from shadowcat.blueprint.rules import FieldTest, Include, Length, Number, Order, Rule
-from shadowcat.errors import InputError, refuse
+from shadowcat.blueprint.rules import Bounds, FieldTest, Include, Length, Number, Order, Rule
+from shadowcat.errors import Fault, InputError, first_few, refuse, shortened
 from shadowcat.pool.pool import Pool
 
 R = TypeVar("R", bound=Rule)
@@ -23,22 +23,26 @@ WARNINGS_SHOWN = 10
 
 @dataclass(frozen=True, init=False)
 class Blueprint:
-    """Rules without an ID are called C1, C2, ... by their place, or by the next number that is free."""
+    """The `rules` that every test must meet.
+
+    Rules without an ID are called C1, C2, ... by their place, or by the next number that is free.
+
+    Example: `Blueprint([Length(12), Number("AREA", 2, 4)])`.
+    """
 
     rules: tuple[Rule, ...]
     # The few rules that the test loop asks about at every position, apart from what may be thousands.
-    _frame: tuple[Rule, ...] = field(init=False, repr=False, compare=False)
+    _structural: tuple[Rule, ...] = field(init=False, repr=False, compare=False)
 
     def __init__(self, rules: Iterable[Rule] = ()) -> None:
         given = [rules] if isinstance(rules, str) or not isinstance(rules, Iterable) else list(rules)
-        refuse(
-            f"a blueprint is a list of rules, and {r!r} is not one" for r in given if not isinstance(r, Rule)
-        )
+        strays = [rule for rule in given if not isinstance(rule, Rule)]
+        refuse(f"a blueprint is a list of rules, and {stray!r} is not one" for stray in strays)
         named = tuple(_numbered(given))
         uses = Counter(rule.id for rule in named)
-        refuse(_fault(rule, "CONSTRAINT_ID", "its ID is used twice") for rule in named if uses[rule.id] > 1)
+        refuse(rule.fault("its ID is used twice", "CONSTRAINT_ID") for rule in named if uses[rule.id] > 1)
         object.__setattr__(self, "rules", named)
-        object.__setattr__(self, "_frame", tuple(filter(_frames_the_test, named)))
+        object.__setattr__(self, "_structural", tuple(filter(_is_structural, named)))
 
     def __iter__(self) -> Iterator[Rule]:
         return iter(self.rules)
@@ -50,16 +54,16 @@ class Blueprint:
     def of_type(self, kind: type[R]) -> list[R]:
         return [rule for rule in self.active if isinstance(rule, kind)]
 
-    def _framing(self, kind: type[R]) -> list[R]:
-        return [rule for rule in self._frame if rule.enabled and isinstance(rule, kind)]
+    def _structural_of(self, kind: type[R]) -> list[R]:
+        return [rule for rule in self._structural if rule.enabled and isinstance(rule, kind)]
 
     def _totals(self, what: str) -> list[Number]:
-        return [r for r in self._framing(Number) if r.is_total and r.what == what and r.weight is None]
+        return [r for r in self._structural_of(Number) if r.is_total and r.what == what and r.weight is None]
 
-    def total(self, what: str = "item") -> tuple[float, float]:
+    def total(self, what: str = "item") -> Bounds:
         """The bounds on the number of scored items, or of passages."""
         rules = self._totals(what)
-        return max((r.lb for r in rules), default=0), min((r.ub for r in rules), default=np.inf)
+        return Bounds(max((r.lb for r in rules), default=0), min((r.ub for r in rules), default=np.inf))
 
     def with_length(self, lb: int, ub: int | None = None) -> "Blueprint":
         """The same rules with another test length. The length rule keeps its ID."""
@@ -72,20 +76,20 @@ class Blueprint:
     @property
     def uses_passages(self) -> bool:
         """True once any rule, even one switched off, is about passages."""
-        return any(r.what == "passage" or (isinstance(r, Number) and r.is_per_passage) for r in self._frame)
+        return any(map(_is_about_passages, self._structural))
 
     @property
     def orders(self) -> list[Order]:
-        return self._framing(Order)
+        return self._structural_of(Order)
 
     @property
     def field_test_slots(self) -> int:
-        return int(sum(rule.lb for rule in self._framing(FieldTest)))
+        return int(sum(rule.lb for rule in self._structural_of(FieldTest)))
 
     def unscored(self, pool: Pool) -> Bools:
         """The field-test items."""
         unscored = np.zeros(len(pool), dtype=bool)
-        for rule in self._framing(FieldTest):
+        for rule in self._structural_of(FieldTest):
             unscored[rule.positions(pool)] = True
         return unscored
 
@@ -96,48 +100,48 @@ class Blueprint:
     def table_bounds(self, pool: Pool) -> tuple[Ints, Ints] | None:
         """The passage table's LB and UB, which apply where no rule counts items per passage."""
         table = pool.passages
-        if any(r.is_per_passage for r in self._framing(Number)) or not (table.has("LB") and table.has("UB")):
+        if any(r.is_per_passage for r in self._structural_of(Number)) or not (
+            table.has("LB") and table.has("UB")
+        ):
             return None
         try:
             lb, ub = (table.column(name).to_numpy(dtype=float, na_value=np.nan) for name in ("LB", "UB"))
         except ValueError:
             raise InputError("the passage table's LB and UB must be numbers") from None
-        refuse(
-            f"passage {s} needs 0 <= LB <= UB" for s in table.ids[~((lb >= 0) & (lb <= ub) & (ub < np.inf))]
-        )
+        valid = (lb >= 0) & (lb <= ub) & (ub < np.inf)
+        refuse(Fault(f"passage {s} needs 0 <= LB <= UB", rule=PASSAGE_BOUNDS) for s in table.ids[~valid])
         return np.ceil(lb).astype(int), np.floor(ub).astype(int)
 
     def validate(self, pool: Pool) -> None:
         """Refuse, in one go, every rule that does not fit the pool. Rules that are off are checked too."""
-        if self.uses_passages and (pool.passage_of < 0).all():
-            raise InputError("the blueprint has passage rules, but no item has a passage in an STID column")
-        problems = []
+        about_passages = next(filter(_is_about_passages, self._structural), None)
+        if about_passages is not None and (pool.passage_of < 0).all():
+            cause = "the blueprint has passage rules, but no item has a passage in an STID column"
+            raise InputError(about_passages.fault(cause, None))
+        faults = []
         for rule in self.rules:
             try:
                 rule.validate(pool)
             except InputError as error:
                 hint = "".join(f"; {doubt}" for doubt in rule.table(pool).doubts.get(rule.text, ()))
-                problems += [_fault(rule, "CONDITION", problem + hint) for problem in error.problems]
-        refuse(problems)
+                faults += [rule.fault(f.cause + hint, f.column or "CONDITION") for f in error.faults]
+        refuse(faults)
         self._warn_of_spellings(pool)
         refuse(self._gaps(pool))
         refuse(self._unscored_yet_required(pool))
         per_passage = any(isinstance(rule, Number) and rule.is_per_passage for rule in self.rules)
-        if self.uses_passages and self.table_bounds(pool) is None and not per_passage:
-            raise InputError(
-                "say how many items a passage gives: add a 'Per Passage' Number rule, "
-                "or LB and UB columns to the passage table"
-            )
+        if about_passages is not None and self.table_bounds(pool) is None and not per_passage:
+            remedy = "add a 'Per Passage' Number rule, or LB and UB columns to the passage table"
+            raise InputError(about_passages.fault(f"say how many items a passage gives: {remedy}", None))
 
     def _warn_of_spellings(self, pool: Pool) -> None:
         """No error, since one blueprint often serves several pools, of which each lacks some values."""
-        found = (_fault(rule, "CONDITION", doubt) for rule in self.active for doubt in rule.doubts(pool))
+        found = (str(rule.fault(doubt)) for rule in self.active for doubt in rule.doubts(pool))
         if new := [doubt for doubt in found if doubt not in pool.attributes.warned]:
             pool.attributes.warned.update(new)
-            more = [f"... and {len(new) - WARNINGS_SHOWN} more"] if len(new) > WARNINGS_SHOWN else []
-            warnings.warn("\n".join(new[:WARNINGS_SHOWN] + more), stacklevel=3)
+            warnings.warn("\n".join(shortened(new, WARNINGS_SHOWN)), stacklevel=3)
 
-    def _unscored_yet_required(self, pool: Pool) -> Iterator[str]:
+    def _unscored_yet_required(self, pool: Pool) -> Iterator[Fault]:
         """Include passes over field-test items, which is no way to treat those that it names."""
         if not (unscored := self.unscored(pool)).any():
             return
@@ -145,17 +149,16 @@ class Blueprint:
             members = rule.positions(pool)
             ids = pool.ids[members[unscored[members]]] if rule.what == "item" else []
             if len(ids) and (len(ids) == len(members) or not isinstance(rule.condition, str)):
-                yield _fault(rule, "CONDITION", f"{ids[0]} is a field-test item, so it cannot be required")
+                yield rule.fault(f"{ids[0]} is a field-test item, so it cannot be required")
 
-    def _gaps(self, pool: Pool) -> Iterator[str]:
+    def _gaps(self, pool: Pool) -> Iterator[Fault]:
         """Field-test items need no values, since they are not summed, and are then free of Order."""
         scored = ~self.unscored(pool)
         for rule in self.rules:
             if (gaps := rule.gaps(pool)) is None:
                 continue
             if len(ids := rule.table(pool).ids[gaps & scored if rule.what == "item" else gaps]):
-                listed = ", ".join(ids[:5]) + (f" and {len(ids) - 5} more" if len(ids) > 5 else "")
-                yield _fault(rule, "CONDITION", f"{rule.text!r} has no value for {rule.what} {listed}")
+                yield rule.fault(f"{rule.text!r} has no value for {rule.what} {first_few(list(ids))}")
 
 
 def _numbered(rules: list[Rule]) -> Iterator[Rule]:
@@ -173,9 +176,13 @@ def _numbered(rules: list[Rule]) -> Iterator[Rule]:
             yield rule
 
 
-def _frames_the_test(rule: Rule) -> bool:
-    counts = isinstance(rule, Number) and (rule.is_total or rule.is_per_passage)
-    return counts or rule.what == "passage" or isinstance(rule, FieldTest | Order)
+def _is_about_passages(rule: Rule) -> bool:
+    return rule.what == "passage" or (isinstance(rule, Number) and rule.is_per_passage)
+
+
+def _is_structural(rule: Rule) -> bool:
+    is_total = isinstance(rule, Number) and rule.is_total
+    return is_total or _is_about_passages(rule) or isinstance(rule, FieldTest | Order)
 
 
 def for_pool(
@@ -188,16 +195,7 @@ def for_pool(
             raise InputError(f"the test length must be a whole number from 1, not {length}")
         rules = rules.with_length(length)
     rules.validate(pool)
-    if rules.total()[1] < 1:
-        raise InputError("the test length must be 1 or more")
-    if rules.total()[1] == np.inf:
+    refuse(r.fault("the test length must be 1 or more", "UB") for r in rules._totals("item") if r.ub < 1)
+    if rules.total().ub == np.inf:
         raise InputError("the test has no length: give one, or add a Number rule with no condition")
     return rules
-
-
-def _fault(rule: Rule, column: str, cause: str) -> str:
-    return (
-        f"{rule.source}, column {column}: rule {rule.id}: {cause}"
-        if rule.source
-        else f"rule {rule.id}: {cause}"
-    )

@@ -1,4 +1,4 @@
-"""Audits finished tests against a blueprint by counting. It shares no code with the compiler."""
+"""Audits finished tests against a blueprint by counting. It shares no code with `rows`."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -84,7 +84,12 @@ def findings(pool: Pool, blueprint: Blueprint, items: Ints) -> Iterator[Finding]
 
 
 def audit(pool: Pool, blueprint: Iterable[rules.Rule], item_ids: Iterable[object]) -> pd.DataFrame:
-    """Audit one test, listed in the order given. Columns: rule, quantity, value, lb, ub, soft, met."""
+    """Check one test against `blueprint`. `item_ids` are its items from `pool`, in the order given.
+
+    There is one row for each bounded quantity, with the columns rule, quantity, value, lb, ub, soft and met.
+
+    Example: `audit(pool, blueprint, ["I001", "I002"]).query("not met")`.
+    """
     blueprint = Blueprint(blueprint)
     blueprint.validate(pool)
     rows = [

@@ -43,9 +43,8 @@ class Columns:
 
     def seen_by(self, rule: rules.Rule, members: Ints) -> Ints:
         """Those of the rule's members that count towards it."""
-        return (
-            members if rule.what == "passage" or rule.covers_field_test else members[~self.unscored[members]]
-        )
+        sees_all = rule.what == "passage" or rule.covers_field_test
+        return members if sees_all else members[~self.unscored[members]]
 
     def of(self, rule: rules.Rule, members: Ints | None = None) -> Ints:
         members = rule.positions(self.pool) if members is None else members

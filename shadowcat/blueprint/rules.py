@@ -4,9 +4,9 @@
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ import pandas as pd
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.blueprint.conditions import select
 from shadowcat.blueprint.spelling import Spellings
-from shadowcat.errors import InputError
+from shadowcat.errors import Fault, InputError
 from shadowcat.pool.attributes import Attributes, column_name
 from shadowcat.pool.pool import Pool
 
@@ -22,14 +22,34 @@ PASSAGE_WORDS = ("passage", "stimulus", "set", "testlet")
 MAX_VALUE = 1e12  # HiGHS refuses coefficients not far above this
 
 
+class Bounds(NamedTuple):
+    lb: float
+    ub: float
+
+
+class RuleSource(NamedTuple):
+    """The row of a constraint table that a rule was read from."""
+
+    file: str
+    row: int
+    headers: Mapping[str, str]  # as the file spells CONDITION, LB and the others
+
+
 @dataclass(frozen=True)
 class Rule:
-    """`condition` is text in the condition language, or a list of IDs. A `weight` makes the rule soft."""
+    """What every rule has.
+
+    `condition` is text in the condition language, or a list of IDs. `what` says whether the rule is about
+    items or passages. `id` names it in messages and audits. A `weight` makes it soft. A rule that is not
+    `enabled` is checked for mistakes, but not applied.
+    """
 
     names: ClassVar[tuple[str, ...]] = ()  # its spellings in a TYPE column, in lower case
     fewest_members: ClassVar[int] = 1
     covers_field_test: ClassVar[bool] = False  # whether unscored items count towards it
     can_be_soft: ClassVar[bool] = True
+    ignores_bounds: ClassVar[bool] = False  # whether a table may hold anything in its LB and UB
+    verb: ClassVar[str] = "restricts"  # what it does to its members, for the explanation of a conflict
 
     condition: str | Sequence[str] = ""
     _: KW_ONLY
@@ -37,10 +57,10 @@ class Rule:
     id: str = ""
     weight: float | None = None  # information given up to avoid missing the rule by one unit
     enabled: bool = True
-    source: str = field(default="", compare=False, repr=False)  # "file, row n", for messages
+    source: RuleSource | None = field(default=None, compare=False, repr=False)
     numbered: bool = field(default=False, compare=False, repr=False)  # its ID only stands for its place
     # The LB and UB that a table gave to a type without bounds, NaN where blank.
-    stated: tuple[float, float] | None = field(default=None, compare=False, repr=False)
+    stated: Bounds | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.condition, Iterable):
@@ -50,13 +70,20 @@ class Rule:
         if self.what not in ("item", "passage"):
             raise InputError(f"a rule is about 'item' or 'passage', not {self.what!r}")
         if self.weight is not None and not 0 < self.weight < np.inf:
-            raise InputError(f"a rule's weight must be above 0, not {self.weight}")
+            raise InputError(Fault(f"a rule's weight must be above 0, not {self.weight}", column="WEIGHT"))
         if self.weight is not None and not self.can_be_soft:
-            raise InputError(f"{type(self).__name__} rules cannot have a weight")
+            raise InputError(Fault(f"{type(self).__name__} rules cannot have a weight", column="WEIGHT"))
 
     @property
     def text(self) -> str:
         return self.condition if isinstance(self.condition, str) else ", ".join(self.condition)
+
+    def fault(self, cause: str, column: str | int | None = "CONDITION") -> Fault:
+        """A fault of this rule, at that cell of its table if it came from one."""
+        if self.source is None:
+            return Fault(cause, column=column, rule=self.id)
+        file, row, headers = self.source
+        return Fault(cause, file, row, headers.get(str(column), column), self.id)
 
     def table(self, pool: Pool) -> Attributes:
         return pool.attributes if self.what == "item" else pool.passages
@@ -88,10 +115,9 @@ class Rule:
                 f"{self.text!r} matches {found} {self.what}s; the rule needs at least {self.fewest_members}"
             )
         if self.stated is not None and not self.agrees_with(*self.stated, found):
-            raise InputError(
-                f"{type(self).__name__} rules take no bounds, and these say something else: "
-                "leave LB and UB blank, or write a Number rule"
-            )
+            cause = f"{type(self).__name__} rules take no bounds, and these say something else"
+            column = "UB" if self.agrees_with(self.stated.lb, np.nan, found) else "LB"
+            raise InputError(Fault(f"{cause}: leave LB and UB blank, or write a Number rule", column=column))
 
     def agrees_with(self, lb: float, ub: float, size: int) -> bool:
         """Whether these bounds on the count of `size` members only repeat what the rule says anyway."""
@@ -100,6 +126,10 @@ class Rule:
 
 @dataclass(frozen=True)
 class Bounded(Rule):
+    """A rule that holds a quantity from `lb` to `ub`, both inclusive."""
+
+    needs_ub: ClassVar[bool] = True  # whether a table must give it
+
     lb: float = -np.inf
     ub: float = np.inf
 
@@ -111,7 +141,13 @@ class Bounded(Rule):
 
 @dataclass(frozen=True)
 class Number(Bounded):
-    """A count: of the whole test (no condition), per passage, per value of a column, or of what matches."""
+    """From `lb` to `ub` items or passages. The other parameters are those of `Rule`.
+
+    The `condition` says what is counted: the whole test (blank), the items of each passage ("Per Passage"),
+    those with each value of a column (its name), or those that match an expression or a list of IDs.
+
+    Example: `Number("DOK >= 2", 4, 8)`.
+    """
 
     names: ClassVar[tuple[str, ...]] = ("number", "count")
     lb: float = 0
@@ -172,7 +208,10 @@ def _literal(value: object) -> str:
 
 
 def Length(lb: int, ub: int | None = None, *, id: str = "length") -> Number:
-    """The test length, or its range."""
+    """A test of `lb` items, or of `lb` to `ub`. `id` names the rule.
+
+    Example: `Length(20, 30)`.
+    """
     return Number("", lb, lb if ub is None else ub, id=id)
 
 
@@ -180,18 +219,19 @@ def Length(lb: int, ub: int | None = None, *, id: str = "length") -> Number:
 class Total(Bounded):
     """A rule on a numeric column: `WORDS`, or filtered, `WORDS, DOK == 1` or `WORDS[DOK == 1]`."""
 
-    def _parts(self) -> tuple[str, str]:
+    def _column_and_filter(self) -> tuple[str, str]:
         parts = re.fullmatch(r"([^,\[]*)(?:,(.*)|\[(.*)\])?", self.text, flags=re.S)
         if parts is None:
             raise InputError(f"write {self.text!r} as COLUMN, as COLUMN, filter or as COLUMN[filter]")
         return parts[1].strip(" `"), (parts[2] or parts[3] or "").strip()
 
     def doubts(self, pool: Pool) -> list[str]:
-        return self.table(pool).doubts.get(self._parts()[1], [])
+        _, keep = self._column_and_filter()
+        return self.table(pool).doubts.get(keep, [])
 
     def values(self, pool: Pool) -> Floats:
         """The column, with 0 outside the filter."""
-        table, (name, keep) = self.table(pool), self._parts()
+        table, (name, keep) = self.table(pool), self._column_and_filter()
         column = table.column(name)
         if not pd.api.types.is_numeric_dtype(column):
             texts = column[column.notna() & (column != "")]
@@ -210,21 +250,43 @@ class Total(Bounded):
 
 
 class Sum(Total):
+    """The column in `condition` adds up to between `lb` and `ub`. The other parameters are those of `Rule`.
+
+    Example: `Sum("SECONDS", ub=1800)`.
+    """
+
     names = ("sum",)
 
 
 class Average(Total):
-    """A filtered average still divides by the whole count."""
+    """The column in `condition` has a mean from `lb` to `ub`. The other parameters are those of `Rule`.
+
+    A filtered average still divides by the whole count.
+
+    Example: `Average("PVALUE", 0.5, 0.7)`.
+    """
 
     names = ("average", "mean")
 
 
 class Include(Rule):
+    """Every test has all that match `condition`. The other parameters are those of `Rule`.
+
+    Example: `Include(["I001", "I002"])`.
+    """
+
     names = ("include",)
+    verb = "requires"
 
 
 class Exclude(Rule):
+    """No test has any that match `condition`. The other parameters are those of `Rule`.
+
+    Example: `Exclude("WORDS > 60")`.
+    """
+
     names = ("exclude", "not", "not include")
+    verb = "excludes"
     covers_field_test = True
 
     def agrees_with(self, lb: float, ub: float, size: int) -> bool:
@@ -232,14 +294,24 @@ class Exclude(Rule):
 
 
 class AllOrNone(Rule):
+    """A test has all that match `condition`, or none. The other parameters are those of `Rule`.
+
+    Example: `AllOrNone(["I003", "I004"])`.
+    """
+
     names = ("allornone", "all or none", "iif")
+    verb = "takes all or none of"
     fewest_members = 2
 
 
 class Enemy(Rule):
-    """At most one of the members."""
+    """A test has at most one that matches `condition`. The other parameters are those of `Rule`.
+
+    Example: `Enemy(["I010", "I011"])`.
+    """
 
     names = ("enemy", "xor", "mutuallyexclusive", "mutually exclusive")
+    verb = "allows at most 1 of"
     fewest_members = 2
     covers_field_test = True
 
@@ -248,12 +320,16 @@ class Enemy(Rule):
 
 
 class Order(Rule):
-    """Present the test in ascending order of a column. Several such rules nest, the first outermost.
+    """Present the test in ascending order of the column in `condition`.
 
-    A column that varies within a passage orders each passage's items, and the standalone ones.
+    Several such rules nest, the first outermost. A column that varies within a passage orders each passage's
+    items, and the standalone ones. The other parameters are those of `Rule`, but for `weight`.
+
+    Example: `Order("SECTION")`.
     """
 
     names = ("order",)
+    ignores_bounds = True
     can_be_soft = False
 
     def ranks(self, pool: Pool) -> Ints:
@@ -282,9 +358,15 @@ class Order(Rule):
 
 @dataclass(frozen=True)
 class FieldTest(Bounded):
-    """Give LB of the matching items unscored, beyond the length. Only Enemy and Exclude rules see them."""
+    """Give `lb` of the items that match `condition` unscored, beyond the test length.
+
+    Only Enemy and Exclude rules count these items. `id` and `enabled` are as for `Rule`.
+
+    Example: `FieldTest('STATUS == "new"', 3)`.
+    """
 
     names: ClassVar[tuple[str, ...]] = ("fieldtest", "field test")
+    needs_ub: ClassVar[bool] = False
     covers_field_test: ClassVar[bool] = True
     can_be_soft: ClassVar[bool] = False
 

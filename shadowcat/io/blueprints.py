@@ -10,23 +10,30 @@ import numpy as np
 
 from shadowcat.arrays import Floats
 from shadowcat.blueprint.blueprint import Blueprint
-from shadowcat.blueprint.rules import PASSAGE_WORDS, Bounded, FieldTest, Order, Rule, rule_types
-from shadowcat.errors import InputError, unknown
+from shadowcat.blueprint.rules import PASSAGE_WORDS, Bounded, Bounds, Rule, RuleSource, rule_types
+from shadowcat.errors import InputError, refuse, unknown
 from shadowcat.io.limits import MAX_RULES, within
 from shadowcat.io.tables.numerals import MISSING
 from shadowcat.io.tables.table import Source, Table, key, read_table
 
-ID = ("CONSTRAINT_ID", "CONSTRAINT", "RULE_ID", "RULE", "ID")
 REQUIRED = ("TYPE", "WHAT", "CONDITION")
-BOUNDS = (("LB", "MIN", "MINIMUM"), ("UB", "MAX", "MAXIMUM"))
-OPTIONAL = (*ID, *BOUNDS[0], *BOUNDS[1], "ONOFF", "WEIGHT")
+# Each column, with its other headers.
+HEADERS = {
+    "CONSTRAINT_ID": ("CONSTRAINT", "RULE_ID", "RULE", "ID"),
+    **dict.fromkeys([*REQUIRED, "ONOFF", "WEIGHT"], ()),
+    "LB": ("MIN", "MINIMUM"),
+    "UB": ("MAX", "MAXIMUM"),
+}
+KNOWN = [header for name, others in HEADERS.items() for header in (name, *others)]
 WHAT = {"item": "item"} | dict.fromkeys(PASSAGE_WORDS, "passage")
 
 
 def read_blueprint(constraints: Source | Sequence[Source]) -> Blueprint:
-    """The rules of a constraint table, in TestDesign's format with an optional WEIGHT column.
+    """The rules of the table `constraints`, in TestDesign's format with an optional WEIGHT column.
 
     A list of tables is joined. An ID that an earlier table has gains its file's name: `C1 (enemies.csv)`.
+
+    Example: `read_blueprint(["content.csv", "enemies.csv"])`.
     """
     sources = constraints if isinstance(constraints, list | tuple) else [constraints]
     rules: list[Rule] = []
@@ -43,42 +50,46 @@ def read_blueprint(constraints: Source | Sequence[Source]) -> Blueprint:
 
 
 def _read_rules(constraints: Any) -> list[Rule]:
-    table = read_table(constraints, "constraints", REQUIRED + OPTIONAL, max_rows=2 * MAX_RULES)
+    table = read_table(constraints, "constraints", KNOWN, max_rows=2 * MAX_RULES)
     within(MAX_RULES, len(table), "rules", table.name)
-    for name, *others in BOUNDS:
-        table = replace(table, header=[name if cell.upper() in others else cell for cell in table.header])
-    table.expect(REQUIRED, OPTIONAL)
+    table.expect(REQUIRED, KNOWN)
     table.expect_rows("rules")
+    headers = {name: _header(table, name) for name in HEADERS}
     types = {key(name): kind for name, kind in rule_types().items()}
     kinds = _choices(table, "TYPE", types, [kind.__name__ for kind in types.values()])
     whats = _choices(table, "WHAT", WHAT, map(str.title, WHAT))
     switches = _choices(table, "ONOFF", {"": True, "na": True, "on": True, "off": False}, ["ON", "OFF"])
-    lb, ub = _bounds(table, kinds)
+    lb, ub = _bounds(table, kinds, headers["LB"], headers["UB"])
     weights = table.numbers("WEIGHT")
     conditions = np.where(table.missing("CONDITION"), "", table.text("CONDITION"))
-    rules = []
-    for row, given in enumerate(_ids(table)):
-        name = given or f"C{row + 1}"
+    rules, id_of = [], dict[int | None, str]()
+    for row, given in enumerate(_ids(table, headers["CONSTRAINT_ID"])):
+        source = RuleSource(table.name, int(table.rows[row]), headers)
+        id_of[source.row] = name = given or f"C{row + 1}"
         if table.has_fault(row):
             continue
-        settings = {
-            "what": whats[row],
-            "id": name,
-            "enabled": switches[row],
-            "source": str(table.fault_at(row, None, "")),
-        }
-        settings["numbered"] = not given
+        settings = {"what": whats[row], "id": name, "numbered": not given, "enabled": switches[row]}
+        bounds = Bounds(float(lb[row]), float(ub[row]))
         if issubclass(kinds[row], Bounded):
-            settings |= {"lb": float(lb[row]), "ub": float(ub[row])}
-        elif lb[row] > 0 or ub[row] > 0:  # zeros only fill the cells
-            settings["stated"] = (float(lb[row]), float(ub[row]))
+            settings |= bounds._asdict()
+        elif bounds.lb > 0 or bounds.ub > 0:  # zeros only fill the cells
+            settings["stated"] = bounds
         weight = None if np.isnan(weights[row]) else float(weights[row])
         try:
-            rules.append(kinds[row](conditions[row], weight=weight, **settings))
+            rules.append(kinds[row](conditions[row], weight=weight, source=source, **settings))
         except InputError as error:
-            table.fault(row, "WEIGHT" if "weight" in str(error) else "LB", f"rule {name}: {error}")
-    table.refuse()
+            for fault in error.faults:
+                table.fault(row, fault.column or headers["LB"], fault.cause)
+    refuse(replace(fault, rule=id_of.get(fault.row, "")) for fault in table.sorted_faults())
     return rules
+
+
+def _header(table: Table, column: str) -> str:
+    """The column's header as written, or its usual one if the table lacks it."""
+    places = [place for name in (column, *HEADERS[column]) if (place := table.find(name)) is not None]
+    if len(places) > 1 and column != "CONSTRAINT_ID":
+        raise table.error(f"the column appears {len(places)} times", column=max(places))
+    return table.written(places[0]) if places else column
 
 
 def _choices(table: Table, column: str, meanings: dict[str, Any], names: Any) -> list[Any]:
@@ -89,26 +100,25 @@ def _choices(table: Table, column: str, meanings: dict[str, Any], names: Any) ->
     return [meanings.get(key(cell)) for cell in cells]
 
 
-def _bounds(table: Table, kinds: list[type[Rule] | None]) -> tuple[Floats, Floats]:
-    """The types that have bounds need them. Order, which counts nothing, may hold anything there."""
-    bounded = np.array([kind is not None and issubclass(kind, Bounded) for kind in kinds], dtype=bool)
-    # A dash or a word in the bounds of another type says nothing, but a number does.
-    filled = [np.array([bool(re.search(r"\d", cell)) for cell in table.text(name)]) for name in ("LB", "UB")]
-    counts = np.array([kind not in (None, Order) for kind in kinds], dtype=bool)
-    slots = np.array([kind is FieldTest for kind in kinds], dtype=bool)
-    table.faults(bounded & table.missing("LB"), "LB", "the rule needs an LB; write 0, or -Inf, for none")
-    table.faults(bounded & ~slots & table.missing("UB"), "UB", "the rule needs a UB; write Inf for none")
-    lb, ub = (
-        table.numbers(name, where=bounded | (counts & cells))
-        for name, cells in zip(("LB", "UB"), filled, strict=True)
-    )
-    return lb, np.where(slots & np.isnan(ub), lb, ub)
+def _bounds(table: Table, kinds: list[Any], lower: str, upper: str) -> tuple[Floats, Floats]:
+    """The numbers under the headers `lower` and `upper`. The types that have bounds need them."""
+    bounded = np.array([kind is not None and issubclass(kind, Bounded) for kind in kinds])
+    needs_ub = bounded & np.array([getattr(kind, "needs_ub", False) for kind in kinds])
+    checked = np.array([kind is not None and not kind.ignores_bounds for kind in kinds])
+    table.faults(bounded & table.missing(lower), lower, "the rule needs an LB; write 0, or -Inf, for none")
+    table.faults(needs_ub & table.missing(upper), upper, "the rule needs a UB; write Inf for none")
+
+    def read(header: str) -> Floats:
+        # A dash or a word in the bounds of another type says nothing, but a number does.
+        has_digit = np.array([bool(re.search(r"\d", cell)) for cell in table.text(header)])
+        return table.numbers(header, where=bounded | (checked & has_digit))
+
+    lb, ub = read(lower), read(upper)
+    return lb, np.where(bounded & ~needs_ub & np.isnan(ub), lb, ub)
 
 
-def _ids(table: Table) -> list[str]:
-    column = table.find(*ID)
-    given = table.text("ID" if column is None else column)
-    ids = ["" if name in MISSING else name for name in given]
+def _ids(table: Table, column: str) -> list[str]:
+    ids = ["" if name in MISSING else name for name in table.text(column)]
     first: dict[str, int] = {}
     for row, name in enumerate(ids):
         if name and first.setdefault(name, row) != row:

@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
 from shadowcat.blueprint.blueprint import Blueprint
-from shadowcat.errors import InputError, refuse
+from shadowcat.errors import Fault, InputError, refuse
 from shadowcat.io.blueprints import read_blueprint
 from shadowcat.io.pools.reader import Layout, read_pool
 from shadowcat.io.tables.excel import WORKBOOK
@@ -33,7 +33,7 @@ class SheetRow:
     test: int | None
     phase: int
     name: str
-    source: str
+    place: Fault  # the row's file and number, with no cause
     files: dict[str, str]  # by column, as written
     reader: "_Files" = field(repr=False)
 
@@ -45,7 +45,7 @@ class SheetRow:
 
     def load(self) -> Module:
         pool, blueprint = self.reader.read(self)
-        return Module(self.grade, self.phase, pool, blueprint, self.test, self.name, self.source)
+        return Module(self.grade, self.phase, pool, blueprint, self.test, self.name, str(self.place))
 
 
 def read_modules(
@@ -82,7 +82,9 @@ def read_modules(
     for row, (grade, test, phase) in enumerate(zip(grades, tests, phases, strict=True)):
         cells = {column: str(text[row]) for column, text in texts.items() if not blank[column][row]}
         name = cells.pop("Module", "")
-        rows.append(SheetRow(grade or 0, test, phase or 0, name, table.where(row), cells, reader))
+        rows.append(
+            SheetRow(grade or 0, test, phase or 0, name, table.fault_at(row, None, ""), cells, reader)
+        )
     return rows
 
 
@@ -119,7 +121,7 @@ class _Files:
             try:
                 paths[column] = self.find(text)
             except InputError as error:
-                problems.append(f"{row.source}, column {column}: {error}")
+                problems.append(replace(row.place, column=column, cause=str(error)))
         refuse(problems)
         tables = (paths.get(column) for column in ("ItemPool", "ItemAttrib", "PassageAttrib"))
         return self._pool(*tables, errors=paths.get("ItemErrors")), self._blueprint(paths["Constraints"])

@@ -29,11 +29,13 @@ def natural(text: str) -> list[str | tuple[int, str]]:
 
 
 class Attributes:
+    """A `frame` with one row an item or a passage, whose IDs are in the column `key`."""
+
     def __init__(self, frame: pd.DataFrame, key: str) -> None:
         self.frame = frame
         self.key = key
         self.ids = frame[key].to_numpy(dtype=object)
-        self.matches: dict[str, Bools] = {}  # the rows that meet each condition evaluated so far
+        self.matches: dict[str, Bools | Ints] = {}  # the rows that meet each condition evaluated so far
         self.doubts: dict[str, list[str]] = {}  # of those conditions, the ones with texts that look misspelt
         self.warned: set[str] = set()
         self._levels: dict[str, dict[Any, Ints]] = {}
@@ -60,7 +62,7 @@ class Attributes:
         if column.dtype.kind == "O" and (failed := column.isin(FORMULA_ERRORS).to_numpy()).any():
             raise InputError(
                 f"column {column.name} holds {column[failed].iloc[0]}, the error of a spreadsheet formula, "
-                f"for {self.ids[failed][0]}; mend the cell, or leave it blank"
+                f"for {self.ids[failed][0]}; correct the cell, or leave it blank"
             )
         return column
 

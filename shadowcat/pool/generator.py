@@ -1,6 +1,6 @@
 """Synthetic item pools."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +22,13 @@ RESERVED = ("ID", "INDEX", "STID", "STINDEX")
 
 @dataclass(frozen=True)
 class Numeric:
-    """A normal attribute, rounded. `correlation` ties it to the slope, as when good items are slow."""
+    """A normal attribute with this `mean` and `sd`, for `generate_pool`.
+
+    It is clipped to `minimum` and `maximum`, and rounded to `decimals`. `correlation` ties it to the slope,
+    as when the most discriminating items take longest.
+
+    Example: `Numeric(60, 15, minimum=10, decimals=0)`.
+    """
 
     mean: float = 0.0
     sd: float = 1.0
@@ -66,23 +72,25 @@ def generate_pool(
     passage_attributes: Mapping[str, Attribute] | None = None,
     seed: int = 0,
 ) -> Pool:
-    """A synthetic pool, with a ~ N(1.2, 0.25), b ~ N(0, 1), c ~ N(0.25, 0.02) and d ~ U(0.94, 1).
+    """A synthetic pool of so many `items`, with a ~ N(1.2, 0.25), b ~ N(0, 1), c ~ N(0.25, 0.02)
+    and d ~ U(0.94, 1).
 
     `model` is one model or a mix, such as `{"3PL": 0.8, "GPC": 0.2}`. `correlation` is that of a and b.
     `categories` is the number of scores of a polytomous item, or several numbers to mix. An attribute is a
     list of levels, levels with their shares, or a `Numeric`. With `passages`, all items but the last
-    `standalone` are split evenly among them. Adding an attribute changes no parameter and no other attribute.
+    `standalone` are split evenly among them, and they get `passage_attributes`. The same `seed` gives the
+    same pool. Adding to `attributes` changes no parameter and no other attribute.
+
+    Example: `generate_pool(400, "3PL", attributes={"AREA": ["algebra", "geometry"]}, seed=1)`.
     """
     counts = [categories] if isinstance(categories, int | np.integer) else list(categories)
     refuse(_faults(items, counts, passages, standalone, bool(passage_attributes), seed))
     _check_correlation(correlation)
-    models = np.char.upper(
-        _deal("model", [model] if isinstance(model, str) else model, items, seed).astype(str)
-    )
+    mix = [model] if isinstance(model, str) else model
+    models = np.char.upper(_allot("model", mix, items, seed).astype(str))
     refuse(unknown("model", str(name), FAMILIES) for name in np.unique(models) if name not in FAMILIES)
-    steps = np.where(
-        np.char.endswith(models, "PL"), 1, _deal("categories", counts, items, seed).astype(int) - 1
-    )
+    scores = _allot("categories", counts, items, seed).astype(int)
+    steps = np.where(np.char.endswith(models, "PL"), 1, scores - 1)
     parameters = _parameters(models, steps, correlation, _rng(seed, "parameters"))
 
     ids, slope = _labels("I", items), parameters.a[:, 0]
@@ -93,31 +101,27 @@ def generate_pool(
         passage_of = np.arange(in_passages) * passages // in_passages
         table["STID"] = [names[number] for number in passage_of] + [None] * standalone
         mean_slope = np.bincount(passage_of, slope[:in_passages]) / np.bincount(passage_of)
-        passage_table = pd.DataFrame(
-            {"STID": names, **_columns("passage", passage_attributes, mean_slope, seed)}
-        )
+        columns = _columns("passage", passage_attributes, mean_slope, seed)
+        passage_table = pd.DataFrame({"STID": names, **columns})
     return Pool(parameters, ids, table.assign(**_columns("item", attributes, slope, seed)), passage_table)
 
 
 def _faults(
     items: int, categories: list[int], passages: int, standalone: int, described: bool, seed: int
-) -> list[str]:
-    checks = [
-        (1 <= items <= MAX_ITEMS, f"a synthetic pool has 1 to {MAX_ITEMS:,} items, not {items:,}"),
-        (
-            all(2 <= count <= MAX_CATEGORIES for count in categories),
-            f"an item has 2 to {MAX_CATEGORIES} categories, not {', '.join(map(str, categories))}",
-        ),
-        (min(passages, standalone) >= 0, "the numbers of passages and standalone items must be 0 or more"),
-        (
-            not passages or passages + standalone <= items,
-            f"{passages} passages and {standalone} standalone items need at least "
-            f"{passages + standalone} items, but the pool has {items}",
-        ),
-        (passages > 0 or not described, "passage attributes need passages"),
-        (seed >= 0, f"the seed must be 0 or more, not {seed}"),
-    ]
-    return [message for holds, message in checks if not holds]
+) -> Iterator[str]:
+    if not 1 <= items <= MAX_ITEMS:
+        yield f"a synthetic pool has 1 to {MAX_ITEMS:,} items, not {items:,}"
+    if not all(2 <= count <= MAX_CATEGORIES for count in categories):
+        yield f"an item has 2 to {MAX_CATEGORIES} categories, not {', '.join(map(str, categories))}"
+    if min(passages, standalone) < 0:
+        yield "the numbers of passages and standalone items must be 0 or more"
+    if passages and passages + standalone > items:
+        wanted = f"{passages} passages and {standalone} standalone items"
+        yield f"{wanted} need at least {passages + standalone} items, but the pool has {items}"
+    if described and passages <= 0:
+        yield "passage attributes need passages"
+    if seed < 0:
+        yield f"the seed must be 0 or more, not {seed}"
 
 
 def _check_correlation(correlation: float) -> None:
@@ -138,11 +142,9 @@ def _correlated(rng: np.random.Generator, z: Floats, correlation: float) -> Floa
     return correlation * z + np.sqrt(1 - correlation**2) * rng.standard_normal(len(z))
 
 
-def _deal(name: str, levels: Levels, count: int, seed: int) -> NDArray[Any]:
+def _allot(name: str, levels: Levels, count: int, seed: int) -> NDArray[Any]:
     """The levels in random order, each as near its share as whole numbers allow."""
-    shares = np.array(
-        list(levels.values()) if isinstance(levels, Mapping) else [1.0] * len(levels), dtype=float
-    )
+    shares = np.array(list(levels.values()), float) if isinstance(levels, Mapping) else np.ones(len(levels))
     if isinstance(levels, str) or not ((shares >= 0).all() and 0 < shares.sum() < np.inf):
         raise InputError(f"{name} needs a list of levels, or levels with shares of 0 or more, not {levels!r}")
     ends = np.rint(shares.cumsum() / shares.sum() * count).astype(int)
@@ -183,5 +185,5 @@ def _columns(
         if isinstance(attribute, Numeric):
             columns[name] = attribute.draw(_rng(seed, purpose), slope)
         else:
-            columns[name] = _deal(purpose, attribute, len(slope), seed)
+            columns[name] = _allot(purpose, attribute, len(slope), seed)
     return columns

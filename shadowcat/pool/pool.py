@@ -16,11 +16,13 @@ NO_PASSAGE = ("", "NA", "N/A", "n/a")
 
 
 class Pool:
-    """Items in pool order.
+    """The `items` in pool order, with their `ids`, which are 1, 2, 3, ... unless given.
 
     `attributes` has one row an item: matched on its ID column if it has one, else in pool order. An STID
     column names each item's passage. `passages` has one row a passage, with an STID column. `origin` says
-    where the items came from, for `describe`.
+    where the items came from, for `describe`. `item_errors` holds the standard errors of the parameters.
+
+    Example: `Pool(Items.of(b=[-1.0, 0.5]), ["Q1", "Q2"])`.
     """
 
     def __init__(
@@ -41,7 +43,7 @@ class Pool:
         if not len(items) or len(self.ids) != len(items):
             raise InputError(f"a pool needs items, each with an ID: got {len(items)} and {len(self.ids)} IDs")
         refuse(f"item number {n} has a blank ID" for n, name in enumerate(self.ids, 1) if not name.strip())
-        refuse(_doubles("item", self.ids))
+        refuse(_repeats("item", self.ids))
         if item_errors is not None and item_errors.b.shape != items.b.shape:
             raise InputError("the standard errors need the same items and steps as the parameters")
         refuse(f"item {self.ids[item]}: {cause}" for item, _, cause in items.faults())
@@ -72,10 +74,10 @@ class Pool:
 
     def _item_table(self, given: pd.DataFrame | None) -> pd.DataFrame:
         table = pd.DataFrame({"ID": self.ids}) if given is None else given.rename(columns=column_name)
-        refuse(_doubles("attribute", table.columns))
+        refuse(_repeats("attribute", table.columns))
         if "ID" in table:
             listed = [_id_text(name) for name in table["ID"]]
-            refuse(_doubles("in the attributes, item", listed))
+            refuse(_repeats("in the attributes, item", listed))
             have, want = set(listed), set(self.ids)
             refuse(
                 [f"item {i} has no row in the attributes" for i in self.ids if i not in have]
@@ -95,14 +97,12 @@ class Pool:
         table = pd.DataFrame({"STID": used}) if given is None else given.rename(columns=column_name)
         if "STID" not in table:
             raise InputError("the passage table needs an STID column")
-        refuse(_doubles("passage attribute", table.columns))
+        refuse(_repeats("passage attribute", table.columns))
         names = [_id_text(name) for name in table["STID"]]
         listed = set(names)
         refuse(f"passage number {n} has no STID" for n, name in enumerate(names, 1) if name in NO_PASSAGE)
-        refuse(_doubles("passage", names))
-        refuse(
-            f"passage {name} has items but no row in the passage table" for name in used if name not in listed
-        )
+        refuse(_repeats("passage", names))
+        refuse(f"passage {s} has items but no row in the passage table" for s in used if s not in listed)
         table = table.reset_index(drop=True)
         return Attributes(table.assign(STID=names, STINDEX=np.arange(1, len(table) + 1)), "STID")
 
@@ -143,5 +143,5 @@ def _id_text(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _doubles(kind: str, names: Iterable[str]) -> list[str]:
+def _repeats(kind: str, names: Iterable[str]) -> list[str]:
     return [f"{kind} {name} appears {count} times" for name, count in Counter(names).items() if count > 1]

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 from shadowcat.adaptive.design import Design
@@ -18,7 +17,7 @@ def digests(
     parts = {
         "items": [[pool.ids, pool.items, pool.item_errors] for pool in pools],
         "item attributes": [[p.attributes.frame.to_numpy(), p.passages.frame.to_numpy()] for p in pools],
-        "rules": [[[type(r).__name__, replace(r, source="")] for r in d.blueprint.rules] for d in designs],
+        "rules": [[[type(r).__name__, r] for r in d.blueprint.rules] for d in designs],
         "exposure counts": _without_quota(describe(counts)),
     }
     return {name: hashlib.sha256(repr(describe(part)).encode()).hexdigest() for name, part in parts.items()}

@@ -95,7 +95,7 @@ def test_a_huge_row_is_refused_before_it_is_built(book):
 
 @pytest.mark.parametrize("before", ["</cellXfs>", "</sheetData>", "</row>"])
 def test_other_markup_is_limited_too(book, monkeypatch, before):
-    monkeypatch.setattr("shadowcat.io.tables.workbook_limits.MAX_WORKBOOK_MARKUP", 2000)
+    monkeypatch.setattr("shadowcat.io.limits.MAX_WORKBOOK_MARKUP", 2000)
     assert len(read_table(book(FORMULA[:2]))) == 1
     with pytest.raises(sc.InputError, match="limit of 2,000"):
         read_table(book(FORMULA[:2], edits=[(before, "<xf/>" * 3000 + before)]))

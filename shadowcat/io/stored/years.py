@@ -144,7 +144,10 @@ def module_exposures_to_json(exposures: Mapping[str, ExposureState]) -> str:
 
 
 def write_module_exposures(exposures: Mapping[str, ExposureState], path: str | Path) -> None:
-    """Save each module's exposure counts at `path`. Example: `write_module_exposures(states, "year.json")`."""
+    """Save each module's exposure counts at `path`.
+
+    Example: `write_module_exposures(states, "year.json")`.
+    """
     write_text(module_exposures_to_json(exposures), path)
 
 

@@ -55,13 +55,7 @@ def demand_of(system: System, name: str) -> Demand:
         )
         return Demand(name, text, rule.lb, rule.ub)
     members = list(rule.table(pool).ids[rule.members(pool)])
-    verbs = {
-        rules.Include: "requires",
-        rules.Exclude: "excludes",
-        rules.Enemy: "allows at most 1 of",
-        rules.AllOrNone: "takes all or none of",
-    }
-    text = f"{verbs.get(type(rule), 'restricts')} {count(len(members), rule.what)} ({listed(members)})"
+    text = f"{rule.verb} {count(len(members), rule.what)} ({listed(members)})"
     return Demand(name, text, available=len(members))
 
 
