@@ -59,6 +59,7 @@ def assemble(
     solver: str | None = None,
     export: str | Path | None = None,
     progress: Callable[[float, float], None] | None = None,
+    cancelled: Callable[[], bool] | None = None,
 ) -> Assembly:
     """Build `forms` matched forms that meet the blueprint. `pool` may also be a Design.
 
@@ -71,6 +72,7 @@ def assemble(
     The search ends within the relative `gap` of the bound. Without a `time_limit` it also ends when it
     stalls, or after 60 s. Ctrl-C ends it and keeps the best forms. `solver` hands the whole model to a solver
     that PuLP finds, and `export` writes it as LP or MPS. `progress` is told the best value and the bound.
+    Once `cancelled` returns True, the search ends as it does on Ctrl-C.
 
     Raises `InfeasibleError` with the rules in conflict.
     """
@@ -110,7 +112,7 @@ def assemble(
     assembler = Assembler(
         layout, limits, None if earlier is None else Repair(layout, earlier), time_limit, gap, solver, export
     )
-    x = assembler.solve(progress)
+    x = assembler.solve(progress, cancelled)
     built = layout.forms(x, earlier)
     tables = audited_tables(layout, x, built)
     points = pool.items.max_score * ~rules.unscored(pool)

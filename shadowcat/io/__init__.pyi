@@ -7,7 +7,6 @@ from .modules import read_modules as read_modules
 from .pools.reader import read_pool as read_pool
 from .responses import read_responses as read_responses
 from .results import read_results as read_results
-from .results import write_csv as write_csv
 from .results import write_results as write_results
 from .starter import write_starter as write_starter
 from .stored.exposure import exposure_from_json as exposure_from_json
@@ -25,4 +24,5 @@ from .stored.years import write_year as write_year
 from .stored.years import year_from_json as year_from_json
 from .stored.years import year_to_json as year_to_json
 from .tables.table import read_table as read_table
+from .tables.typed_csv import write_csv as write_csv
 from .tables.workbook_writer import write_workbook as write_workbook

@@ -24,8 +24,6 @@ from shadowcat.errors import InputError, ShadowcatError
 from shadowcat.io.results import (
     CHECKPOINT,
     SUMMARY,
-    Results,
-    Written,
     claimed,
     file_of,
     library_versions,
@@ -35,8 +33,9 @@ from shadowcat.io.results import (
     spare_files,
 )
 from shadowcat.io.stored.checksums import Seal, check_unsealed_rows
-from shadowcat.io.tables import typed_csv as results_csv
-from shadowcat.result import json_ready
+from shadowcat.io.tables import typed_csv
+from shadowcat.io.tables.typed_csv import Written
+from shadowcat.result import Result, json_ready
 from shadowcat.simulation.cohort import chosen_seed
 from shadowcat.simulation.runner import Totals
 
@@ -69,16 +68,17 @@ OTHER_TABLES = (
 
 
 def _pack(table: pd.DataFrame) -> tuple[str, int, bytes]:
-    return json.dumps(results_csv.column_kinds(table)), len(table), b"".join(results_csv.rows(table))
+    return json.dumps(typed_csv.column_kinds(table)), len(table), b"".join(typed_csv.rows(table))
 
 
 class Checkpoint:
-    """The `store` of a run. Use it in a `with` block, run with its `seed`, and then call `write`.
+    """The `store` of a run in `folder`. Use it in a `with` block, run with its `seed`, and then call `write`.
 
     `inputs` is the study, or a mapping of settings; a path in it stands for that file's content.
     With `resume`, a folder without an unfinished run starts from the first examinee. `tables` are those
     that the run may write. Earlier results are replaced only with `overwrite`.
 
+    Example:
         with Checkpoint("long", seed=1, resume=True) as store:
             store.write(sc.simulate(design, examinees=100, seed=store.seed, store=store))
     """
@@ -276,7 +276,8 @@ class Checkpoint:
         widest = ["text", "number", "integer", "boolean"].index
         kinds = {column: min((other[column] for other in filled), key=widest) for column in filled[0]}
         found = self._db.execute("SELECT content FROM parts WHERE name = ? ORDER BY rowid", [name])
-        return kinds, sum(n for _, n in parts), chain([results_csv.header(kinds)], (c for (c,) in found))
+        content = chain([typed_csv.header(kinds)], (rows for (rows,) in found))
+        return Written(kinds, sum(n for _, n in parts), content)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         if Seal.of_stored(self._db).over() != self._seal.over():
@@ -286,10 +287,10 @@ class Checkpoint:
             stage, _, name = stored.rpartition("/")
             if stage == "".join(self._stage) and stored not in LONG_TABLES:
                 kinds, _, content = self._table(stored)
-                tables[name] = results_csv.parse(io.BytesIO(b"".join(content)), kinds)
+                tables[name] = typed_csv.parse(io.BytesIO(b"".join(content)), kinds)
         return tables
 
-    def write(self, result: Results, files: Mapping[str, str] = {}) -> None:
+    def write(self, result: Result, files: Mapping[str, str] = {}) -> None:
         """Save the result with the long tables, and any text `files` by name.
 
         The checkpoint goes when the `with` block ends well."""

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.errors import InputError, unknown
-from shadowcat.io.results import Results, claimed, file_of, settings_of, write_results
+from shadowcat.io.results import claimed, file_of, settings_of, write_results
 from shadowcat.io.tables.table import Source, read_table
 from shadowcat.io.tables.workbook_writer import write_workbook
 from shadowcat.pool.pool import Pool
+from shadowcat.result import Result
 
 WORKBOOK = "forms.xlsx"
 ITEM = ("item_id", "item", "id")
@@ -62,7 +63,7 @@ def claim_file(path: Path, overwrite: bool | None, inputs: Any) -> None:
 
 
 def write_forms(
-    result: Results, folder: str | Path, overwrite: bool | None = False, inputs: Any = None
+    result: Result, folder: str | Path, overwrite: bool | None = False, inputs: Any = None
 ) -> None:
     """Write a result's tables to `folder` as CSV files and as one workbook, with its summary.
 
@@ -76,7 +77,7 @@ def write_forms(
         write_forms_workbook(result, Path(folder))
 
 
-def write_forms_workbook(result: Results, folder: Path) -> None:
+def write_forms_workbook(result: Result, folder: Path) -> None:
     figures = result.summary()["statistics"].items()
     statistics = pd.DataFrame(figures, columns=["statistic", "value"], dtype=object)
     write_workbook({**result.tables(), "summary": statistics}, folder / WORKBOOK)

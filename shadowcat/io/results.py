@@ -1,23 +1,21 @@
 """A folder of results: one CSV file a table, and summary.json, which is written last."""
 
 import json
-import os
 import platform
 import re
-import secrets
-import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
-from itertools import chain
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import Any
 
 import pandas as pd
 
-from shadowcat.errors import InputError, refuse
+from shadowcat.errors import Fault, InputError, refuse
+from shadowcat.io.atomic import atomic, remove_abandoned
 from shadowcat.io.stored.locks import locked
-from shadowcat.io.tables import typed_csv as results_csv
+from shadowcat.io.tables import typed_csv
+from shadowcat.io.tables.typed_csv import Written, written
 from shadowcat.result import Result, json_ready
 
 FORMAT_VERSION = 1
@@ -29,54 +27,6 @@ COMPANIONS = {"responses": EXPOSURE_STATE, "comparison": "comparison.png", "form
 TABLES = ("examinees", "responses", "items", "forms")
 # Settings that cannot change a result. They are left out of it, so that equal runs give equal files.
 INCIDENTAL = ("out", "overwrite", "resume", "workers", "scheduler", "no_report")
-ABANDONED_AFTER = 3600  # seconds without a write
-
-# The kind of each column, the number of rows, and the file's content in pieces.
-Written = tuple[dict[str, str], int, Iterable[bytes]]
-
-
-class Results(Protocol):
-    def tables(self) -> Mapping[str, pd.DataFrame]: ...
-
-    def summary(self) -> dict[str, Any]: ...
-
-
-@contextmanager
-def atomic(path: str | Path) -> Iterator[IO[bytes]]:
-    """A file that gets its name only when it is whole. Of several writers, the last to finish wins."""
-    path = Path(path)
-    if not path.parent.is_dir():
-        raise InputError(f"{path} cannot be written: there is no folder {path.parent}")
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _written(table: pd.DataFrame) -> Written:
-    content = chain([results_csv.header(table.columns)], results_csv.rows(table))
-    return results_csv.column_kinds(table), len(table), content
-
-
-def write_csv(table: pd.DataFrame, path: str | Path) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    with atomic(path) as file:
-        file.writelines(_written(table)[2])
-
-
-def holds_table(path: Path, table: pd.DataFrame) -> bool:
-    """Whether the file is just what `write_csv` would write."""
-    return path.is_file() and path.read_bytes() == b"".join(_written(table)[2])
-
-
-def write_text(text: str, path: str | Path) -> None:
-    with atomic(path) as file:
-        file.write(text.encode())
 
 
 def library_versions() -> dict[str, str]:
@@ -149,15 +99,20 @@ def _named_files(setting: Any) -> Iterator[Path]:
 
 
 def write_results(
-    result: Results, folder: str | Path, overwrite: bool | None = False, inputs: Any = None
+    result: Result, folder: str | Path, overwrite: bool | None = False, inputs: Any = None
 ) -> None:
-    """Save a result's tables and summary. `inputs` is the study, or its settings as given."""
+    """Save the tables and summary of `result` in `folder`. Earlier results go only with `overwrite`.
+
+    `inputs` is the study, or its settings as given; the summary records them.
+
+    Example: `sc.write_results(sc.simulate(design, 100), "run")`
+    """
     with claimed(folder, overwrite, inputs, result.tables()):
         publish(result, Path(folder), inputs)
 
 
 def publish(
-    result: Results,
+    result: Result,
     folder: Path,
     inputs: Any,
     streamed: Mapping[str, Written] = {},
@@ -168,8 +123,8 @@ def publish(
 
     The caller holds the folder.
     """
-    _remove_abandoned(folder)
-    tables = {name: _written(table) for name, table in result.tables().items()} | dict(streamed)
+    remove_abandoned(folder)
+    tables = {name: written(table) for name, table in result.tables().items()} | dict(streamed)
     summary: dict[str, Any] = {"format_version": FORMAT_VERSION} | result.summary()
     given = settings_of(inputs) or summary.get("inputs", {})
     summary |= {
@@ -194,14 +149,6 @@ def publish(
                 stale.unlink()
 
 
-def _remove_abandoned(folder: Path) -> None:
-    """The pieces that killed writers left. A recent one may be another program's, saving a single file."""
-    for partial in folder.glob(f".{'[0-9a-f]' * 16}.partial"):
-        with suppress(FileNotFoundError):
-            if time.time() - partial.stat().st_mtime > ABANDONED_AFTER:
-                partial.unlink()
-
-
 def _earlier(folder: Path) -> list[Path]:
     try:
         return _files(folder, read_results(folder).tables())
@@ -212,7 +159,8 @@ def _earlier(folder: Path) -> list[Path]:
 class SavedTables(Mapping[str, pd.DataFrame]):
     """Reads a table when it is first asked for: a long run's responses may not fit in memory."""
 
-    def __init__(self, folder: Path, listed: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, listed: dict[str, Any], summary: bytes) -> None:
+        self._summary = summary
         self._folder, self._read = folder, dict[str, pd.DataFrame]()
         self._listed = {name: entry for name, entry in listed.items() if re.fullmatch(r"[\w-]+", name)}
 
@@ -223,12 +171,16 @@ class SavedTables(Mapping[str, pd.DataFrame]):
 
     def first_rows(self, name: str, rows: int | None) -> pd.DataFrame:
         entry, path = self._listed[name], self._folder / f"{name}.csv"
+        if not (self._folder / SUMMARY).is_file() or (self._folder / SUMMARY).read_bytes() != self._summary:
+            raise InputError(
+                Fault("these results were replaced or removed after they were opened", str(path))
+            )
         try:
-            table, written = results_csv.parse(path, entry["columns"], rows), entry["rows"]
+            table, count = typed_csv.parse(path, entry["columns"], rows), entry["rows"]
         except (OSError, ValueError, TypeError, KeyError) as error:
-            raise InputError(f"{path}: not the table that {SUMMARY} describes: {error}") from None
-        if len(table) not in (written, rows):
-            raise InputError(f"{path} has {len(table)} rows, but {written} were written")
+            raise InputError(Fault(f"not the table that {SUMMARY} describes: {error}", str(path))) from None
+        if len(table) not in (count, rows):
+            raise InputError(f"{path} has {len(table)} rows, but {count} were written")
         return table
 
     def __contains__(self, name: object) -> bool:
@@ -249,16 +201,20 @@ class SavedResult(Result):
 
 
 def read_results(folder: str | Path) -> Result:
-    """Saved results, with the same `tables()`, `summary()` and table attributes as new ones."""
+    """The results saved in `folder`, with the same `tables()`, `summary()` and table attributes as new ones.
+
+    Example: `sc.read_results("run").examinees`
+    """
     path = Path(folder) / SUMMARY
     if not path.is_file():
         unfinished = path.with_name(CHECKPOINT).exists()
         cause = "its run is unfinished; finish it with --resume" if unfinished else f"it has no {SUMMARY}"
         raise InputError(f"{folder} holds no results: {cause}")
     try:
-        summary = json.loads(path.read_text(encoding="utf-8-sig"))
+        content = path.read_bytes()
+        summary = json.loads(content)
         newer = summary["format_version"] > FORMAT_VERSION
-        tables = SavedTables(Path(folder), {} if newer else summary["tables"])
+        tables = SavedTables(Path(folder), {} if newer else summary["tables"], content)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise InputError(f"{path} is damaged, or is not a summary of shadowcat results") from None
     if newer:

@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from shadowcat.errors import InputError, refuse
-from shadowcat.io.results import write_csv, write_text
+from shadowcat.io.atomic import write_text
+from shadowcat.io.tables.typed_csv import write_csv
 from shadowcat.pool.generator import Attribute, Numeric, generate_pool
 
 ITEMS = 60

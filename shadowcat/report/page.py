@@ -7,7 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shadowcat.errors import InputError
 from shadowcat.forms.advice.advise import Advice
-from shadowcat.io.results import SUMMARY, read_results, write_text
+from shadowcat.io.atomic import write_text
+from shadowcat.io.results import SUMMARY, read_results
 from shadowcat.io.stored.advice import read_advice, write_advice
 from shadowcat.report import parts
 from shadowcat.report.advice_page import add_advice

@@ -16,6 +16,7 @@ class StudyInputs:
     `overrides` are study keys, which replace the file's. The file needs no `out` and no examinees, and
     nothing is written. Each part is read at its first use, so an infeasible study still shows its pool.
 
+    Example:
         session = sc.studies.StudyInputs("study.toml", length=20).design.start()
     """
 

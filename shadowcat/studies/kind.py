@@ -12,8 +12,7 @@ from shadowcat.studies.monitor import Monitor
 class Table(NamedTuple):
     """A table of a study's summary. Without a `header`, each of its `rows` is a label and a value.
 
-    for block in carry_out("study.toml", "simulate").summary:
-        print(block.rows if isinstance(block, Table) else block)
+    Example: `Table(["form", "items"], [[1, 30], [2, 30]])`
     """
 
     header: Sequence[str]

@@ -10,10 +10,7 @@ from shadowcat.errors import ShadowcatError
 class CancelledError(ShadowcatError):
     """The caller's `cancelled` function stopped a study. With `resume=True` it can be finished.
 
-    try:
-        sc.run_study("study.toml", "simulate", cancelled=stop.is_set)
-    except sc.studies.CancelledError:
-        sc.run_study("study.toml", "simulate", resume=True)
+    Example: `sc.run_study("study.toml", "simulate", cancelled=lambda: True)` raises it.
     """
 
 
@@ -23,6 +20,7 @@ class Progress(NamedTuple):
     A study of examinees counts `done` out of `total`. A search for forms gives its `best` objective so far
     and the `bound` on it, which are infinite until they are known.
 
+    Example:
         sc.run_study("study.toml", "simulate", progress=lambda at: print(at.step, at.done, at.total))
     """
 
@@ -35,11 +33,12 @@ class Progress(NamedTuple):
 
 @dataclass(frozen=True)
 class Monitor:
-    """The functions that a study calls as it runs, all on its own thread.
+    """The functions that a study calls as it runs.
 
     `progress` is given each `Progress`. `cancelled` is asked whether to stop, until the saving begins.
     `notice` is given each text or `Table` that is worth showing before the study ends.
 
+    Example:
         carry_out("study.toml", "simulate", monitor=Monitor(progress=print, cancelled=stop.is_set))
     """
 

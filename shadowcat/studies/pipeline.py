@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from shadowcat.errors import InfeasibleError, InputError, ShadowcatError
-from shadowcat.io.checkpoints import Checkpoint, fingerprint, holds_run
+from shadowcat.io.checkpoints import LONG_TABLES, Checkpoint, fingerprint, holds_run
 from shadowcat.io.results import COMPANIONS, claimed, publish, read_results, spare_files
 from shadowcat.io.stored.locks import locked
 from shadowcat.studies.kind import Block, Context, Kind
@@ -23,6 +23,7 @@ class Outcome:
     `result` is what `run_study` returns, and `summary` is what the command prints: texts and `Table`s.
     `passed` is False if the design is infeasible or a test breaks a hard rule.
 
+    Example:
         outcome = carry_out("study.toml", "check")
         print(outcome.passed, *outcome.summary)
     """
@@ -45,6 +46,7 @@ def run_study(
     `overrides` are study keys, which replace the file's; with all that are needed, `path` may be None.
     `progress` is called with each `Progress`. Once `cancelled` returns True, `CancelledError` is raised.
 
+    Example:
         result = sc.run_study("study.toml", "simulate", examinees=500, out="run")
     """
     return carry_out(path, kind, overrides, Monitor(progress, cancelled)).result
@@ -57,6 +59,7 @@ def carry_out(
 
     `path`, `kind` and `overrides` are as in `run_study`. The `monitor` follows the run and can cancel it.
 
+    Example:
         outcome = carry_out("study.toml", "assemble", {"forms": 2}, Monitor(progress=print))
     """
     study: Any = read_study(kind, path, **overrides)
@@ -142,4 +145,6 @@ def _run_and_save(kind: Kind, study: Any, context: Context) -> Any:
         items = result.tables().get("items")
         used = None if items is None else set(items.query("exposure_rate > 0")["item_id"])
         write_report(study.out, advice and advice(used))
+    for name in set(result.tables()).difference(LONG_TABLES):
+        result.table(name)  # read now, since a later run may replace the folder
     return result

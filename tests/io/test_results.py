@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from shadowcat.errors import InputError
-from shadowcat.io.results import read_results, write_csv, write_results
+from shadowcat.io.results import read_results, write_results
 from shadowcat.io.tables import typed_csv as results_csv
+from shadowcat.io.tables.typed_csv import write_csv
 from shadowcat.result import Result
 
 

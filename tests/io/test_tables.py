@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import shadowcat as sc
-from shadowcat.io.results import write_csv
 from shadowcat.io.tables.table import read_table
+from shadowcat.io.tables.typed_csv import write_csv
 
 CLEAN = "id,a,b\n007,1.5,-0.25\n7,0.75,1.125\n"
 SAVED = {

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from shadowcat.errors import InputError
-from shadowcat.io.results import atomic
+from shadowcat.io.atomic import atomic
 from shadowcat.io.stored.locks import LOCK, locked
 
 

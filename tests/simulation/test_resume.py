@@ -209,7 +209,8 @@ def test_damage_is_refused_and_the_file_kept(cli, interrupted, tmp_path, sealed)
         (arrays,) = db.execute("SELECT arrays FROM state").fetchone()
     start = rows[:80]
     digit = start.index(b".") + 1
-    header = arrays[arrays.index(b"NUMPY") :][:200]
+    headers = (b"NUMPY" + rest[:195] for rest in arrays.split(b"NUMPY")[1:])
+    header = next(header for header in headers if header in whole)  # one that no page break divides
     changes = [(start, start[:10] + bytes(60) + start[70:]), (header, header[:125] + b"\xff" + header[126:])]
     if sealed:
         changes.append((start, start[:digit] + bytes([start[digit] ^ 1]) + start[digit + 1 :]))

@@ -16,9 +16,10 @@ def command(
     """Show a saved exposure state: each θ segment, and the items and passages most exposed."""
     from shadowcat.cli.terminal import say, show_table
     from shadowcat.errors import InputError, unknown
-    from shadowcat.io.results import EXPOSURE_STATE, write_csv
+    from shadowcat.io.results import EXPOSURE_STATE
     from shadowcat.io.stored.exposure import read_exposure
     from shadowcat.io.stored.years import holds_module_exposures, read_module_exposures
+    from shadowcat.io.tables.typed_csv import write_csv
 
     if file.is_dir() and not (file := file / EXPOSURE_STATE).exists():
         raise InputError(f"{file.parent} has no {file.name}: only a run that controls exposure saves one")

@@ -1,6 +1,6 @@
 """Takes a layout to valid forms, or to the reason why there are none."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -45,7 +45,7 @@ class Assembler:
         """Whether it is left to us how much the forms share."""
         return self.limits.max_overlap is None and self.limits.max_uses is None and self.layout.placed is None
 
-    def solve(self, progress: Progress | None = None) -> Floats:
+    def solve(self, progress: Progress | None = None, cancelled: Callable[[], bool] | None = None) -> Floats:
         layout = self.layout
         self.problem = self.limits.imposed_on(layout.problem(), layout.anchors, layout.required)
         if self.solver is not None:
@@ -58,6 +58,7 @@ class Assembler:
             (0.0 if exact else GAP) if self.gap is None else self.gap,
             progress and (lambda value, bound: progress(self._sign * value, self._sign * bound)),
             self.solver,
+            cancelled,
         )
         if is_feasible(layout.system.model, state.time_limit) is False:
             self._export(self.problem)

@@ -29,15 +29,20 @@ class SearchState:
     gap: float = 0.0
     progress: Progress | None = None
     solver: str | None = None  # PuLP's name of the one that takes the whole model
+    cancelled: Callable[[], bool] | None = None
 
     def __post_init__(self) -> None:
-        self.begun, self.interrupted = time.monotonic(), False
+        self.begun, self._ctrl_c = time.monotonic(), False
         self.best: Floats | None = None
         self.value, self.bound = -np.inf, np.inf
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self.begun
+
+    @property
+    def interrupted(self) -> bool:
+        return self._ctrl_c or (self.cancelled is not None and self.cancelled())
 
     @property
     def cut_short(self) -> bool:
@@ -132,7 +137,7 @@ class SearchState:
             return
 
         def stop(*_: object) -> None:
-            self.interrupted = True
+            self._ctrl_c = True
             signal.signal(signal.SIGINT, usual)
 
         signal.signal(signal.SIGINT, stop)

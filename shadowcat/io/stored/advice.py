@@ -7,8 +7,8 @@ import pandas as pd
 
 from shadowcat.errors import Fault, InputError
 from shadowcat.forms.advice.advise import COLUMNS
-from shadowcat.io.results import write_csv
 from shadowcat.io.tables import typed_csv
+from shadowcat.io.tables.typed_csv import write_csv
 
 KINDS = dict.fromkeys(["module", "rule", "description", "content", "item_id", "reason"], "text")
 KINDS |= {"needed": "integer", "available": "integer", "thin": "boolean", "exact": "boolean"}

@@ -11,7 +11,7 @@ from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.exposure.counts import NEVER_BANNED, ExposureState
 from shadowcat.adaptive.exposure.prices import HIGHEST_PRICE
 from shadowcat.adaptive.state import Usage
-from shadowcat.io.results import write_text
+from shadowcat.io.atomic import write_text
 from shadowcat.io.stored.documents import Document, Part, read_document
 from shadowcat.named import describe
 

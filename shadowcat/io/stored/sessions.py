@@ -13,7 +13,7 @@ from shadowcat.adaptive.session import Session
 from shadowcat.arrays import Bools, Floats
 from shadowcat.blueprint.ordering import levels
 from shadowcat.errors import InputError, refuse
-from shadowcat.io.results import write_text
+from shadowcat.io.atomic import write_text
 from shadowcat.io.stored.documents import Document, Part, read_document
 from shadowcat.io.stored.exposure import SavedExposure
 from shadowcat.irt.items import Items

@@ -9,7 +9,7 @@ from typing import Self
 
 from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.errors import InputError
-from shadowcat.io.results import write_text
+from shadowcat.io.atomic import write_text
 from shadowcat.io.stored.documents import Document, Part, read_document
 from shadowcat.io.stored.exposure import SavedExposure
 from shadowcat.io.stored.sessions import Response

@@ -1,11 +1,15 @@
 """Result tables as CSV, and back with their types."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from shadowcat.io.atomic import atomic
 
 ROWS_AT_ONCE = 20_000
 # What a spreadsheet would run. Leading apostrophes count too, so that taking one off always restores a cell.
@@ -56,6 +60,33 @@ def rows(table: pd.DataFrame) -> Iterator[bytes]:
 def column_kinds(table: pd.DataFrame) -> dict[str, str]:
     kinds = {"i": "integer", "u": "integer", "f": "number", "b": "boolean"}
     return {str(name): kinds.get(dtype.kind, "text") for name, dtype in table.dtypes.items()}
+
+
+class Written(NamedTuple):
+    """A table as its file holds it."""
+
+    kinds: dict[str, str]  # by column
+    rows: int
+    content: Iterable[bytes]  # in pieces
+
+
+def written(table: pd.DataFrame) -> Written:
+    content = chain([header(table.columns)], rows(table))
+    return Written(column_kinds(table), len(table), content)
+
+
+def write_csv(table: pd.DataFrame, path: str | Path) -> None:
+    """Save `table` at `path`. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    Example: `sc.io.write_csv(result.examinees, "examinees.csv")`
+    """
+    with atomic(path) as file:
+        file.writelines(written(table).content)
+
+
+def holds_table(path: Path, table: pd.DataFrame) -> bool:
+    """Whether the file is just what `write_csv` would write."""
+    return path.is_file() and path.read_bytes() == b"".join(written(table).content)
 
 
 def parse(source: Any, kinds: Mapping[str, str], rows: int | None = None) -> pd.DataFrame:

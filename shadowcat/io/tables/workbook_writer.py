@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from shadowcat.io.results import atomic
+from shadowcat.io.atomic import atomic
 
 # What XML cannot hold, and what Excel would take for its own escape of that.
 UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")

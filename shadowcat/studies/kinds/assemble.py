@@ -10,7 +10,7 @@ from shadowcat import forms
 from shadowcat.forms.assemble import assemble
 from shadowcat.forms.result import TABLES
 from shadowcat.io.forms import claim_file, write_forms_workbook
-from shadowcat.io.results import Results
+from shadowcat.result import Result
 from shadowcat.studies.kind import Block, Context, Kind, Product, Table, facts, figure, warning_lines
 from shadowcat.studies.monitor import Progress
 from shadowcat.studies.settings.assemble import AssembleStudy
@@ -28,12 +28,15 @@ def run(study: AssembleStudy, context: Context) -> Product:
         monitor.report(Progress("running", best=best, bound=bound))
 
     monitor.running()
-    result = assemble(pool, blueprint, progress=searching, **arguments)
+    try:
+        result = assemble(pool, blueprint, progress=searching, cancelled=monitor.cancelled, **arguments)
+    finally:
+        monitor.stop_if_cancelled()  # a cancelled search fails if it has found no forms yet
     rules = result.blueprint
     return Product(result, advice=None if rules is None else lambda used: forms.advise(pool, rules))
 
 
-def summarize(study: AssembleStudy, result: Results) -> list[Block]:
+def summarize(study: AssembleStudy, result: Result) -> list[Block]:
     tables, summary = result.tables(), result.summary()
     found, settings = summary["statistics"], summary["settings"]
     lines = {

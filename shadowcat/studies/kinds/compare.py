@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from shadowcat import report
-from shadowcat.io.results import Results, atomic
+from shadowcat.io.atomic import atomic
+from shadowcat.result import Result
 from shadowcat.simulation.compare import compare
 from shadowcat.studies.kind import Block, Context, Kind, Product, Table, warning_lines
 from shadowcat.studies.settings.compare import CompareStudy
@@ -20,7 +21,7 @@ def run(study: CompareStudy, context: Context) -> Product:
     )
 
 
-def _save_plot(result: Results, folder: Path) -> None:
+def _save_plot(result: Result, folder: Path) -> None:
     from matplotlib.figure import Figure  # slow to import, and a refused study never needs it
 
     figure = Figure(figsize=(7, 4.5), layout="constrained")
@@ -33,7 +34,7 @@ def _number(value: float, sign: str = "") -> str:
     return "-" if pd.isna(value) else f"{value:{sign}.3f}"
 
 
-def summarize(study: CompareStudy, result: Results) -> list[Block]:
+def summarize(study: CompareStudy, result: Result) -> list[Block]:
     table, summary = result.tables()["comparison"], result.summary()
     measure, label = ("rmse", "RMSE") if table["rmse"].notna().any() else ("mean_sem", "mean SE")
     headings = {measure: label, "mean_length": "length", "overlap": "overlap"}

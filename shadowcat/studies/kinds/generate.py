@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from shadowcat.io.results import claimed, holds_table, write_csv
+from shadowcat.io.results import claimed
+from shadowcat.io.tables.typed_csv import holds_table, write_csv
 from shadowcat.pool.generator import generate_pool
 from shadowcat.pool.pool import Pool
 from shadowcat.studies.kind import Context, Kind, Product

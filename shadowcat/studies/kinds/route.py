@@ -5,8 +5,9 @@ from typing import Any
 import pandas as pd
 
 from shadowcat.forms.advice.advise import advise_modules
-from shadowcat.io.results import EXPOSURE_STATE, Results
+from shadowcat.io.results import EXPOSURE_STATE
 from shadowcat.io.stored.years import module_exposures_to_json, read_module_exposures
+from shadowcat.result import Result
 from shadowcat.routing.assessment import Assessment
 from shadowcat.routing.growth import Growth
 from shadowcat.routing.route import TABLES, route
@@ -87,7 +88,7 @@ def _words(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def summarize(study: RouteStudy, result: Results) -> list[Block]:
+def summarize(study: RouteStudy, result: Result) -> list[Block]:
     summary = result.summary()
     found = summary["statistics"]
     by_test = [["-" if row[key] is None else row[key] for key in BY_TEST] for row in found["by_test"]]

@@ -1,6 +1,6 @@
 """Estimates θ from recorded responses."""
 
-from shadowcat.io.results import Results
+from shadowcat.result import Result
 from shadowcat.simulation.scoring import score
 from shadowcat.studies.kind import Block, Context, Kind, Product, facts
 from shadowcat.studies.settings.score import ScoreStudy
@@ -15,7 +15,7 @@ def run(study: ScoreStudy, context: Context) -> Product:
     )
 
 
-def summarize(study: ScoreStudy, result: Results) -> list[Block]:
+def summarize(study: ScoreStudy, result: Result) -> list[Block]:
     summary = result.summary()
     found = summary["statistics"]
     lines = {

@@ -3,7 +3,7 @@
 from shadowcat import forms
 from shadowcat.forms.short.shorten import shorten
 from shadowcat.io.forms import write_forms_workbook
-from shadowcat.io.results import Results
+from shadowcat.result import Result
 from shadowcat.studies.kind import Block, Context, Kind, Product, Table, facts
 from shadowcat.studies.kinds.assemble import status_line, target_lines
 from shadowcat.studies.settings.shorten import ShortenStudy
@@ -19,7 +19,7 @@ def run(study: ShortenStudy, context: Context) -> Product:
     return Product(form, advice=lambda used: forms.advise(pool, form.blueprint))
 
 
-def summarize(study: ShortenStudy, result: Results) -> list[Block]:
+def summarize(study: ShortenStudy, result: Result) -> list[Block]:
     tables, summary = result.tables(), result.summary()
     found, settings = summary["statistics"], summary["settings"]
     status = "stopped by the time limit" if found["status"] == "stopped" else found["status"]

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from shadowcat import forms
 from shadowcat.errors import InputError
 from shadowcat.io.checkpoints import LONG_TABLES, OTHER_TABLES
-from shadowcat.io.results import EXPOSURE_STATE, Results
+from shadowcat.io.results import EXPOSURE_STATE
 from shadowcat.io.stored.exposure import exposure_to_json, read_exposure
+from shadowcat.result import Result
 from shadowcat.simulation.simulate import simulate
 from shadowcat.simulation.statistics.exposure_verdict import verdict_words
 from shadowcat.studies.kind import Block, Context, Kind, Product, facts, no_rule_broken, warning_lines
@@ -52,7 +53,7 @@ def _cluster(address: str | None) -> Iterator[None]:
         yield
 
 
-def summarize(study: SimulateStudy, result: Results) -> list[Block]:
+def summarize(study: SimulateStudy, result: Result) -> list[Block]:
     summary = result.summary()
     found, settings = summary["statistics"], summary["settings"]
     fewest, most, tests = found["min_length"], found["max_length"], found["examinees"]

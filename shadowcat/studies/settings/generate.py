@@ -9,7 +9,8 @@ import pandas as pd
 from pydantic import BeforeValidator, NonNegativeInt, PlainValidator, PositiveInt
 
 from shadowcat.errors import InputError, refuse
-from shadowcat.io.results import claimed, write_csv
+from shadowcat.io.results import claimed
+from shadowcat.io.tables.typed_csv import write_csv
 from shadowcat.pool.generator import Attribute, Levels, Numeric, generate_pool
 from shadowcat.pool.pool import Pool
 from shadowcat.studies.settings.parts import build
