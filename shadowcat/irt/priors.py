@@ -48,7 +48,7 @@ class Normal(Prior):
     """A normal prior. `mean` and `sd` are numbers, or arrays with one value an examinee.
 
     >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
-    >>> sc.score(pool, [[1, 1, 0]], prior=sc.Normal(0.5, 1.2)).examinees["theta"].round(2).item()
+    >>> sc.score(pool, [[1, 1, 0]], prior=sc.Normal(0.5, 1.2)).examinees.theta.round(2).item()
     0.67
     """
 
@@ -82,7 +82,7 @@ class Uniform(Prior):
     """A flat prior from `low` to `high`, which also bound every estimate but that of `MLEF`.
 
     >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
-    >>> sc.score(pool, [[1, 1, 0]], prior=sc.Uniform(-3, 3)).examinees["theta"].round(2).item()
+    >>> sc.score(pool, [[1, 1, 0]], prior=sc.Uniform(-3, 3)).examinees.theta.round(2).item()
     0.74
     """
 
@@ -114,7 +114,7 @@ class Density(Prior):
     The heights need not integrate to 1.
 
     >>> pool = sc.Pool(sc.Items.of(b=[-1, 0, 1]))
-    >>> sc.score(pool, [[1, 1, 0]], prior=sc.Density([-3, 0, 3], [0, 1, 0])).examinees["theta"].round(2).item()
+    >>> sc.score(pool, [[1, 1, 0]], prior=sc.Density([-3, 0, 3], [0, 1, 0])).examinees.theta.round(2).item()
     0.43
     """
 

@@ -11,10 +11,10 @@ from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.grid import Grid, OpenGrid
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.irt.responses import Responses
-from shadowcat.irt.scales import ScoreScale
 from shadowcat.named import describe
 from shadowcat.pool.pool import Pool
 from shadowcat.result import Result
+from shadowcat.scoring import ScoreScale, with_scale
 from shadowcat.simulation.scores import score_matrix
 from shadowcat.streams import Streams
 
@@ -85,11 +85,3 @@ def score(
     }
     summary = {"command": "score", "seed": seed, "settings": describe(settings), "statistics": statistics}
     return Result({"examinees": with_scale(table, scale)}, summary)
-
-
-def with_scale(examinees: pd.DataFrame, scale: ScoreScale | None) -> pd.DataFrame:
-    if scale is None:
-        return examinees
-    return examinees.assign(
-        scale_score=scale.score(examinees["theta"]), scale_se=scale.score_se(examinees["se"])
-    )

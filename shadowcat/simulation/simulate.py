@@ -14,16 +14,15 @@ from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.adaptive.stopping import StopAtClassification
 from shadowcat.errors import InputError
 from shadowcat.irt.priors import Normal, Prior
-from shadowcat.irt.scales import ScoreScale
 from shadowcat.named import describe
 from shadowcat.result import Result
+from shadowcat.scoring import ScoreScale, with_scale
 from shadowcat.simulation import runner
 from shadowcat.simulation.administer import administer
 from shadowcat.simulation.cohort import LISTS, Cohort, chosen_seed
 from shadowcat.simulation.digests import digests
 from shadowcat.simulation.job import Exposures, Outcome
 from shadowcat.simulation.runner import Progress, Run, Store, run_job
-from shadowcat.simulation.scoring import with_scale
 from shadowcat.simulation.statistics.accuracy import (
     accuracy,
     classification,
