@@ -146,8 +146,10 @@ class Blueprint:
         if not (unscored := self.unscored(pool)).any():
             return
         for rule in self.of_type(Include):
+            if rule.what == "passage":
+                continue
             members = rule.positions(pool)
-            ids = pool.ids[members[unscored[members]]] if rule.what == "item" else []
+            ids = pool.ids[members[unscored[members]]]
             if len(ids) and (len(ids) == len(members) or not isinstance(rule.condition, str)):
                 yield rule.fault(f"{ids[0]} is a field-test item, so it cannot be required")
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import InputError, unknown
 from shadowcat.io.limits import MAX_CELLS, MAX_STEPS, within
 from shadowcat.io.tables.cells import Texts
@@ -72,7 +73,7 @@ class Parameters:
         name = item + 1 if self.ids is None else self.ids[item]
         self.table.fault(item, None if place is None else int(place), f"item {name}: {cause}")
 
-    def faults(self, items: Bools, parameter: str, cause: str) -> None:
+    def faults(self, items: ArrayLike, parameter: str, cause: str) -> None:
         for item in np.flatnonzero(items):
             self.fault(item, parameter, cause)
 
