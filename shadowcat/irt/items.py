@@ -77,7 +77,7 @@ class Items:
         return len(self.model)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_tables": {}}
+        return {**self.__dict__, "_tables": {}}  # workers rebuild the tables, which are large
 
     def subset(self, items: Ints | Bools) -> "Items":
         return Items(
@@ -162,7 +162,7 @@ class Items:
         groups, step = self._groups[0], max(1, CACHE_CELLS // self._largest_group)
         for first in range(0, len(column), step):
             parts = [family.information(column[first : first + step]) for _, family in groups]
-            if len(parts) == 1:
+            if len(parts) == 1:  # already in pool order, which spares a copy
                 result[first : first + step] = parts[0]
             else:
                 np.hstack(parts).take(self._ungrouped, axis=1, out=result[first : first + step], mode="clip")

@@ -12,7 +12,9 @@ from shadowcat.mip.shadow.nodes import SearchNodes
 from shadowcat.mip.shadow.objective import VALUE_SCALE
 from shadowcat.mip.shadow.presolved import Presolved
 
-SWEEPS = 3, 6, 9  # over all groups, between one attempt at the proof and the next
+# Over all groups, between one attempt at the proof and the next. More prove little: sweeps stall where
+# several prices must move together.
+SWEEPS = 3, 6, 9
 TESTS_PER_SWEEP = 4  # with fewer unproved tests than this for each sweep, HiGHS is the quicker
 CANDIDATES = 32, 2.5  # columns that the sweeps see: so many, and so many more for each item to be chosen
 FULL_ROW = 3 * VALUE_SCALE  # the price of a row that the items given have filled; its items drop out of sight
