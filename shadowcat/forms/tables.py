@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from shadowcat.arrays import Ints
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.checker import Finding, findings
+from shadowcat.forms.theta_range import curve_points
 from shadowcat.pool.pool import Pool
 
 Forms = Mapping[Any, Ints]  # by label
-CURVE_POINTS = np.linspace(-4, 4, 81).round(1)
 
 
 def forms_table(pool: Pool, blueprint: Blueprint, forms: Forms) -> pd.DataFrame:
@@ -57,8 +57,9 @@ def rules_table(pool: Pool, blueprint: Blueprint, forms: Forms, more: Iterable[F
 
 
 def curves_table(pool: Pool, blueprint: Blueprint, forms: Forms, theta: ArrayLike = ()) -> pd.DataFrame:
-    """form, theta, information, se, expected_score of the scored items, from -4 to 4 and at `theta`."""
-    points, unscored = np.union1d(CURVE_POINTS, np.asarray(theta, dtype=float)), blueprint.unscored(pool)
+    """form, theta, information, se, expected_score of the scored items, across the pool and at `theta`."""
+    unscored = blueprint.unscored(pool)
+    points = np.union1d(curve_points(pool.items.subset(~unscored)), np.asarray(theta, dtype=float))
     used = np.unique(np.concatenate(list(forms.values())))
     counts = np.array([np.isin(used, form) & ~unscored[used] for form in forms.values()], dtype=float)
     items = pool.items.subset(used)

@@ -11,29 +11,25 @@ from shadowcat.io.atomic import write_text
 from shadowcat.io.results import SUMMARY, read_results
 from shadowcat.io.stored.advice import read_advice, write_advice
 from shadowcat.report import parts
-from shadowcat.report.advice_page import add_advice
-from shadowcat.report.compare_page import compare_page
-from shadowcat.report.form_pages import assemble_page, shorten_page
-from shadowcat.report.route_page import route_page
+from shadowcat.report.contents import HEADLINES, SECTIONS
+from shadowcat.report.plots.svg import as_svg
+from shadowcat.report.sections.advice import advice_section
 from shadowcat.report.settings import flat, study_file
-from shadowcat.report.simulate_page import simulate_page
-from shadowcat.report.svg import as_svg
-
-PAGES = {
-    "simulate": simulate_page,
-    "route": route_page,
-    "compare": compare_page,
-    "assemble": assemble_page,
-    "shorten": shorten_page,
-}
 
 
 def write_report(folder: str | Path, advice: Advice | None = None) -> Path:
-    """Write report.html in a folder of saved results. `advice` is saved there, and shown from then on."""
+    """Write report.html in a `folder` of saved results, and return its path.
+
+    `advice`, from `sc.forms.advise`, is saved in the folder too, and is shown in every later report.
+
+    Example: `sc.write_results(result, "study"); sc.report.write_report("study")`.
+    """
     results, path = read_results(folder), Path(folder) / "report.html"
     summary = results.summary()
-    if (command := str(summary.get("command"))) not in PAGES:
-        raise InputError(f"{folder} holds results of {command}, and only {parts.listed(PAGES)} have a report")
+    if (command := str(summary.get("command"))) not in HEADLINES:
+        raise InputError(
+            f"{folder} holds results of {command}, and only {parts.listed(HEADLINES)} have a report"
+        )
     if advice is not None:
         write_advice(advice.tables(), folder)
     templates = Environment(
@@ -47,11 +43,14 @@ def write_report(folder: str | Path, advice: Advice | None = None) -> Path:
     templates.filters |= {"show": parts.show, "svg": lambda plot: as_svg(plot, next(numbers))}
     templates.tests |= {
         "plot": lambda block: isinstance(block, parts.Plot),
-        "table": lambda block: isinstance(block, parts.Table),
+        "table": lambda block: isinstance(block, parts.TableView),
     }
     try:
-        page = PAGES[command](results)
-        add_advice(page, read_advice(folder))
+        page = HEADLINES[command](results)
+        for section, commands in SECTIONS.items():
+            if command in commands:
+                page.add(section(results))
+        page.add(advice_section(read_advice(folder)))
         text = templates.get_template("report.html").render(
             page=page,
             command=command,

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-Level = Literal["good", "warn", "bad", "note"]
+Severity = Literal["good", "warn", "bad", "note"]
+Findings = list[tuple[Severity, str]]
 
 MAX_ROWS = 1500  # of one table; the CSV file has the rest
 MAX_TEXT = 300
@@ -27,6 +28,10 @@ def show(value: Any, spec: str = "") -> str:
     return (text if text.strip("-0.%") else text.lstrip("-")).replace("-", "−").replace("inf", "∞")
 
 
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].rstrip(".") + "."
+
+
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
@@ -42,12 +47,24 @@ class Column:
     name: str  # in the CSV file; "" for text that `cell` makes from a whole row
     heading: str
     spec: str = ""
-    cell: Callable[[dict[str, Any]], str] | None = None
+    cell: Callable[[dict[Any, Any]], str] | None = None
     bar: bool = False  # draws each value's size behind it
 
 
+class Cell(NamedTuple):
+    text: str
+    is_number: bool = False
+    bar: float | None = None  # as a share of the longest
+
+
+class Row(NamedTuple):
+    place: int
+    flagged: bool
+    cells: Sequence[Cell]
+
+
 @dataclass(frozen=True, eq=False)
-class Table:
+class TableView:
     """Rows of a saved table, whose index is their place in it. Those past `shown` are folded away."""
 
     source: str
@@ -71,26 +88,18 @@ class Table:
     def left_out(self) -> int:
         return max(len(self.frame) - MAX_ROWS, 0)
 
-    def rows(self) -> list[tuple[int, bool, list[tuple[str, bool, float | None]]]]:
-        """Each is (place, flagged, cells), and a cell is (text, is a number, length of its bar)."""
+    def rows(self) -> list[Row]:
         frame = self.frame.head(MAX_ROWS)
-        records: list[Any] = frame.to_dict("records")
-        cells = [
-            [
-                (c.cell(row) if c.cell else show(row[c.name], c.spec), number, bar)
-                for row, bar in zip(records, self._bars(c, frame), strict=True)
-            ]
-            for c in self.columns
-            for number in [self.is_number(c)]
-        ]
+        cells = zip(*(self._cells(column, frame) for column in self.columns), strict=True)
         flags = [False] * len(frame) if self.flagged is None else self.flagged[frame.index]
-        return list(zip(frame.index, flags, map(list, zip(*cells, strict=True)), strict=False))
+        return list(map(Row, frame.index, flags, cells))
 
-    @staticmethod
-    def _bars(column: Column, frame: pd.DataFrame) -> list[Any]:
-        if not column.bar:
-            return [None] * len(frame)
-        return list((frame[column.name] / frame[column.name].max()).fillna(0))
+    def _cells(self, column: Column, frame: pd.DataFrame) -> list[Cell]:
+        if column.cell:
+            return [Cell(column.cell(row)) for row in frame.to_dict("records")]
+        values, is_number = frame[column.name], self.is_number(column)
+        bars = (values / values.max()).fillna(0) if column.bar else [None] * len(values)
+        return [Cell(show(x, column.spec), is_number, bar) for x, bar in zip(values, bars, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,15 +112,6 @@ class Plot:
     wide: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Section:
-    """Blocks are paragraphs, tables, plots, and lists of blocks that stand in one column beside others."""
-
-    title: str
-    text: str
-    blocks: Sequence[Any] = ()
-
-
 @dataclass(frozen=True)
 class Tile:
     """A headline figure: the statistic of this name in summary.json."""
@@ -121,16 +121,36 @@ class Tile:
     spec: str = ""
 
 
+@dataclass(frozen=True, eq=False)
+class Section:
+    """Blocks are paragraphs, tables, plots, and lists of blocks that stand in one column beside others.
+
+    Its `findings` and `tiles` are shown at the top of the page, after those of the headline.
+    """
+
+    title: str
+    text: str
+    blocks: Sequence[Any] = ()
+    findings: Findings = field(default_factory=list)
+    tiles: Sequence[Tile] = ()
+
+
 @dataclass(eq=False)
 class Page:
     kind: str
     verdict: str
-    findings: list[tuple[Level, str]] = field(default_factory=list)
+    findings: Findings = field(default_factory=list)
     tiles: list[Tile] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
 
+    def add(self, section: Section | None) -> None:
+        if section is not None:
+            self.sections.append(section)
+            self.findings += section.findings
+            self.tiles += section.tiles
+
     @property
-    def level(self) -> Level:
+    def level(self) -> Severity:
         """That of the worst finding."""
         levels = {level for level, _ in self.findings}
         return "bad" if "bad" in levels else "warn" if "warn" in levels else "good"

@@ -1,11 +1,11 @@
 """A run's settings, for reading and for running it again."""
 
-import json
 import os
-import re
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
+
+import tomli_w
 
 
 def flat(settings: Any, name: str = "") -> Iterator[tuple[str, str]]:
@@ -48,7 +48,7 @@ def study_file(inputs: dict[str, Any]) -> str:
     short = {path: PurePath(path).relative_to(folder).as_posix() for path in paths if folder}
     # The inputs of a routed run also list the files that its module sheet names, which are no study keys.
     keys = {key: value for key, value in inputs.items() if key.isidentifier() and value not in ([], {})}
-    return "\n".join(_pairs(keys, short))
+    return tomli_w.dumps(_with_paths(keys, short)).strip()
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -59,19 +59,10 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(part)
 
 
-def _pairs(table: dict[str, Any], short: dict[str, str]) -> Iterator[str]:
-    for key, value in table.items():
-        if value is not None:
-            yield f"{key if re.fullmatch('[A-Za-z0-9_-]+', key) else _toml(key, {})} = {_toml(value, short)}"
-
-
-def _toml(value: Any, short: dict[str, str]) -> str:
+def _with_paths(value: Any, short: dict[str, str]) -> Any:
+    """The value with its paths shortened, and without None, which TOML lacks."""
     if isinstance(value, dict):
-        return f"{{ {', '.join(_pairs(value, short))} }}"
+        return {key: _with_paths(part, short) for key, part in value.items() if part is not None}
     if isinstance(value, list):
-        parts = [_toml(part, short) for part in value]
-        if value and isinstance(value[0], dict):
-            return "[\n" + "".join(f"  {part},\n" for part in parts) + "]"
-        return f"[{', '.join(parts)}]"
-    # TOML writes text, numbers and flags as JSON does.
-    return json.dumps(short.get(value, value) if isinstance(value, str) else value, ensure_ascii=False)
+        return [_with_paths(part, short) for part in value]
+    return short.get(value, value) if isinstance(value, str) else value

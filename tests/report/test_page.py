@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import pandas as pd
@@ -184,7 +185,7 @@ def test_report_rebuilds_the_same_page(home, tmp_path, command):
 
 
 def test_long_tables_are_not_read_whole(home, tmp_path, monkeypatch):
-    monkeypatch.setattr("shadowcat.report.simulate_page.SAMPLED_FROM", 5)
+    monkeypatch.setattr("shadowcat.report.sections.sample_tests.SAMPLED_FROM", 5)
     copy = Path(shutil.copytree(home / "simulate", tmp_path / "copy"))
     (copy / "exposure.csv").unlink()
     for name, rows in ("examinees", 5), ("responses", 5 * 12):
@@ -272,4 +273,4 @@ def test_values_for_reading():
 
 def test_paths_keep_only_what_tells_them_apart():
     inputs = {"pool": "/home/ann/study/pool.csv", "responses": ["/home/ann/study/2024/r.csv"], "seed": None}
-    assert study_file(inputs) == 'pool = "pool.csv"\nresponses = ["2024/r.csv"]'
+    assert tomllib.loads(study_file(inputs)) == {"pool": "pool.csv", "responses": ["2024/r.csv"]}

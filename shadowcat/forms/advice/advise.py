@@ -12,14 +12,15 @@ from shadowcat.arrays import Bools, Floats
 from shadowcat.blueprint.blueprint import PASSAGE_LINK, Blueprint, for_pool
 from shadowcat.blueprint.rules import FieldTest, Number, Order, Rule
 from shadowcat.forms.advice.rule_costs import BestTests
+from shadowcat.forms.theta_range import theta_points
 from shadowcat.irt.scales import information_peak, standard_error
 from shadowcat.mip.conflicts.feasibility import require_feasible
 from shadowcat.mip.model.program import Program, compile_blueprint
 from shadowcat.pool.pool import Pool
 
-THETAS = np.linspace(-3, 3, 13)
-CENTRAL = np.isin(THETAS, [-2, -1, 0, 1, 2])  # where rules and content are judged
-WEIGHTS = np.exp(-(THETAS[CENTRAL] ** 2) / 2) / np.exp(-(THETAS[CENTRAL] ** 2) / 2).sum()
+STEPS = np.linspace(-3, 3, 13)  # θ on the usual scale; for another pool, units from its centre
+CENTRAL = np.isin(STEPS, [-2, -1, 0, 1, 2])  # where rules and content are judged
+WEIGHTS = np.exp(-(STEPS[CENTRAL] ** 2) / 2) / np.exp(-(STEPS[CENTRAL] ** 2) / 2).sum()
 THIN = 0.5  # less than this share of the pool's usual supply or information
 NEGLIGIBLE = 1e-6  # the share of information to which a test is optimal
 
@@ -60,7 +61,8 @@ def advise(
     rules = for_pool(pool, blueprint, length)
     program, scored = compile_blueprint(pool, rules), ~rules.unscored(pool)
     require_feasible(pool, rules, program)
-    information = pool.items.information(THETAS) * scored
+    theta = theta_points(pool.items.subset(scored), STEPS[-1], len(STEPS))
+    information = pool.items.information(theta) * scored
     longest = int(min(rules.total()[1], scored.sum()))
     barred_by = _barred_by(program)
 
@@ -70,9 +72,9 @@ def advise(
     best, exact = tests.solve(information)
     best = best if exact else None
     return Advice(
-        _rule_costs(tests, rules, kept, information, best),
-        _along_theta(_total(information, best), _top(information, longest)),
-        _content(program, rules, information[CENTRAL], scored & (barred_by == ""), longest),
+        _rule_costs(tests, rules, kept, theta, information, best),
+        _along_theta(theta, _total(information, best), _top(information, longest)),
+        _content(program, rules, theta, information[CENTRAL], scored & (barred_by == ""), longest),
         _unused(pool, barred_by, scored, used),
     )
 
@@ -125,7 +127,12 @@ def _barred_by(program: Program) -> Any:
 
 
 def _rule_costs(
-    tests: BestTests, blueprint: Blueprint, kept: set[str], information: Floats, best: Bools | None
+    tests: BestTests,
+    blueprint: Blueprint,
+    kept: set[str],
+    theta: Floats,
+    information: Floats,
+    best: Bools | None,
 ) -> pd.DataFrame:
     central, start = information[CENTRAL], None if best is None else best[CENTRAL]
     base, needed = _total(central, start), set(tests.rule_of[tests.needed])
@@ -138,7 +145,7 @@ def _rule_costs(
         lost = _total(central, relaxed) - base
         lost[lost < NEGLIGIBLE * base] = 0
         cost = lost @ WEIGHTS
-        worst = THETAS[CENTRAL][(lost / base).argmax()] if cost > 0 else np.nan
+        worst = theta[CENTRAL][(lost / base).argmax()] if cost > 0 else np.nan
         description = described.get(name, "items from each passage, by the passage table")
         rows.append((name, description, cost, cost / (base @ WEIGHTS), worst, exact))
     table = pd.DataFrame(rows, columns=COLUMNS["rules"])
@@ -160,13 +167,13 @@ def in_words(lb: float, ub: float) -> str:
     return f"at least {lb:g}" if np.isfinite(lb) else f"at most {ub:g}" if np.isfinite(ub) else ""
 
 
-def _along_theta(best: Floats, free: Floats) -> pd.DataFrame:
+def _along_theta(theta: Floats, best: Floats, free: Floats) -> pd.DataFrame:
     columns = {"information": best, "se": standard_error(best), "without_rules": free}
-    return pd.DataFrame({"theta": THETAS, **columns, "thin": best < THIN * best.max()})
+    return pd.DataFrame({"theta": theta, **columns, "thin": best < THIN * best.max()})
 
 
 def _content(
-    program: Program, blueprint: Blueprint, information: Floats, usable: Bools, longest: int
+    program: Program, blueprint: Blueprint, theta: Floats, information: Floats, usable: Bools, longest: int
 ) -> pd.DataFrame:
     """Each group of items that a rule asks for, against the pool as a whole."""
     counts = {
@@ -182,7 +189,7 @@ def _content(
         quality = best / needed / usual
         exposure = needed / max(len(members), needed)
         thin = quality @ WEIGHTS < THIN or exposure * THIN > longest / usable.sum()
-        content, weakest = row.label or counts[row.rule].text, THETAS[CENTRAL][quality.argmin()]
+        content, weakest = row.label or counts[row.rule].text, theta[CENTRAL][quality.argmin()]
         rows.append((row.rule, content, needed, len(members), exposure, quality @ WEIGHTS, weakest, thin))
     table = pd.DataFrame(rows, columns=COLUMNS["content"])
     return table.sort_values(["thin", "quality"], ascending=[False, True], ignore_index=True)

@@ -11,7 +11,7 @@ from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.forms.attainment import curve_finding, is_met
 from shadowcat.forms.short.aims import Choice, Curve
 from shadowcat.forms.short.population import InformationSummary
-from shadowcat.forms.tables import CURVE_POINTS
+from shadowcat.forms.theta_range import curve_points
 from shadowcat.irt.items import Items
 from shadowcat.pool.pool import Pool
 from shadowcat.result import Result
@@ -66,9 +66,10 @@ def picks_table(pool: Pool, choice: Choice) -> pd.DataFrame:
 
 def loss_table(short: Items, full: Items) -> pd.DataFrame:
     """theta, information, pool_information, kept, se, pool_se"""
-    own, whole = (InformationSummary.of(items, CURVE_POINTS).total for items in (short, full))
+    theta = curve_points(full)
+    own, whole = (InformationSummary.of(items, theta).total for items in (short, full))
     columns = {"information": own, "pool_information": whole, "kept": own / whole}
-    return pd.DataFrame({"theta": CURVE_POINTS, **columns, "se": own**-0.5, "pool_se": whole**-0.5})
+    return pd.DataFrame({"theta": theta, **columns, "se": own**-0.5, "pool_se": whole**-0.5})
 
 
 def target_table(aim: Curve, picks: Ints, scored: Ints) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from shadowcat.errors import InputError
-from shadowcat.report.style import (
+from shadowcat.report.plots.style import (
     COLOURS,
     GREY,
     MAX_LEGEND,

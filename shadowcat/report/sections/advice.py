@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from shadowcat.report.form_plots import plot_pool_depth
-from shadowcat.report.parts import Column, Page, Plot, Section, Table, counted, listed, show
+from shadowcat.forms.advice.advise import CENTRAL
+from shadowcat.report.parts import Column, Plot, Section, TableView, counted, listed, show
+from shadowcat.report.plots.forms import plot_pool_depth
 
 MODULE = Column("module", "Module")
 COSTS = [
@@ -29,7 +30,7 @@ CONTENT = [
     Column("weakest_theta", "Weakest at θ", "g"),
     Column("thin", "Thin", "thin/"),
 ]
-DEPTH = [Column("theta", "θ", ".1f"), Column("information", "Best valid test", ".1f"), Column("se", "Its SE")]
+DEPTH = [Column("theta", "θ", "g"), Column("information", "Best valid test", ".1f"), Column("se", "Its SE")]
 UNUSED = [
     MODULE,
     Column("item_id", "Item"),
@@ -39,14 +40,13 @@ UNUSED = [
 ]
 
 
-def add_advice(page: Page, advice: Mapping[str, pd.DataFrame]) -> None:
+def advice_section(advice: Mapping[str, pd.DataFrame]) -> Section | None:
     if not advice:
-        return
+        return None
     rules, depth, content, unused = (
         advice[f"advice_{name}"] for name in ("rules", "information", "content", "unused")
     )
     costliest, thin = _costliest(rules), _thin(depth, content)
-    page.findings.append(("note", " ".join(filter(None, [costliest, thin]))))
     costly = rules[(rules["cost"] > 0) | ~rules["exact"]]
     exact = (
         [] if rules["exact"].all() else [Column("exact", "Measured", "exactly/time ran out: at least this")]
@@ -55,23 +55,20 @@ def add_advice(page: Page, advice: Mapping[str, pd.DataFrame]) -> None:
     if len(rules):
         free = counted(len(rules) - len(costly), "rule")
         blocks += [f"{costliest} Dropping one at a time, {free} of {len(rules):,} cost nothing."]
-    blocks += [Table("advice_rules", costly, COSTS + exact, "What each rule costs", 10), thin]
+    blocks += [TableView("advice_rules", costly, COSTS + exact, "What each rule costs", 10), thin]
     columns = [MODULE, *DEPTH, Column("without_rules", "Without rules", ".1f"), CONTENT[-1]]
+    along_theta = partial(TableView, "advice_information", depth, columns, "The best test at each θ")
     if "module" in depth:
-        blocks.append(
-            Table("advice_information", depth, columns, "The best test at each θ", 0, depth["thin"])
-        )
+        blocks.append(along_theta(0, depth["thin"]))
     else:
         blocks.append(Plot("The most that the pool can give", partial(plot_pool_depth, depth)))
-        blocks.append(
-            [Table("advice_information", depth, columns, "The best test at each θ", 13, depth["thin"])]
-        )
+        blocks.append([along_theta(len(depth), depth["thin"])])
     if len(content):
         blocks += [
             "Forced exposure is the least average exposure that a rule puts on its items. Quality is the "
             "information of the best items in that content, against the best in the pool. Content is thin if "
             "its quality is under half, or its forced exposure is over twice the pool's average.",
-            Table(
+            TableView(
                 "advice_content", content, CONTENT, "Content that the blueprint asks for", 10, content["thin"]
             ),
         ]
@@ -80,14 +77,20 @@ def add_advice(page: Page, advice: Mapping[str, pd.DataFrame]) -> None:
         why = "all of them" if barred == len(unused) else f"{barred:,} of them" if barred else "none of them"
         blocks += [
             f"Never used: {counted(len(unused), 'item')}, {why} barred by a rule.",
-            Table("advice_unused", unused, UNUSED, "Unused items, the most informative first", 5),
+            TableView("advice_unused", unused, UNUSED, "Unused items, the most informative first", 5),
         ]
     text = (
         "The pool is judged by the most informative valid test at each θ, as if θ were known and no item "
         "were held back. A rule's cost is what that test gains when the rule alone is dropped, averaged over "
-        "θ from −2 to 2."
+        f"{_central_range(depth)}."
     )
-    page.sections.append(Section("Pool advice", text, blocks))
+    return Section("Pool advice", text, blocks, [("note", " ".join(filter(None, [costliest, thin])))])
+
+
+def _central_range(depth: pd.DataFrame) -> str:
+    if len(theta := depth["theta"].unique()) != len(CENTRAL):
+        return "the middle of each module's range of θ"
+    return f"θ from {show(theta[CENTRAL][0], 'g')} to {show(theta[CENTRAL][-1], 'g')}"
 
 
 def _costliest(rules: pd.DataFrame) -> str:
@@ -112,8 +115,8 @@ def _thin(depth: pd.DataFrame, content: pd.DataFrame) -> str:
     if "module" in depth:
         # A module is meant for its own part of the scale, so only a θ that no module serves is thin.
         depth = depth.groupby("theta", as_index=False)["thin"].all()
-    runs = depth[depth["thin"]].groupby((~depth["thin"]).cumsum())["theta"]
-    if spans := [_span(run, depth["theta"]) for _, run in runs]:
+    stretches = depth[depth["thin"]].groupby((~depth["thin"]).cumsum())["theta"]
+    if spans := [_span(stretch, depth["theta"]) for _, stretch in stretches]:
         places.append(f"at {listed(spans)}")
     if len(thin := content[content["thin"]]) and "module" in thin:
         places.append(f"in {counted(thin['content'].nunique(), 'kind')} of content")
@@ -124,8 +127,8 @@ def _thin(depth: pd.DataFrame, content: pd.DataFrame) -> str:
     return f"The pool is thin {', and '.join(places)}." if places else "The pool has no thin spot."
 
 
-def _span(run: pd.Series, scale: pd.Series) -> str:
-    low, high = show(run.min(), "g"), show(run.max(), "g")
-    if run.min() == scale.min():
+def _span(stretch: pd.Series, scale: pd.Series) -> str:
+    low, high = show(stretch.min(), "g"), show(stretch.max(), "g")
+    if stretch.min() == scale.min():
         return f"θ ≤ {high}"
-    return f"θ ≥ {low}" if run.max() == scale.max() else f"θ = {low}" + f" to {high}" * (low != high)
+    return f"θ ≥ {low}" if stretch.max() == scale.max() else f"θ = {low}" + f" to {high}" * (low != high)

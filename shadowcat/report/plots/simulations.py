@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from shadowcat.errors import InputError
 from shadowcat.irt.scales import reliability
 from shadowcat.pool.pool import Pool
-from shadowcat.report.style import (
+from shadowcat.report.plots.style import (
     COLOURS,
     GREY,
     axes,
@@ -173,10 +173,15 @@ def plot_progress(
     return ax
 
 
+def compared_error(comparison: pd.DataFrame) -> tuple[str, str]:
+    """The column that designs are compared by, and its name: RMSE, unless the true θ is unknown."""
+    return ("rmse", "RMSE") if comparison["rmse"].notna().any() else ("mean_sem", "mean SE")
+
+
 def plot_comparison(comparison: pd.DataFrame, ax: Axes | None = None, *, exposure: str = "overlap") -> Axes:
     """Precision against `overlap` or `max_exposure`. Bars are ± 1 paired SE of the gap to the first row."""
     one_of("measure of exposure", exposure, ("overlap", "max_exposure"))
-    ax, error = axes(ax), "rmse" if comparison["rmse"].notna().any() else "mean_sem"
+    ax, error = axes(ax), compared_error(comparison)[0]
     x, y = comparison[exposure].to_numpy(dtype=float), comparison[error].to_numpy(dtype=float)
     ax.axhline(y[0], color=GREY, linewidth=0.8, linestyle=":")
     ax.errorbar(x[1:], y[1:], comparison[f"{error}_diff_se"][1:], fmt="o", color=COLOURS[0], elinewidth=1)

@@ -11,9 +11,19 @@ from numpy.typing import ArrayLike
 from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import InputError
 from shadowcat.forms.short.population import InformationSummary
+from shadowcat.forms.theta_range import centre_and_unit
 from shadowcat.irt.scales import information_peak, standard_error
 from shadowcat.pool.pool import Pool
-from shadowcat.report.style import COLOURS, MAX_LEGEND, axes, legend, line_style, one_of, plain, right_axis
+from shadowcat.report.plots.style import (
+    COLOURS,
+    MAX_LEGEND,
+    axes,
+    legend,
+    line_style,
+    one_of,
+    plain,
+    right_axis,
+)
 
 Ids = Iterable[object] | None
 
@@ -45,7 +55,8 @@ def plot_item(pool: Pool, item: object, ax: Axes | None = None, *, show: str = "
     """One item's `probability` of each score, its `information` with the peak marked, or `both`."""
     one_of("curve", show, ("probability", "information", "both"))
     own = pool.items.subset(pool.index([item]))
-    theta, ax = np.linspace(np.nanmin(own.b) - 4, np.nanmax(own.b) + 4, 201), axes(ax)
+    margin = 4 * centre_and_unit(pool.items)[1]
+    theta, ax = np.linspace(np.nanmin(own.b) - margin, np.nanmax(own.b) + margin, 201), axes(ax)
     ax.set(xlabel=f"θ (item {plain(item)})", xlim=theta[[0, -1]])
     if show != "information":
         top, probabilities = own.max_score[0], own.probabilities(theta)[:, 0]

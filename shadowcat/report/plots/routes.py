@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from shadowcat.errors import InputError
-from shadowcat.report.style import COLOURS, GREY, axes, legend, plain
+from shadowcat.report.plots.style import COLOURS, GREY, axes, legend, plain
 
 Tables = Mapping[str, pd.DataFrame]
 

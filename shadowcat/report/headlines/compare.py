@@ -1,19 +1,23 @@
-"""The page of `compare`."""
+"""The headline of `compare`."""
 
-from functools import partial
 from typing import Any
 
-from shadowcat.report.parts import Column, Page, Plot, Section, Table, counted, listed, show
-from shadowcat.report.run_plots import plot_comparison
-from shadowcat.report.simulate_page import ACCURACY, sentence
+from shadowcat.report.parts import (
+    Page,
+    counted,
+    listed,
+    sentence,
+    show,
+)
+from shadowcat.report.plots.simulations import compared_error
 from shadowcat.result import Result
 
 CLEAR = 2  # standard errors
 
 
-def compare_page(results: Result) -> Page:
+def compare_headline(results: Result) -> Page:
     table, summary = results.comparison, results.summary()
-    error, word = ("rmse", "RMSE") if table["rmse"].notna().any() else ("mean_sem", "mean SE")
+    error, word = compared_error(table)
     designs = table.to_dict("records")
     baseline = show(designs[0]["design"])
     better = table[table[f"{error}_diff"] < -CLEAR * table[f"{error}_diff_se"]].sort_values(error)["design"]
@@ -34,36 +38,6 @@ def compare_page(results: Result) -> Page:
     page.findings.append(("note", f"{text} {show(first['overlap'], '.0%')} of their items."))
     page.findings += [("note", _against_baseline(row, error, word)) for row in designs[1:]]
     page.findings += [("warn", sentence(warning)) for warning in summary["warnings"]]
-
-    name = Column("design", "Design")
-    figures = [name, Column("selector", "Selector"), *ACCURACY[:2], Column("mean_sem", "Mean SE")]
-    figures += [Column("mean_length", "Items", ".1f"), Column("overlap", "Overlap", ".1%")]
-    figures += [Column("max_exposure", "Top exposure", ".1%"), Column("unused_items", "Unused items")]
-    gaps = [name]
-    for measure, heading, spec in [
-        (error, word, ".4f"),
-        ("mean_length", "items", ".2f"),
-        ("overlap", "overlap", ".2%"),
-    ]:
-        gaps += [
-            Column(f"{measure}_diff", f"Change in {heading}", spec),
-            Column(f"{measure}_diff_se", "Paired SE", spec),
-        ]
-    page.sections = [
-        Section(
-            "Precision against exposure",
-            "Lower and further left is better. The square is the baseline. Each bar is one paired standard "
-            "error of the gap to it: pairing removes the luck of who was tested and how they answered.",
-            [
-                Plot("Against overlap between tests", partial(plot_comparison, table)),
-                Plot(
-                    "Against the most exposed item", partial(plot_comparison, table, exposure="max_exposure")
-                ),
-                Table("comparison", table, figures, "Each design"),
-                Table("comparison", table[1:], gaps, "Against the baseline"),
-            ],
-        )
-    ]
     return page
 
 

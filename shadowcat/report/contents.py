@@ -1,0 +1,48 @@
+"""What the report of each command shows, in order.
+
+To add a section, write a function in a file of its own in `sections/`, and give it a line in SECTIONS. It
+takes the saved results and returns a `Section`, or None where they hold nothing for it.
+"""
+
+from collections.abc import Callable
+
+from shadowcat.report.headlines.compare import compare_headline
+from shadowcat.report.headlines.forms import assemble_headline, shorten_headline
+from shadowcat.report.headlines.route import route_headline
+from shadowcat.report.headlines.simulate import simulate_headline
+from shadowcat.report.parts import Page, Section
+from shadowcat.report.sections.comparison import comparison_section
+from shadowcat.report.sections.exposure import exposure_section, module_exposure_section
+from shadowcat.report.sections.form_curves import form_curves_section
+from shadowcat.report.sections.form_items import form_items_section
+from shadowcat.report.sections.precision import precision_section
+from shadowcat.report.sections.routes import routes_section
+from shadowcat.report.sections.rules import form_rules_section, rules_section
+from shadowcat.report.sections.sample_tests import sample_tests_section, sample_years_section
+from shadowcat.report.sections.short_form import short_items_section, short_precision_section
+from shadowcat.result import Result
+
+HEADLINES: dict[str, Callable[[Result], Page]] = {
+    "simulate": simulate_headline,
+    "route": route_headline,
+    "compare": compare_headline,
+    "assemble": assemble_headline,
+    "shorten": shorten_headline,
+}
+
+# Each section, with the commands whose reports show it. Pool advice and the settings always follow.
+SECTIONS: dict[Callable[[Result], Section | None], set[str]] = {
+    precision_section: {"simulate", "route"},
+    exposure_section: {"simulate"},
+    module_exposure_section: {"route"},
+    rules_section: {"simulate", "route"},
+    routes_section: {"route"},
+    sample_tests_section: {"simulate"},
+    sample_years_section: {"route"},
+    comparison_section: {"compare"},
+    form_curves_section: {"assemble"},
+    short_precision_section: {"shorten"},
+    short_items_section: {"shorten"},
+    form_rules_section: {"assemble", "shorten"},
+    form_items_section: {"assemble"},
+}

@@ -1,0 +1,1 @@
+"""The top of each command's report: the verdict, the findings and the main figures."""

@@ -1,0 +1,64 @@
+"""Verdicts and findings that several commands share."""
+
+from typing import Any
+
+import pandas as pd
+
+from shadowcat.report.parts import Findings, Page, counted, listed, sentence, show
+from shadowcat.report.plots.simulations import FEW
+from shadowcat.simulation.statistics.exposure_verdict import verdict_words
+
+
+def run_warnings(summary: dict[str, Any]) -> Findings:
+    findings: Findings = [("warn", sentence(warning)) for warning in summary["warnings"]]
+    if late := summary["statistics"]["timed_out"]:
+        text = f"Time ran out on {counted(late, 'shadow test')}; a valid one was used instead."
+        findings.append(("warn", text))
+    return findings
+
+
+def rules_verdict(kind: str, tests: int, broken: int, warnings: int, noun: str = "test") -> Page:
+    if broken:
+        return Page(kind, f"{broken:,} of {counted(tests, noun)} broke a rule of the blueprint.")
+    met = f"{'The' if tests == 1 else 'Both' if tests == 2 else f'All {tests:,}'} {noun}{'s' * (tests > 1)}"
+    if warnings:
+        return Page(kind, f"{met} met the blueprint, with {counted(warnings, 'warning')}.")
+    return Page(kind, f"{met} met the blueprint.")
+
+
+def rule_findings(rules: pd.DataFrame) -> Findings:
+    missed = rules[rules["missed"] > 0] if "missed" in rules else rules[~rules["met"]]
+    hard, soft = (missed.loc[missed["soft"] == flag, "rule"].unique() for flag in (False, True))
+    findings: Findings = [("bad", f"Rules that were broken: {listed(hard)}.")] if len(hard) else []
+    return findings + ([("warn", f"Soft rules that were missed: {listed(soft)}.")] if len(soft) else [])
+
+
+def precision_findings(statistics: dict[str, Any], precision: pd.DataFrame) -> Findings:
+    error = "mean_se" if statistics["rmse"] is None else "rmse"
+    size = show(statistics[error], ".2f")
+    if error == "rmse":
+        text = f"A score is typically {size} from the examinee's true θ."
+    else:
+        text = f"True θ is unknown here; a score's standard error is {size} on average."
+    if len(bands := precision[precision["examinees"] >= FEW].dropna(subset=error)) > 1:
+        worst = bands.loc[bands[error].idxmax()]
+        text += (
+            f" Scores are least precise near θ = {show(worst['theta'], 'g')}, at {show(worst[error], '.2f')}."
+        )
+    findings: Findings = [("note", text)]
+    if (agreement := statistics.get("classification", {}).get("accuracy")) is not None:
+        findings.append(
+            ("note", f"{agreement:.1%} of examinees are placed on the right side of every cut score.")
+        )
+    return findings
+
+
+def exposure_limit_findings(statistics: dict[str, Any], segments: pd.DataFrame) -> Findings:
+    """Where the maximum did not hold, the run's warnings say more."""
+    if not (verdict := statistics.get("exposure_control")):
+        return []
+    limits = segments["max_rate"].dropna().unique()
+    name = f"The exposure limit of {100 * limits[0]:g}%" if len(limits) == 1 else "The exposure limit"
+    if (words := verdict_words(verdict)) != "held":
+        return [("warn", f"{name} was {words}.")]
+    return [("good", f"{name} held: no item passed it by more than chance explains.")]

@@ -1,0 +1,1 @@
+"""Plots, each drawn on Matplotlib axes. `sc.report` exports them."""

@@ -1,0 +1,1 @@
+"""The sections of the report, one subject a file. `report/contents.py` lists them."""

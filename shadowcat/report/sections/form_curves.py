@@ -1,0 +1,36 @@
+"""The curves, targets and overlap of assembled forms."""
+
+from functools import partial
+from typing import Any
+
+from shadowcat.report.columns import FORM
+from shadowcat.report.parts import (
+    Column,
+    Plot,
+    Section,
+    TableView,
+)
+from shadowcat.report.plots.forms import plot_forms
+from shadowcat.result import Result
+
+TARGETS = [FORM, Column("quantity", "Quantity"), Column("theta", "θ", ".2f"), Column("value", "Reached")]
+TARGETS += [Column("target", "Target"), Column("tolerance", "Tolerance"), Column("met", "Met")]
+OVERLAP = [FORM, Column("other", "Other form", "d"), Column("shared_items", "Shared items")]
+
+
+def form_curves_section(results: Result) -> Section:
+    tables = results.tables()
+    blocks: list[Any] = [
+        Plot("Information", partial(plot_forms, tables)),
+        Plot("Expected score", partial(plot_forms, tables, quantity="expected_score")),
+    ]
+    if "targets" in tables:
+        blocks.append([TableView("targets", tables["targets"], TARGETS, "Where the forms were aimed", 12)])
+    if "overlap" in tables:
+        pairs = tables["overlap"].sort_values("shared_items", ascending=False, kind="stable")
+        blocks.append([TableView("overlap", pairs, OVERLAP, "Overlap", 12)])
+    text = (
+        "θ is the trait that the test measures. More information means a smaller standard error there. "
+        "Forms whose curves lie together can stand in for each other."
+    )
+    return Section("Form curves", text, blocks)
