@@ -38,14 +38,15 @@ def test_any_run_of_start_numbers_has_its_share_of_turns(share):
         assert np.abs(taken - share * np.arange(1, 301)[:, None]).max() <= UNEVENNESS + 1
 
 
-def random_study(seed):
+def random_study(seed, method=None, **fixed):
     rng = np.random.default_rng(seed)
 
     def one_of(*choices):
         return choices[rng.integers(len(choices))]
 
-    method, n = one_of("hard", "hard", "big-m", "bayesian"), rng.integers(100, 350)
-    control = sc.ExposureControl(one_of(0.12, 0.2, 0.35), method, one_of((), (0,), (-1.5, -0.5, 0.5, 1.5)))
+    banning, n = one_of("hard", "hard", "big-m", "bayesian"), rng.integers(100, 350)
+    rate, cuts = one_of(0.12, 0.2, 0.35), one_of((), (0,), (-1.5, -0.5, 0.5, 1.5))
+    control = sc.ExposureControl(rate, method or banning, cuts)
     settings = {
         "selector": one_of(MaxInfo(), MaxInfo(), "randomesque", "a-strat"),
         "start_theta": one_of(None, -3, 2),
@@ -56,7 +57,7 @@ def random_study(seed):
     if rng.random() < 0.25:
         pool = sc.generate_pool(120, passages=30, seed=seed)
         rules = [sc.Number("", 2, 2, what="passage"), sc.Number("Per Passage", 2, 3)]
-    design = sc.Design(pool, rules, length=rng.integers(4, 7).item(), exposure=control, **settings)
+    design = sc.Design(pool, rules, length=rng.integers(4, 7).item(), exposure=control, **settings | fixed)
     thetas = rng.normal(rng.uniform(-2, 2), one_of(0.05, 0.5, 1.2), n)
     two_groups = np.where(np.arange(n) < n // 2, thetas, -thetas)
     return design, one_of(thetas, np.sort(thetas), two_groups)
@@ -65,6 +66,12 @@ def random_study(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_the_maximum_holds_for_random_designs_and_cohorts(seed):
     design, thetas = random_study(seed)
+    assert_holds(sc.simulate(design, thetas=thetas, seed=seed, workers=1), design.exposure)
+
+
+@pytest.mark.parametrize("seed", range(10, 16))
+def test_prices_hold_the_maximum_for_random_designs_and_cohorts(seed):
+    design, thetas = random_study(seed, "price")
     assert_holds(sc.simulate(design, thetas=thetas, seed=seed, workers=1), design.exposure)
 
 
