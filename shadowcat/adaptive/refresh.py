@@ -13,6 +13,16 @@ ALIASES = {"stimulus": "passage", "set": "passage"}
 
 @dataclass(frozen=True)
 class Refresh:
+    """When the shadow test is assembled anew. It always is for the first item.
+
+    `policy` is "always", "none", "position" (at these `positions`, from 1), "interval" (every `interval`
+    items), "threshold" (when the last response moved θ by more than `threshold`), "interval-threshold"
+    (when both hold) or "passage" (between passages).
+
+    Example:
+        sc.Design(pool, length=20, refresh=sc.Refresh("interval", interval=5))
+    """
+
     policy: str = "always"
     positions: tuple[int, ...] = (1,)
     interval: int = 1

@@ -32,6 +32,13 @@ class Session:
     choice. `penalty` is subtracted from the selector's values. `earlier` responses count in every estimate:
     a mapping of this pool's item IDs to scores, whose items are then avoided, or `Responses` to any pool.
     `exposure` holds the counts of the examinees so far; without it, this examinee is the first.
+
+    `design` is the `Design` to deliver. `start_theta` and `prior` replace the design's for this examinee.
+
+    Example:
+        session = sc.Session(design, seed=1)
+        while not session.finished:
+            session.record(1, session.next_item())
     """
 
     def __init__(
@@ -97,6 +104,7 @@ class Session:
 
     @property
     def finished(self) -> bool:
+        """Whether the test has ended."""
         return self._batch.finished
 
     def next_item(self) -> str:
@@ -158,6 +166,7 @@ class Session:
 
     @property
     def se(self) -> float:
+        """The standard error of `theta`."""
         return float((self._batch.log.final if self.finished else self._batch.state).se[0])
 
     @property
@@ -167,6 +176,7 @@ class Session:
 
     @property
     def stop_reason(self) -> str | None:
+        """The name of the stopper that ended the test, "length" or "blueprint"; None until the end."""
         return self._batch.log.stop_reason[0] or None
 
     @property
@@ -177,6 +187,7 @@ class Session:
 
     @property
     def scores(self) -> list[int | None]:
+        """The scores on `items`; None is no response."""
         return [None if s == MISSING else int(s) for s in self._batch.log.score[0, : len(self.items)]]
 
     @property
@@ -203,6 +214,7 @@ class Session:
         return self._batch.exposure
 
     def exposure_update(self) -> ExposureUpdate:
+        """What this finished test adds to an exposure state."""
         if not self.finished:
             raise InputError("the test is not finished, so it cannot count towards exposure yet")
         return self._batch.exposure_update()

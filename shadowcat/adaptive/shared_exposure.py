@@ -12,10 +12,11 @@ from shadowcat.adaptive.session import Session
 class SharedExposure:
     """The latest exposure state, starting from `state`, to which any thread may add a finished test.
 
-    shared = SharedExposure(design.exposure_state())
-    session = design.start(exposure=shared.state, index=shared.next_start())
-    ...
-    shared.add(session)
+    Example:
+        shared = sc.SharedExposure(design.exposure_state())
+        session = design.start(exposure=shared.state, index=shared.next_start())
+        ...  # give the test
+        shared.add(session)
     """
 
     def __init__(self, state: ExposureState) -> None:

@@ -22,6 +22,12 @@ class Start(Named, ABC):
 
 @dataclass(frozen=True)
 class FixedStart(Start):
+    """Every test starts at `theta`.
+
+    Example:
+        sc.Design(pool, length=20, start_theta=sc.FixedStart(-1.0))
+    """
+
     name: ClassVar[str] = "fixed"
     theta: float = 0.0
 
@@ -35,6 +41,12 @@ class FixedStart(Start):
 
 @dataclass(frozen=True)
 class UniformStart(Start):
+    """Each test starts at a θ drawn evenly between `low` and `high`.
+
+    Example:
+        sc.Design(pool, length=20, start_theta=sc.UniformStart(-1, 1))
+    """
+
     name: ClassVar[str] = "uniform"
     low: float = -5.0
     high: float = 5.0
@@ -49,6 +61,12 @@ class UniformStart(Start):
 
 @dataclass(frozen=True)
 class NormalStart(Start):
+    """Each test starts at a θ drawn from a normal distribution with this `mean` and `sd`.
+
+    Example:
+        sc.Design(pool, length=20, start_theta=sc.NormalStart(0, 0.5))
+    """
+
     name: ClassVar[str] = "normal"
     mean: float = 0.0
     sd: float = 1.0

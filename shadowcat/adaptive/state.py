@@ -13,7 +13,17 @@ from shadowcat.streams import Streams
 
 @dataclass(eq=False)
 class State(RowWise):
-    """Arrays have one row for each examinee who is still testing. Plug-ins only read it."""
+    """Arrays have one row for each examinee who is still testing. Plug-ins only read it.
+
+    `pool` is the item pool, `length` the most items in a test, and `position` the number given so far.
+    `examinees` holds what was known of each beforehand, `theta` and `se` the current estimates, and
+    `evidence` the responses, prior and posterior. `given` and `available` are masks shaped (examinees,
+    items). `usage` counts the items of earlier examinees.
+
+    Example:
+        def values(self, state):
+            return state.pool.items.information(state.theta + 0.5)
+    """
 
     pool: Pool
     length: int  # the most items in a test

@@ -14,7 +14,13 @@ from shadowcat.named import Named
 
 
 class Stopper(Named, ABC):
-    """Subclass it and write `met` to plug in a stopper of your own. Its `name` is the stop reason."""
+    """Subclass it and write `met` to plug in a stopper of your own. Its `name` is the stop reason.
+
+    Example:
+        class Settled(sc.Stopper):
+            def met(self, state):
+                return abs(state.theta - state.evidence.previous) < 0.05
+    """
 
     kind: ClassVar[str] = "stopper"
 
@@ -25,6 +31,12 @@ class Stopper(Named, ABC):
 
 @dataclass(frozen=True)
 class StopAtSE(Stopper):
+    """Stop once the standard error of the interim estimate is below `threshold`.
+
+    Example:
+        sc.Design(pool, length=30, min_length=10, stop=sc.StopAtSE(0.35))
+    """
+
     name: ClassVar[str] = "se"
     threshold: float = 0.3
 
@@ -38,7 +50,13 @@ class StopAtSE(Stopper):
 
 @dataclass(frozen=True)
 class StopAtClassification(Stopper):
-    """The confidence interval lies within one band between the cut scores. It may touch a cut."""
+    """The confidence interval lies within one band between the cut scores. It may touch a cut.
+
+    `cuts` are the cut scores on the θ scale, and `confidence` is the level of the two-sided interval.
+
+    Example:
+        sc.Design(pool, length=30, stop=sc.StopAtClassification((-0.5, 0.5), 0.9))
+    """
 
     name: ClassVar[str] = "classification"
     cuts: tuple[float, ...] = (0.0,)
@@ -58,7 +76,13 @@ class StopAtClassification(Stopper):
 
 @dataclass(frozen=True)
 class StopAtAll(Stopper):
-    """Every one of several stoppers at once. A design's own list stops at any one."""
+    """Every one of several stoppers at once. A design's own list stops at any one.
+
+    `stoppers` are the rules that must all be met.
+
+    Example:
+        sc.StopAtAll((sc.StopAtSE(0.4), sc.StopAtClassification()))
+    """
 
     name: ClassVar[str] = "all"
     stoppers: tuple[Stopper, ...] = (StopAtSE(),)

@@ -21,6 +21,10 @@ WITHOUT_GAP = ("GLPK_CMD", "CHOCO_CMD", "MIPCL_CMD")  # PuLP refuses `gapRel` fo
 
 
 def available_solvers() -> list[str]:
+    """PuLP's names of the solvers that are installed.
+
+    Example: `sc.assemble(pool, length=20, solver=available_solvers()[0])`.
+    """
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         return list(pulp.listSolvers(onlyAvailable=True))
 
@@ -80,7 +84,7 @@ def _problem(model: Model) -> tuple[pulp.LpProblem, list[Any]]:
 
 
 def export_model(model: Model, path: str | Path) -> None:
-    """Write an LP or free MPS file, by the path's ending.
+    """Write `model` as an LP or free MPS file, by the ending of `path`.
 
     The LP file maximises. MPS has no way to say so that all readers take, so it minimises the negated costs.
     """

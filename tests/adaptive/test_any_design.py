@@ -6,6 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import shadowcat as sc
+from shadowcat.blueprint.blueprint import PASSAGE_LINK
 from shadowcat.blueprint.checker import broken_rules
 from shadowcat.io.stored.sessions import session_from_json, session_to_json
 from tests.adaptive.helpers import broken, run
@@ -98,14 +99,15 @@ def test_every_shadow_test_and_finished_test_is_valid(design):
     assert broken(batch) == []
     assert set(log.stop_reason) <= {"length", "blueprint", *(stopper.name for stopper in design.stop)}
     assert (log.item[log.stop_reason == "length"] >= 0).all()
-    for position, rows, _, items in log.shadow_tests:
-        for row in np.unique(rows):
-            shadow = items[rows == row]
-            assert set(log.item[row, :position]) <= set(shadow)
-            order_rules = {"passages", *(rule.id for rule in design.blueprint.of_type(sc.Order))}
-            assert (
-                position > 2 or set(broken_rules(design.pool, design.blueprint, shadow[None])) <= order_rules
-            )
+    shadows = np.full((*log.item.shape, design.program.longest), -1)
+    for kept in log.shadow_tests:
+        for row in np.unique(kept.row):
+            shadow = kept.item[kept.row == row]
+            assert set(log.item[row, : kept.position]) <= set(shadow)
+            shadows[row, kept.position - 1, : len(shadow)] = shadow
+    # A shadow test is a set, listed in pool order, so the rules on order do not apply to it.
+    order_rules = {PASSAGE_LINK, *(rule.id for rule in design.blueprint.of_type(sc.Order))}
+    assert set(broken_rules(design.pool, design.blueprint, shadows[log.item >= 0])) <= order_rules
 
 
 @settings(max_examples=25)

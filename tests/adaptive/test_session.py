@@ -79,7 +79,10 @@ def test_sessions_without_arguments_differ_in_eligibility_and_field_tests():
     state = answer(design.start()).added_to(design.exposure_state())
     for start in (lambda _: design.start(exposure=state), lambda n: design.start(seed=n, exposure=state)):
         scored, unscored = map(Counter, zip(*(answer(start(n)).items for n in range(60)), strict=True))
-        assert len(scored) == 2 and len(unscored) >= 6
+        # The best item is eligible with probability 0.9 ** 5: for 35 of 60, with an SD of 4.
+        best, second = pool.ids[np.argsort(-pool.items.information(0.0) * (np.arange(40) % 4 < 3))[:2]]
+        assert 23 <= scored[best] <= 47 and scored[second] >= 0.6 * (60 - scored[best])
+        assert len(unscored) >= 6
 
 
 def test_start_theta_and_prior():

@@ -60,16 +60,17 @@ def test_one_group_of_rows_is_priced_between_the_last_item_in_and_the_first_out(
 
 
 @pytest.mark.parametrize(
-    ("rules", "settings", "least_share"),
+    ("rules", "settings", "least", "most"),
     [
-        ([], {}, 0.8),
-        ([], {"exposure": 0.25}, 0.7),
-        ([sc.Enemy([str(k), str(k + 1)]) for k in range(1, 300, 2)], {"exposure": 0.25}, 0.3),
-        ([sc.Number([str(k) for k in range(1, 30)], 5, 8, weight=0.1)], {}, 0),
-        ([sc.Sum("TIME", ub=800)], {}, 0),
+        ([], {}, 0.8, 1),
+        ([], {"exposure": 0.25}, 0.7, 1),
+        ([sc.Enemy([str(k), str(k + 1)]) for k in range(1, 300, 2)], {"exposure": 0.25}, 0.6, 1),
+        # Sorting prices neither a soft rule nor a Sum, so where one binds the test is left to HiGHS.
+        ([sc.Number([str(k) for k in range(1, 30)], 5, 8, weight=0.1)], {}, 0, 0),
+        ([sc.Sum("TIME", ub=800)], {}, 0.15, 0.5),
     ],
 )
-def test_prices_settle_most_tests_and_change_none(rules, settings, least_share, monkeypatch):
+def test_prices_settle_the_expected_share_of_tests_and_change_none(rules, settings, least, most, monkeypatch):
     rng, settled, settle = np.random.default_rng(1), [], RowPrices.settle
     attributes = {"AREA": rng.integers(4, size=300), "DOK": rng.integers(3, size=300)}
     attributes["TIME"] = rng.uniform(20, 100, 300).round(1)
@@ -86,6 +87,6 @@ def test_prices_settle_most_tests_and_change_none(rules, settings, least_share, 
 
     monkeypatch.setattr(RowPrices, "settle", counted)
     priced = run()
-    assert settled and np.mean(settled) >= least_share
+    assert len(settled) > 900 and least <= np.mean(settled) <= most
     monkeypatch.setattr(prices, "TESTS_PER_SWEEP", np.inf)
     pd.testing.assert_frame_equal(priced, run())

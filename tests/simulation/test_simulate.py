@@ -169,7 +169,9 @@ def test_exposure_state_carries_into_a_later_run(design):
     state = sc.simulate(controlled, 200, seed=1).exposure_state
     later, fresh = (sc.simulate(controlled, 2, seed=2, exposure_state=s) for s in (state, None))
     assert later.exposure_state.usage.tests == 202
-    assert given_to(fresh, 1)[0] == given_to(fresh, 2)[0]
+    assert fresh.exposure_state.usage.tests == 2
+    # The very first examinee meets no ban. The quota then keeps that item from the second.
+    assert given_to(fresh, 1)[0] == design.start().next_item() != given_to(fresh, 2)[0]
     assert not later.responses.equals(fresh.responses)
 
 

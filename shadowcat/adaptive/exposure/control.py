@@ -16,7 +16,23 @@ BAN_SETTINGS = ("acceleration", "big_m", "first_segments", "spike_correction", "
 
 @dataclass(frozen=True)
 class ExposureControl:
-    """`max_rate` is one value, or one a segment. A θ on a cut belongs to the lower segment."""
+    """The settings that hold each item's exposure rate to a maximum within every θ segment.
+
+    `max_rate` is one maximum, or one for each segment. `cuts` are the borders of the segments; a θ on a
+    cut belongs to the lower one. `fading` is the share of a segment's counts that is left after each
+    examinee.
+
+    Under the `method` "hard", an ineligible item is given only if the blueprint cannot be met without it.
+    Under "big-m" and "bayesian" it costs `big_m`. Under "price", popular items carry a price, and the
+    settings below do not apply.
+
+    A higher `acceleration` holds an over-used item back harder. `first_segments` dictates the segment,
+    from 1, at the first positions. `spike_correction` and `spill_correction` allow for items that are
+    given before the estimate reaches its final segment.
+
+    Example:
+        sc.Design(pool, length=20, exposure=sc.ExposureControl(0.2, cuts=(-1, 1)))
+    """
 
     max_rate: float | tuple[float, ...] = 0.25
     method: Literal["hard", "big-m", "bayesian", "price"] = "hard"

@@ -22,7 +22,20 @@ BY_COLUMN = ("given", "eligible", "spilled", "uses")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ExposureState:
-    """The counts so far. Two-dimensional arrays are (segments, columns): the items and then the passages."""
+    """The counts so far. Two-dimensional arrays are (segments, columns): the items and then the passages.
+
+    Get one from `design.exposure_state()`, from a result or from `sc.io.read_exposure`, and read it with
+    `segments()`, `table()` and `overall()`.
+
+    `usage` counts each item overall. By segment, and faded, `n` counts the examinees, `feasible` the tests
+    that kept every ban, `given` and `eligible` the times that each column was so, and `spilled` its uses
+    while the estimate was in another segment. `ended` and `uses` are the tests and uses without fading.
+    `control` holds the settings, `labels` names the columns, `draw_of` says whose eligibility each column
+    shares, and `prices` are those of the price method.
+
+    Example:
+        sc.simulate(design, examinees=100).exposure_state.segments()
+    """
 
     usage: Usage
     n: Floats  # examinees

@@ -10,7 +10,13 @@ from shadowcat.pool.pool import Pool
 
 
 class Selector(Named, ABC):
-    """Subclass it and write `values` to plug in a selector of your own. Arrays are (examinees, items)."""
+    """Subclass it and write `values` to plug in a selector of your own. Arrays are (examinees, items).
+
+    Example:
+        class AimHigh(sc.Selector):
+            def values(self, state):
+                return state.pool.items.information(state.theta + 0.5)
+    """
 
     kind: ClassVar[str] = "selector"
 

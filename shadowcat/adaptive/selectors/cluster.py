@@ -25,6 +25,11 @@ class Cluster(RateLimited):
     bands of difficulty in a pool without one. `method` values a cluster by its best item, its sum or its
     mean. Where all that is left of it is over quota, `r_control` takes the most informative item
     ("passive") or the least exposed ("aggressive").
+
+    `r_max` and `update_every` set that quota, as in `MaxInfo`.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.Cluster("TOPIC", method="cluster_info"))
     """
 
     name: ClassVar[str] = "cluster"

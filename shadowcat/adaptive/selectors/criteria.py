@@ -21,7 +21,11 @@ def _information_on_grid(state: State) -> Floats:
 
 @dataclass(frozen=True)
 class PosteriorWeighted(Selector):
-    """Information averaged over the posterior of θ (MPWI; van der Linden)."""
+    """Information averaged over the posterior of θ (MPWI; van der Linden).
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.PosteriorWeighted())
+    """
 
     name: ClassVar[str] = "mpwi"
 
@@ -36,7 +40,13 @@ class PosteriorWeighted(Selector):
 
 @dataclass(frozen=True)
 class EmpiricalBayes(Selector):
-    """Information averaged over posterior draws of θ."""
+    """Information averaged over posterior draws of θ.
+
+    `draws` is their number, for each examinee at each position.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.EmpiricalBayes(draws=200))
+    """
 
     name: ClassVar[str] = "eb"
     sampler: ClassVar[type[EB]] = EB
@@ -62,7 +72,13 @@ class EmpiricalBayes(Selector):
 
 @dataclass(frozen=True)
 class FullyBayesian(EmpiricalBayes):
-    """Information averaged over draws of θ and of the item parameters. Without standard errors it is EB."""
+    """Information averaged over draws of θ and of the item parameters. Without standard errors it is EB.
+
+    `draws` is the number of draws of θ, for each examinee at each position.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.FullyBayesian(draws=200))
+    """
 
     name: ClassVar[str] = "fb"
     sampler: ClassVar[type[EB]] = FB
@@ -75,7 +91,13 @@ class FullyBayesian(EmpiricalBayes):
 
 @dataclass(frozen=True)
 class TargetInformation(Selector):
-    """Test information at the estimate as near a goal as `tolerance`, in place of the most (GFI)."""
+    """Test information at the estimate as near a goal as `tolerance`, in place of the most (GFI).
+
+    `information` is the goal for the whole test.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.TargetInformation(information=8))
+    """
 
     name: ClassVar[str] = "gfi"
     information: float = 10.0
@@ -94,7 +116,13 @@ class TargetInformation(Selector):
 
 @dataclass(frozen=True)
 class FixedTheta(Selector):
-    """Information at one θ whatever the responses: the same for all, or one for each examinee in turn."""
+    """Information at one θ whatever the responses: the same for all, or one for each examinee in turn.
+
+    `theta` is that one value, or the list of them.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.FixedTheta(theta=0.5))
+    """
 
     name: ClassVar[str] = "fixed-theta"
     theta: float | tuple[float, ...] = 0.0
@@ -117,7 +145,11 @@ class FixedTheta(Selector):
 
 @dataclass(frozen=True)
 class KullbackLeibler(Selector):
-    """The divergence from the estimate, integrated over θ̂ ± `reach` / √responses (Chang and Ying)."""
+    """The divergence from the estimate, integrated over θ̂ ± `reach` / √responses (Chang and Ying).
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.KullbackLeibler(reach=2))
+    """
 
     name: ClassVar[str] = "kl"
     reach: float = 3.0
@@ -141,7 +173,11 @@ class KullbackLeibler(Selector):
 
 @dataclass(frozen=True)
 class Progressive(Selector):
-    """Random at first, then ever more by information (Revuelta and Ponsoda); `acceleration` delays that."""
+    """Random at first, then ever more by information (Revuelta and Ponsoda); `acceleration` delays that.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.Progressive(acceleration=2))
+    """
 
     name: ClassVar[str] = "progressive"
     acceleration: float = 1.0

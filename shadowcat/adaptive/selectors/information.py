@@ -44,7 +44,14 @@ class RateLimited(Selector):
 
 @dataclass(frozen=True)
 class MaxInfo(RateLimited):
-    """Information at the current estimate. With `r_max`, items over that quota come last."""
+    """Information at the current estimate. With `r_max`, items over that quota come last.
+
+    `r_max` is the share of all planned examinees who may have an item. The counts behind it are renewed
+    after every `update_every` examinees.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.MaxInfo(r_max=0.3))
+    """
 
     name: ClassVar[str] = "max-info"
 
@@ -54,7 +61,11 @@ class MaxInfo(RateLimited):
 
 @dataclass(frozen=True)
 class IntervalInfo(Selector):
-    """The integral of information from θ - `half_width` to θ + `half_width` (Veerkamp and Berger)."""
+    """The integral of information from θ - `half_width` to θ + `half_width` (Veerkamp and Berger).
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.IntervalInfo(half_width=1.0))
+    """
 
     name: ClassVar[str] = "interval-info"
     half_width: float = 0.5

@@ -27,7 +27,13 @@ class _AmongTheBest(Selector):
 
 @dataclass(frozen=True)
 class Randomesque(_AmongTheBest):
-    """Any of the `size` most informative items (Kingsbury and Zara)."""
+    """Any of the `size` most informative items (Kingsbury and Zara).
+
+    The default size is 5.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.Randomesque(size=3))
+    """
 
     name: ClassVar[str] = "randomesque"
     size: int | None = None  # 5, which a smaller pool cuts short
@@ -48,6 +54,9 @@ class FiveFourThreeTwoOne(_AmongTheBest):
     """Any of the best five items, then of the best four, and so on down to one (McBride and Martin).
 
     With `whole_test` the countdown starts from the test length, as in catsim.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.FiveFourThreeTwoOne())
     """
 
     name: ClassVar[str] = "54321"

@@ -21,7 +21,11 @@ def nearness(location: Floats, theta: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Urry(Selector):
-    """The item whose difficulty is nearest the estimate. A polytomous item's is the mean of its steps."""
+    """The item whose difficulty is nearest the estimate. A polytomous item's is the mean of its steps.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.Urry())
+    """
 
     name: ClassVar[str] = "urry"
 
@@ -31,7 +35,13 @@ class Urry(Selector):
 
 @dataclass(frozen=True)
 class Linear(Selector):
-    """The items with these IDs, in this order; without a list, the pool in its order."""
+    """The items with these IDs, in this order; without a list, the pool in its order.
+
+    `items` lists the IDs, at least as many as the test is long.
+
+    Example:
+        sc.Design(pool, length=3, selector=sc.selectors.Linear(("I3", "I1", "I2")))
+    """
 
     name: ClassVar[str] = "linear"
     items: tuple[str, ...] | None = None
@@ -61,7 +71,11 @@ class Linear(Selector):
 
 @dataclass(frozen=True)
 class Random(Selector):
-    """Any unused item, each as likely as the next."""
+    """Any unused item, each as likely as the next.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.Random())
+    """
 
     name: ClassVar[str] = "random"
 

@@ -72,14 +72,26 @@ class _Stratified(Selector):
 
 @dataclass(frozen=True)
 class AStrat(_Stratified):
-    """Strata of rising slope; within each, the difficulty nearest the estimate (Chang and Ying)."""
+    """Strata of rising slope; within each, the difficulty nearest the estimate (Chang and Ying).
+
+    `strata` is their number; by default there is one for each position.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.AStrat(strata=4))
+    """
 
     name: ClassVar[str] = "a-strat"
 
 
 @dataclass(frozen=True)
 class AStratBBlock(_Stratified):
-    """Like `AStrat`, with every stratum spanning the range of difficulty (Chang, Qian and Ying)."""
+    """Like `AStrat`, with every stratum spanning the range of difficulty (Chang, Qian and Ying).
+
+    `strata` is their number; by default there is one for each position.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.AStratBBlock(strata=4))
+    """
 
     name: ClassVar[str] = "a-strat-b-block"
     blocked: ClassVar[bool] = True
@@ -90,6 +102,11 @@ class MaxInfoStrat(_Stratified):
     """Strata of rising peak information; within each, the peak nearest the estimate (Barrada and others).
 
     `objective="information"` takes the stratum's most informative item instead, as catsim does.
+
+    `strata` is their number; by default there is one for each position.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.MaxInfoStrat(strata=4))
     """
 
     name: ClassVar[str] = "max-info-strat"
@@ -110,7 +127,14 @@ class MaxInfoStrat(_Stratified):
 
 @dataclass(frozen=True)
 class MaxInfoBBlock(MaxInfoStrat):
-    """Like `MaxInfoStrat`, with every stratum spanning the range of peaks."""
+    """Like `MaxInfoStrat`, with every stratum spanning the range of peaks.
+
+    `strata` is their number; by default there is one for each position. `objective` is "peak" or
+    "information".
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.MaxInfoBBlock(strata=4))
+    """
 
     name: ClassVar[str] = "max-info-b-block"
     blocked: ClassVar[bool] = True

@@ -51,6 +51,11 @@ class SympsonHetter(Selector):
     design calibrates it, by `rounds` simulations of `examinees` on average, with θ normal as in
     `population` (mean and SD; by default the prior's). `max_rate` defaults to the design's maximum exposure,
     or else 0.25.
+
+    `seed` fixes the random draws of the calibration.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.SympsonHetter(max_rate=0.2))
     """
 
     name: ClassVar[str] = "sympson-hetter"
