@@ -1,5 +1,5 @@
 from .blueprints import read_blueprint as read_blueprint
-from .cohorts import read_cohort as read_cohort
+from .examinees import read_cohort as read_cohort
 from .examinees import read_thetas as read_thetas
 from .forms import read_forms as read_forms
 from .forms import write_forms as write_forms

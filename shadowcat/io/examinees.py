@@ -1,69 +1,90 @@
 """Tables with one row an examinee."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Floats
-from shadowcat.errors import InputError
+from shadowcat.errors import Fault, InputError
 from shadowcat.io.tables.cells import Texts
-from shadowcat.io.tables.table import Source, Table, headed, header_place, key, read_cells
+from shadowcat.io.tables.table import Source, Table, headed, header_place, read_cells
+from shadowcat.routing.people import COLUMNS, people_of_year
+from shadowcat.simulation.people import EXAMINEE, LISTS, NUMBERS, THETA, standard_names
 
-EXAMINEE = (
-    "examinee",
-    "examinee_id",
-    "person",
-    "person_id",
-    "student",
-    "student_id",
-    "respondent",
-    "subject",
-    "id",
-)
-THETA = ("true_theta", "theta", "θ", "ability")
-ID_LISTS = ("excluded", "avoided", "exclude", "avoid")  # item IDs, which stay text
-HEADER_NAMES = (*THETA, *EXAMINEE, *ID_LISTS, "start_theta")
-UNNAMED = ("x", "v1", "0")  # how R and pandas head a lone vector
+# Names that tell a table's header from a title above it.
+HEADER_NAMES = (*THETA, *EXAMINEE, *LISTS, "exclude", "avoid", "start_theta")
+YEAR_HEADER_NAMES = ("grade", "grade_of_record", "true_theta_t1")
 
 
 def read_thetas(source: Source | Floats, required: bool = True) -> pd.DataFrame:
-    """The columns `examinee` and `true_theta`, then the table's other columns under their own names.
+    """A table of examinees: `examinee` and `true_theta`, then its other columns under their own names.
 
-    θ is the column called true_theta or theta, or a lone column without a header. Unless `required`, it may
-    be absent, and is then NaN. Without an examinee column, the examinees are numbered from 1. For messages,
-    `attrs` holds the table's name as "source" and its row numbers as "rows".
+    `source` is a file, a DataFrame or a list. θ is the column called true_theta or theta, or a lone column
+    without a header. Unless `required`, it may be absent, and is then NaN. Without an examinee column, the
+    examinees are numbered from 1. For messages, `attrs` holds the table's name and row numbers.
+
+        simulate(design, thetas=read_thetas("people.csv"))
     """
+    table = _table(source, "thetas", HEADER_NAMES)
+    if required and "true_theta" not in standard_names(table.header):
+        found = ", ".join(header[:30] for header in table.header[:12])
+        raise InputError(
+            Fault(f"no column is headed true_theta or theta; the header has {found}", table.name)
+        )
+    return _examinees(table, never_blank=("examinee", "true_theta"))
+
+
+def read_cohort(source: Source) -> pd.DataFrame:
+    """The columns of the table of examinees in `source` that `route` uses, checked. Each is optional.
+
+    `examinee` labels them, and `grade` is the grade of record. True θ is `true_theta` for the whole year, or
+    `true_theta_t1`, `true_theta_t2`, ... by test. `start_t2_p1` and the like start a module, where filled.
+
+        route(assessment, thetas=read_cohort("students.csv"))
+    """
+    table = _table(source, "cohort", (*HEADER_NAMES, *YEAR_HEADER_NAMES))
+    frame = _examinees(table, never_blank=("examinee", "true_theta", "true_theta_t1", "grade"))
+    people = people_of_year(frame)
+    cohort = people.table[list(filter(COLUMNS.fullmatch, people.given))]
+    cohort.attrs = frame.attrs
+    return cohort
+
+
+def _table(source: Source | Floats, sheet: str, header_names: Sequence[str]) -> Table:
     if isinstance(source, np.ndarray | list | tuple | pd.Series):
         source = pd.DataFrame({"true_theta": source if isinstance(source, pd.Series) else np.ravel(source)})
-    cells, name = read_cells(source, "thetas", HEADER_NAMES)
-    table = Table(name, ["theta"], cells)
+    cells, name = read_cells(source, sheet, header_names)
     if isinstance(source, pd.DataFrame):
-        table = headed(cells, name, 0)
-    elif cells.codes[:, 1:].any() or not table.is_number(cells.row(0)[0]):
-        table = headed(cells, name, header_place(cells, HEADER_NAMES))
-    theta, label = table.find(*THETA), table.find(*EXAMINEE, "")
-    if theta is None and len(table.header) == 1 + (label is not None):
-        theta = table.find(*UNNAMED)
-    if theta is None and required:
-        found = ", ".join(header[:30] for header in table.header[:12])
-        raise InputError(f"{table.name}: no column is headed true_theta or theta; the header has {found}")
+        return headed(cells, name, 0)
+    lone = Table(name, ["theta"], cells)
+    if not cells.codes[:, 1:].any() and lone.is_number(cells.row(0)[0]):
+        return lone
+    return headed(cells, name, header_place(cells, header_names))
+
+
+def _examinees(table: Table, never_blank: Sequence[str]) -> pd.DataFrame:
+    """An empty row stands for nobody where the table has one of the columns in `never_blank`."""
     if not len(table):
         raise InputError(f"{table.name} has no examinees below its header")
-    if theta is None and label is None:
+    names = standard_names(table.header)
+    if {*names}.isdisjoint(never_blank):
         table = with_empty_rows(table)
-    people = {
-        "examinee": examinee_labels(table, label),
-        "true_theta": np.full(len(table), np.nan) if theta is None else table.numbers(theta, required=True),
-    }
-    for place, header in enumerate(table.header):
-        if not header or place in (label, theta):
-            continue
-        if header in people:
+    people: dict[str, Any] = {"examinee": examinee_labels(table, None), "true_theta": np.nan}
+    for place, (header, name) in enumerate(zip(table.header, names, strict=True)):
+        if name in names[:place]:
             table.fault(None, place, "the column appears twice")
-        elif key(header) in ID_LISTS:
+        elif name == "examinee":
+            people[name] = examinee_labels(table, place)
+        elif name == "true_theta":
+            people[name] = table.numbers(place, required=True)
+        elif NUMBERS.fullmatch(name):
+            people[header] = table.numbers(place)
+        elif name in LISTS:  # item IDs stay text
             people[header] = np.where(table.missing(place), "", table.text(place))
-        else:
+        elif header:
             people[header] = table.typed(place)
     table.refuse()
     frame, first, last = pd.DataFrame(people), int(table.rows[0]), int(table.rows[-1])

@@ -1,7 +1,6 @@
 """maat's module sheet: a pool and a blueprint for each grade, test and phase."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -18,6 +17,7 @@ from shadowcat.io.tables.excel import WORKBOOK
 from shadowcat.io.tables.table import Source, Table, read_table
 from shadowcat.pool.pool import Pool
 from shadowcat.routing.modules import Module
+from shadowcat.routing.structure import parse_number
 
 REQUIRED = ("Grade", "Phase", "Constraints", "ItemPool")
 OPTIONAL = ("Test", "Module", "ItemAttrib", "PassageAttrib", "ItemErrors")
@@ -62,13 +62,15 @@ def read_modules(
     A path is looked for under `base` (by default the working folder) and under the sheet's folder; failing
     both, its bare name is looked for beside the sheet. `scaling`, `layout`, `model` and `columns` are those
     of `read_pool`, for every pool.
+
+        Assessment(read_modules("modules.csv"), cuts=MAAT_CUTS)
     """
     table = read_table(sheet, "modules", REQUIRED + OPTIONAL, max_rows=MAX_ROWS)
     table.expect(REQUIRED)
     if not len(table):
         raise InputError(f"{table.name} has no modules below its header")
-    grades, phases = numbered(table, "Grade", "G"), numbered(table, "Phase", "P")
-    tests = numbered(table, "Test", "T", required=False)
+    grades, phases = _numbered(table, "Grade", "G"), _numbered(table, "Phase", "P")
+    tests = _numbered(table, "Test", "T", required=False)
     for column in "Constraints", "ItemPool":
         table.faults(table.missing(column), column, "the file name is missing")
     table.refuse()
@@ -88,15 +90,7 @@ def read_modules(
     return rows
 
 
-def parse_number(text: object, letter: str) -> int:
-    """A grade, test or phase, written as G4 or as 4. Tests and phases count from 1."""
-    found = re.fullmatch(rf"{letter}? *(-?[0-9]{{1,4}})(\.0*)?", str(text).strip(), flags=re.I)
-    if not found or (letter != "G" and int(found[1]) < 1):
-        raise InputError(f"expected {letter}1, {letter}2, ... or a whole number, not {str(text)[:60]!r}")
-    return int(found[1])
-
-
-def numbered(table: Table, column: str, letter: str, required: bool = True) -> list[int | None]:
+def _numbered(table: Table, column: str, letter: str, required: bool = True) -> list[int | None]:
     """A column of grades, tests or phases. Faults are added to the table."""
     numbers: list[int | None] = [None] * len(table)
     for row, (text, missing) in enumerate(zip(table.text(column), table.missing(column), strict=True)):

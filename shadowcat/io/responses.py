@@ -9,13 +9,14 @@ import pandas as pd
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import MAX_PROBLEMS_SHOWN, InputError, unknown
-from shadowcat.io.examinees import EXAMINEE, examinee_labels, with_empty_rows
+from shadowcat.io.examinees import examinee_labels, with_empty_rows
 from shadowcat.io.limits import MAX_SCORES, within
 from shadowcat.io.tables.cells import Cells
 from shadowcat.io.tables.table import NOTES, Source, Table, headed, header_place, key, read_cells
 from shadowcat.io.tables.text import SAMPLE_ROWS
 from shadowcat.irt.coding import CHECKED, too_few_zeros
 from shadowcat.pool.pool import Pool
+from shadowcat.simulation.people import EXAMINEE
 
 SHIFT_HINT = "if the answers are coded from 1, set lowest_code (--lowest-code) to 1"
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shadowcat.routing.assessment import Assessment
+from shadowcat.routing.plan import Plan
 from shadowcat.routing.structure import Slot
 from shadowcat.routing.tables import REPEATS
 from shadowcat.simulation.statistics.accuracy import accuracy, precision_table
-from shadowcat.simulation.statistics.exposure_verdict import ceiling_of_modules, ceiling_warnings
+from shadowcat.simulation.statistics.exposure_verdict import exposure_warnings, verdict_of_modules
 from shadowcat.simulation.statistics.tally import Tally
 from shadowcat.simulation.statistics.target import target_warnings
 from shadowcat.simulation.statistics.usage import usage_statistics, usage_tables
@@ -24,7 +24,7 @@ COUNTS = ["bans_relaxed", "timed_out", "tests_with_broken_rules"]
 
 
 def analyse(
-    assessment: Assessment, people: Tables, tallies: Mapping[str, Tally]
+    assessment: Plan, people: Tables, tallies: Mapping[str, Tally]
 ) -> tuple[Tables, dict[str, Any], list[str]]:
     """The summary tables, the headline statistics and any warnings, from `score_tables` and the tallies."""
     used = {slot: tallies[str(slot)] for slot in assessment.designs if str(slot) in tallies}
@@ -44,7 +44,7 @@ def analyse(
     statistics |= {f"rmse_test{row.test}": row.rmse for row in tables["by_test"].itertuples()}
     statistics |= {
         "max_exposure": tables["modules"]["max_exposure"].max(),
-        "exposure_control": ceiling_of_modules(
+        "exposure_control": verdict_of_modules(
             {
                 str(slot): found["exposure_control"]
                 for slot, found in usage.items()
@@ -61,7 +61,7 @@ def analyse(
     warnings = [
         f"module {slot}: {warning}"
         for slot, found in usage.items()
-        for warning in ceiling_warnings(assessment.designs[slot], found) + target_warnings(found)
+        for warning in exposure_warnings(assessment.designs[slot], found) + target_warnings(found)
     ]
     return tables, statistics, warnings
 
@@ -70,7 +70,7 @@ def _stacked(parts: Mapping[Any, pd.DataFrame], keys: list[str]) -> pd.DataFrame
     return pd.concat(parts, names=keys).reset_index(keys).reset_index(drop=True)
 
 
-def _usage_tables(assessment: Assessment, used: Mapping[Slot, Tally]) -> Tables:
+def _usage_tables(assessment: Plan, used: Mapping[Slot, Tally]) -> Tables:
     parts: dict[str, dict[Any, pd.DataFrame]] = {}
     for slot, tally in used.items():
         tables = usage_tables(assessment.designs[slot], tally)
@@ -113,7 +113,7 @@ def _in_each_grade(taken: pd.DataFrame, tests: pd.DataFrame) -> pd.DataFrame:
     return tests.iloc[rows].assign(grade=grades, **{name: repeats[name].to_numpy() for name in REPEATS})
 
 
-def _modules(assessment: Assessment, taken: pd.DataFrame, usage: Mapping[Slot, Any]) -> pd.DataFrame:
+def _modules(assessment: Plan, taken: pd.DataFrame, usage: Mapping[Slot, Any]) -> pd.DataFrame:
     """Every module that can be reached, even if nobody reached it."""
     sizes, repeats = taken.groupby(SLOT).size(), taken.groupby(SLOT)["repeats"].sum()
     everyone = len(taken) // len(assessment.structure.stages)
@@ -130,7 +130,7 @@ def _modules(assessment: Assessment, taken: pd.DataFrame, usage: Mapping[Slot, A
     )
 
 
-def _moves(assessment: Assessment, taken: pd.DataFrame) -> pd.DataFrame:
+def _moves(assessment: Plan, taken: pd.DataFrame) -> pd.DataFrame:
     """How many made each move, by reason. An allowed move that nobody made has a row too."""
     made = taken.groupby([*SLOT, "next_grade", "reason"]).size()
     counts = Counter(made.to_dict())

@@ -1,5 +1,6 @@
 """The shape of the year, and the restrictions on moving between grades."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,6 +13,14 @@ from shadowcat.errors import InputError, refuse, unknown
 
 RESTRICTIONS = ("R1", "R2", "R3")
 MAX_STAGES = 100
+
+
+def parse_number(text: object, letter: str) -> int:
+    """A grade, test or phase, written as G4 or as 4. Tests and phases count from 1."""
+    found = re.fullmatch(rf"{letter}? *(-?[0-9]{{1,4}})(\.0*)?", str(text).strip(), flags=re.I)
+    if not found or (letter != "G" and int(found[1]) < 1):
+        raise InputError(f"expected {letter}1, {letter}2, ... or a whole number, not {str(text)[:60]!r}")
+    return int(found[1])
 
 
 class Stage(NamedTuple):
@@ -37,12 +46,16 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class Structure:
-    """R0 always holds: from `below` grades under the grade of record to `above` over it, and never past
-    `lowest` or `highest`. The other restrictions act between tests only:
+    """A year of `tests`, each of `phases` modules, and the moves between grades that are allowed.
+
+    R0 always holds: from `below` grades under the grade of record to `above` over it, and never past
+    `lowest` or `highest`. The other `restrictions` act between tests only:
 
     R1: from under the grade of record, return to it whatever the score.
     R2: from the grade of record, do not go down.
     R3: after test t, do not go up from t or more grades over the grade of record.
+
+        Structure(tests=2, phases=2, below=0, above=1)
     """
 
     tests: int = 3

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Floats, Ints
-from shadowcat.routing.cohort import Cohort, Sitting, Verdict
+from shadowcat.routing.router import Routed, Router, Sitting
 from shadowcat.routing.structure import Structure
 from shadowcat.simulation.tables import log_tables
 
@@ -14,18 +14,18 @@ YEAR_SCORE = {"year_theta": "theta", "year_se": "se", "year_at_bound": "at_bound
 REPEATS = ["repeats", "repeats_in_test", "passage_repeats", "passage_repeats_in_test"]
 
 
-def verdict_tables(
-    cohort: Cohort, verdicts: list[Verdict], labels: Any, true_theta: Floats
+def module_tables(
+    router: Router, finished: list[Routed], labels: Any, true_theta: Floats
 ) -> dict[str, pd.DataFrame]:
     """`examinees`, with a row for each module taken, and `responses`; both by examinee, then by time."""
     modules, responses = [], []
-    for verdict in verdicts:
-        slot, rows, batch = verdict.sitting.slot, verdict.sitting.rows, verdict.sitting.batch
+    for routed in finished:
+        slot, rows, batch = routed.sitting.slot, routed.sitting.rows, routed.sitting.batch
         logged = log_tables(batch.design.pool, batch.log, rows, true_theta[rows, slot.test - 1])
         given = batch.log.item >= 0
-        met = at_items(verdict.sitting.met_item, batch.log.item)
+        met = at_items(routed.sitting.met_item, batch.log.item)
         extra = {"selection_theta": batch.log.selection_theta[given], "repeat": met[given] > 0}
-        modules.append(_joined(slot._asdict(), logged["examinees"], _routing(cohort, verdict)))
+        modules.append(_joined(slot._asdict(), logged["examinees"], _routing(router, routed)))
         responses.append(_joined(slot._asdict(), logged["responses"], extra))
 
     tables = {}
@@ -44,25 +44,25 @@ def at_items(values: Ints, item: Ints) -> Ints:
     return np.take_along_axis(values, item, axis=1) * (item >= 0)
 
 
-def _routing(cohort: Cohort, verdict: Verdict) -> dict[str, Any]:
-    sitting, decision, year = verdict.sitting, verdict.decision, verdict.year
+def _routing(router: Router, routed: Routed) -> dict[str, Any]:
+    sitting, decision, year = routed.sitting, routed.decision, routed.year
     log, n = sitting.batch.log, len(sitting.rows)
     difficulty = sitting.batch.design.pool.items.difficulty[log.item]
     return {
-        "grade_of_record": cohort.record[sitting.rows],
-        "module": cohort.assessment.modules[sitting.slot].name or str(sitting.slot),
+        "grade_of_record": router.record[sitting.rows],
+        "module": router.assessment.modules[sitting.slot].name or str(sitting.slot),
         "prior_mean": sitting.prior.mean,
         "prior_sd": sitting.prior.sd,
         "start_theta": log.selection_theta[:, 0],
-        "phase_theta": verdict.phase.theta,
-        "phase_se": verdict.phase.se,
-        "routing_theta": verdict.routing.theta,
-        "routing_se": verdict.routing.se,
-        "routing_basis": np.where(verdict.combined & (sitting.slot.phase > 1), "combined", "phase"),
+        "phase_theta": routed.phase.theta,
+        "phase_se": routed.phase.se,
+        "routing_theta": routed.routing.theta,
+        "routing_se": routed.routing.se,
+        "routing_basis": np.where(routed.combined & (sitting.slot.phase > 1), "combined", "phase"),
         **{name: getattr(decision, name) for name in ("lower", "upper", "low_cut", "high_cut")},
         "policy_move": decision.move,
-        "next_grade": pd.array([None] * n if verdict.next_grade is None else verdict.next_grade, "Int64"),
-        "reason": verdict.reason,
+        "next_grade": pd.array([None] * n if routed.next_grade is None else routed.next_grade, "Int64"),
+        "reason": routed.reason,
         "mean_difficulty": np.mean(difficulty, axis=1, where=log.item >= 0),
         **_repeats(sitting),
         "year_theta": np.nan if year is None else year.theta,
@@ -82,7 +82,7 @@ def _repeats(sitting: Sitting) -> dict[str, Ints]:
 
 
 def score_tables(modules: pd.DataFrame, structure: Structure) -> dict[str, pd.DataFrame]:
-    """From the rows of `verdict_tables`: `tests` and `years`, and `examinees` without the year scores."""
+    """From the rows of `module_tables`: `tests` and `years`, and `examinees` without the year scores."""
     scores = ["grade", "true_theta", "theta", "se", "at_bound", "routing_theta", "next_grade", "reason"]
     tests = _totals(modules, structure.phases, ["test", *scores])
     years = _totals(modules, len(structure.stages), ["grade", *YEAR_SCORE]).rename(columns=YEAR_SCORE)

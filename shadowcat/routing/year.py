@@ -11,10 +11,10 @@ import pandas as pd
 from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.adaptive.session import LARGEST_INDEX, Session
 from shadowcat.errors import InputError, ShadowcatError, refuse
-from shadowcat.routing.assessment import Assessment
-from shadowcat.routing.cohort import Cohort, Sitting, Verdict
+from shadowcat.routing.plan import Plan
+from shadowcat.routing.router import Routed, Router, Sitting
 from shadowcat.routing.structure import Slot
-from shadowcat.routing.tables import score_tables, verdict_tables
+from shadowcat.routing.tables import module_tables, score_tables
 from shadowcat.simulation.cohort import chosen_seed
 
 # How far a θ may move when a saved year is scored again, as on another machine.
@@ -47,7 +47,7 @@ class Year:
 
     def __init__(
         self,
-        assessment: Assessment,
+        assessment: Plan,
         *,
         examinee: str = "1",
         grade: int | None = None,
@@ -72,31 +72,31 @@ class Year:
             if stage not in stages or not np.isfinite(theta)
         )
         start, record = [[self.starts.get(stage, np.nan) for stage in stages]], [self.grade_of_record]
-        self._cohort = Cohort(assessment, self.seed, np.array([index]), np.array(record), np.array(start))
+        self._router = Router(assessment, self.seed, np.array([index]), np.array(record), np.array(start))
         if exposures is None:
             exposures = assessment.live_exposures if seed is None else {}
         self._exposures = exposures
-        self._verdicts: list[Verdict] = []
+        self._routed: list[Routed] = []
         self._history: list[Taken] = []
         self._open: tuple[Sitting, Session] | None = None
 
     @property
     def finished(self) -> bool:
-        return self._cohort.finished
+        return self._router.finished
 
     @property
     def test(self) -> int | None:
         """The test that the next item belongs to; None once the year is over."""
-        return None if self.finished else self._cohort.stage.test
+        return None if self.finished else self._router.stage.test
 
     @property
     def phase(self) -> int | None:
-        return None if self.finished else self._cohort.stage.phase
+        return None if self.finished else self._router.stage.phase
 
     @property
     def grade(self) -> int:
         """The grade of the current module, or of the last one."""
-        return int(self._cohort.grade[0])
+        return int(self._router.grade[0])
 
     def next_item(self) -> str:
         """The ID of the item to give. It stays the same until its score is recorded."""
@@ -115,10 +115,10 @@ class Year:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The finished modules, laid out as in a simulation: `examinees`, `tests`, `years`, `responses`."""
-        if not self._verdicts:
+        if not self._routed:
             raise InputError("no module is finished yet, so there are no scores")
         structure, labels = self.assessment.structure, np.array([self.examinee], dtype=object)
-        tables = verdict_tables(self._cohort, self._verdicts, labels, np.full((1, structure.tests), np.nan))
+        tables = module_tables(self._router, self._routed, labels, np.full((1, structure.tests), np.nan))
         return tables | score_tables(tables["examinees"], structure)
 
     def history(self) -> list[Taken]:
@@ -158,15 +158,15 @@ class Year:
         if self.finished:
             raise InputError("the year is finished")
         if self._open is None:
-            (sitting,) = self._cohort.open(self._exposures)
+            (sitting,) = self._router.open(self._exposures)
             self._open = sitting, Session.of(sitting.batch)
         return self._open
 
     def _close(self) -> float:
         sitting, session = self._module()
-        (verdict,) = self._cohort.close([sitting])
-        theta, self._open = float(verdict.routing.theta[0]), None
-        self._verdicts.append(verdict)
+        (routed,) = self._router.close([sitting])
+        theta, self._open = float(routed.routing.theta[0]), None
+        self._routed.append(routed)
         self._history.append(_taken(sitting, session, theta))
         return theta
 

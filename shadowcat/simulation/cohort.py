@@ -3,7 +3,6 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -15,18 +14,16 @@ from numpy.typing import ArrayLike
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.errors import InputError, refuse
+from shadowcat.errors import Fault, InputError, refuse
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.irt.responses import MISSING
 from shadowcat.pool.pool import Pool
 from shadowcat.simulation.administer import Respondents
-from shadowcat.simulation.scores import score_matrix
+from shadowcat.simulation.people import LISTS, NUMBERS, People, only_numbered, require_one_source
+from shadowcat.simulation.recorded import score_matrix
 from shadowcat.streams import Streams
 
-MAX_EXAMINEES = 10_000_000
-NUMBERS = ("true_theta", "start_theta", "prior_mean", "prior_sd")
-LISTS = ("excluded", "avoided")  # item or passage IDs; in text, with semicolons between them
-ALIASES = {"exclude": "excluded", "avoid": "avoided"}
+COLUMNS = ("examinee", "true_theta", "start_theta", "prior_mean", "prior_sd", *LISTS)
 
 
 def chosen_seed(seed: int | None) -> int:
@@ -40,7 +37,7 @@ def chosen_seed(seed: int | None) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """`people` has `examinee` and `true_theta`, any of the other NUMBERS and LISTS, and the user's own."""
+    """`people` has `examinee` and `true_theta`, any of the other COLUMNS, and the user's own."""
 
     seed: int
     people: pd.DataFrame
@@ -56,20 +53,19 @@ class Cohort:
         responses: ArrayLike | pd.DataFrame | None = None,
         population: Prior | None = None,
     ) -> "Cohort":
-        if (examinees is None) == (thetas is None and responses is None):
-            raise InputError("give either a number of examinees, or their thetas or responses")
+        require_one_source(examinees, thetas, responses)
         if population is not None and examinees is None:
             raise InputError("a population goes with a number of examinees, not with thetas or responses")
         if examinees is not None:
-            if not isinstance(examinees, int | np.integer) or not 1 <= examinees <= MAX_EXAMINEES:
-                raise InputError(f"the number of examinees must be 1 to {MAX_EXAMINEES:,}, not {examinees!r}")
             thetas = draw_thetas(population or Normal(), Streams.of(seed, np.arange(examinees)))
-        people = None if thetas is None else _people(pool, thetas, replay=responses is not None)
         if responses is None:
-            assert people is not None
-            return cls(seed, people)
+            return cls(seed, _people(pool, thetas, replay=False).table)
         labels, scores = score_matrix(pool, responses)
-        return cls(seed, _matched(people, labels), scores)
+        people = _people(pool, pd.DataFrame({"examinee": labels}) if thetas is None else thetas, replay=True)
+        if not only_numbered(labels):
+            people = people.named_after(labels)
+        in_order = people.table.iloc[np.argsort(people.rows_in(labels))]
+        return cls(seed, in_order.reset_index(drop=True), scores)
 
     def __len__(self) -> int:
         return len(self.people)
@@ -104,67 +100,38 @@ def draw_thetas(population: Prior, streams: Streams) -> Floats:
     return np.interp(streams.uniform(1)[:, 0], below / below[-1], points)
 
 
-def _people(pool: Pool, thetas: ArrayLike | pd.DataFrame, replay: bool) -> pd.DataFrame:
+def _people(pool: Pool, thetas: Any, replay: bool) -> People:
+    """Checked, with floats in the columns of numbers and tuples in the lists of IDs."""
     if not isinstance(thetas, pd.DataFrame):
         if np.ndim(thetas) != 1:
             raise InputError("thetas must be a list of numbers, or a table with a true_theta column")
         thetas = pd.DataFrame({"true_theta": np.asarray(thetas)})
-    source, known = thetas.attrs.get("source", "thetas"), ("examinee", *NUMBERS, *LISTS)
-    spelt = {name: name for name in known} | ALIASES
-    people = thetas.rename(columns=lambda name: spelt.get(re.sub("[ -]", "_", str(name).lower()), str(name)))
-    refuse(f"{source}: two columns are {name}" for name in people.columns[people.columns.duplicated()])
-    if "true_theta" not in people:
-        people = people.rename(columns={"theta": "true_theta"})
-    if not len(people) or not (replay or "true_theta" in people):
-        raise InputError(f"{source}: needs a true_theta column, and at least one row")
-    if "examinee" not in people and str(people.index.name).lower() == "examinee":
-        people = people.assign(examinee=people.index)
-    people = people.reset_index(drop=True)
-    people.attrs = {}
-    defaults = {"examinee": np.arange(1, len(people) + 1), "true_theta": np.nan}
-    people = people.assign(**{name: value for name, value in defaults.items() if name not in people})
+    people = People.of(thetas, re.compile("|".join(COLUMNS)))
+    table = people.table
+    if not (replay or "true_theta" in people.given):
+        raise InputError(Fault("needs a true_theta column", people.source))
     # A misspelt column would otherwise be carried along as the user's own, and do nothing.
     refuse(
-        f"{source}, column {name}: did you mean {close[0]}? Rename it, or give it a more distinct name"
-        for name in people
-        if name not in known and (close := get_close_matches(name.lower(), {*known} - {*people}, 1, 0.85))
+        Fault(
+            f"did you mean {close[0]}? Rename it, or give it a more distinct name", people.source, column=name
+        )
+        for name in people.given
+        if name not in COLUMNS and (close := get_close_matches(name.lower(), {*COLUMNS} - {*table}, 1, 0.85))
     )
-    for name in {*LISTS} & {*people}:
-        people[name] = pd.Series([_ids(cell) for cell in people[name]], dtype=object)
-    rows = thetas.attrs.get("rows", ())
-    if len(rows) != len(people):
-        rows = range(1, len(people) + 1)
-    refuse(
-        f"{source}, row {rows[row]} (examinee {people['examinee'][row]}), column {name}: {cause}"
-        for row, name, cause in _faults(pool, people, replay)
-    )
-    return people.assign(**{name: _numbers(people[name]) for name in NUMBERS if name in people})
-
-
-def _blank(column: pd.Series) -> Bools:
-    return (column.isna() | column.isin(["", "NA"])).to_numpy()
-
-
-def _numbers(column: pd.Series) -> Floats:
-    return pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-
-
-def _faults(pool: Pool, people: pd.DataFrame, replay: bool) -> Iterator[tuple[Any, str, str]]:
-    for row in np.flatnonzero(people["examinee"].duplicated()):
-        yield row, "examinee", "is listed twice"
-    for name in (name for name in NUMBERS if name in people):
-        value = _numbers(people[name])
-        good = np.isfinite(value) & ((value > 0) | (name != "prior_sd"))
-        for row in np.flatnonzero(~(good | (_blank(people[name]) & (replay or name != "true_theta")))):
-            wanted = "a number above 0" if name == "prior_sd" else "a finite number"
-            yield row, name, f"needs {wanted}, not {str(people[name][row])!r}"
-    for name in (name for name in LISTS if name in people):
-        first_use = people[name].explode().dropna().drop_duplicates()
-        for row, item in first_use.items():
+    own = [name for name in COLUMNS if name in table]
+    numbers = list(filter(NUMBERS.fullmatch, own))
+    faults = list(people.number_faults(numbers, theta_required=not replay))
+    for name in (name for name in own if name in LISTS):
+        table[name] = pd.Series([_ids(cell) for cell in table[name]], dtype=object)
+        for row, item in table[name].explode().dropna().drop_duplicates().items():
             try:
                 pool.mask([item])
             except InputError as error:
-                yield row, name, str(error)
+                faults.append(people.fault(row, name, str(error)))
+    refuse(faults)
+    for name in numbers:
+        table[name] = people.numbers(name)
+    return people
 
 
 def _ids(cell: Any) -> tuple[str, ...]:
@@ -189,27 +156,3 @@ def _priors(people: pd.DataFrame, default: Prior) -> Prior | None:
     elif given.isna().any(axis=None):
         raise InputError("the design's prior is not normal, so each examinee needs prior_mean and prior_sd")
     return Normal(given["prior_mean"].to_numpy(), given["prior_sd"].to_numpy())
-
-
-def unlabelled(labels: Any) -> bool:
-    """Whether these are 1, 2, ..., as a table without labels is given."""
-    return all(str(label) == str(row) for row, label in enumerate(labels, start=1))
-
-
-def _matched(people: pd.DataFrame | None, labels: Any) -> pd.DataFrame:
-    """The people in the order of the responses: by label where both have labels, or else row by row."""
-    if people is None:
-        return pd.DataFrame({"examinee": labels, "true_theta": np.nan})
-    if len(people) != len(labels):
-        raise InputError(f"there are {len(people)} thetas, but responses of {len(labels)} examinees")
-    names, own = pd.Index(labels).astype(str), pd.Index(people["examinee"]).astype(str)
-    rows = own.get_indexer(names)
-    if (rows >= 0).all():
-        return people.iloc[rows].reset_index(drop=True)
-    if unlabelled(own):
-        return people.assign(examinee=labels)
-    if unlabelled(names):
-        return people
-    raise InputError(
-        *(f"examinee {name} has responses, but no row in the thetas" for name in names[rows < 0])
-    )

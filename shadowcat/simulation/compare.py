@@ -1,7 +1,7 @@
 """Runs several designs on the same examinees and the same responses."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,13 @@ from shadowcat.errors import InputError, refuse
 from shadowcat.irt.priors import Prior
 from shadowcat.result import Result
 from shadowcat.simulation.cohort import chosen_seed
-from shadowcat.simulation.runner import Progress, Store
+from shadowcat.simulation.runner import Progress
 from shadowcat.simulation.simulate import Simulation, simulate
 
-# A statistic, and each examinee's influence on it: to first order, it varies as the mean of these does.
-Measure = tuple[float, pd.Series]
+
+class Measure(NamedTuple):
+    value: float
+    influence: pd.Series  # of each examinee: to first order, the value varies as the mean of these does
 
 
 class Comparison(Result):
@@ -31,34 +33,26 @@ def compare(
     responses: ArrayLike | pd.DataFrame | None = None,
     population: Prior | None = None,
     seed: int | None = None,
-    workers: int | None = None,
-    update_interval: int | None = None,
-    batch_size: int | None = None,
-    stores: Callable[[str], Store] | None = None,
-    progress: Progress | None = None,
+    **run: Any,
 ) -> Comparison:
     """Simulate each named design, and measure it against the first. The other arguments are `simulate`'s.
 
-    An examinee has the same θ under every design, and gives an item the same score wherever it comes.
+    `designs` maps names to designs whose pools list the same items. An examinee has the same θ under every
+    design, and gives an item the same score wherever it comes.
+
+        compare({"plain": design, "capped": design.replace(exposure=0.2)}, examinees=500, seed=1).comparison
     `stores` gives the store of each design, from its name, as `Checkpoint.stage` does.
     """
     _check(designs)
+    if run.get("store") is not None:
+        raise InputError("a store holds one design's run, so a comparison cannot use one")
     seed, rows, settings, warnings = chosen_seed(seed), [], {}, []
     parts: dict[str, dict[str, pd.DataFrame]] = {"examinees": {}, "items": {}}
     baseline: dict[str, Measure] = {}
     for number, (name, design) in enumerate(designs.items()):
+        own = run | {"progress": _share(run.get("progress"), number, len(designs))}
         result = simulate(
-            design,
-            examinees,
-            thetas=thetas,
-            responses=responses,
-            population=population,
-            seed=seed,
-            workers=workers,
-            update_interval=update_interval,
-            batch_size=batch_size,
-            store=None if stores is None else stores(name),
-            progress=_share(progress, number, len(designs)),
+            design, examinees, thetas=thetas, responses=responses, population=population, seed=seed, **own
         )
         measures, summary = _measures(result), result.summary()
         baseline, settings[name] = baseline or measures, summary["settings"]
@@ -97,8 +91,8 @@ def _measures(result: Simulation) -> dict[str, Measure]:
     rmse = float((error**2).mean() ** 0.5)
     means = {"bias": error, "mean_sem": people["se"], "mean_length": people["n_items"]}
     return {
-        "rmse": (rmse, error**2 / (2 * rmse or 1)),
-        **{name: (float(values.mean()), values) for name, values in means.items()},
+        "rmse": Measure(rmse, error**2 / (2 * rmse or 1)),
+        **{name: Measure(float(values.mean()), values) for name, values in means.items()},
         "overlap": _overlap(result),
     }
 
@@ -110,7 +104,7 @@ def _overlap(result: Simulation) -> Measure:
     shared, length = by_examinee.sum(), by_examinee.count()
     overlap = shared.mean() / (length.mean() or np.nan)
     # Each examinee is in a pair as its first member and as its second, hence the 2.
-    return float(overlap), (2 * shared - overlap * length) / (length.mean() or np.nan)
+    return Measure(float(overlap), (2 * shared - overlap * length) / (length.mean() or np.nan))
 
 
 def _against(measures: dict[str, Measure], baseline: dict[str, Measure]) -> dict[str, float]:
@@ -118,8 +112,8 @@ def _against(measures: dict[str, Measure], baseline: dict[str, Measure]) -> dict
     with np.errstate(invalid="ignore"):
         for name, (value, influence) in measures.items():
             row[name], row[f"{name}_se"] = value, influence.sem()
-            row[f"{name}_diff"] = value - baseline[name][0]
-            row[f"{name}_diff_se"] = (influence - baseline[name][1]).sem()
+            row[f"{name}_diff"] = value - baseline[name].value
+            row[f"{name}_diff_se"] = (influence - baseline[name].influence).sem()
     return row
 
 

@@ -20,22 +20,8 @@ class Outcome:
     tallies: dict[str, Tally] = field(default_factory=dict)  # by module
 
 
-class Job(Protocol):
-    """A study that can be run a batch at a time. It is sent to the workers, so it must pickle.
-
-    It may also have a `share` and a `warm_up` of its own, like the runner's SHARE and WARM_UP.
-    """
-
-    @property
-    def n_examinees(self) -> int: ...
-
-    @property
-    def batch_size(self) -> int:
-        """The most examinees in a batch."""
-
-    @property
-    def update_interval(self) -> int | None:
-        """The most examinees between exposure updates; None where examinees do not affect each other."""
+class BatchJob(Protocol):
+    """A study that can be run a batch at a time. It is sent to the workers, so it must pickle."""
 
     def initial_exposures(self) -> Exposures: ...
 

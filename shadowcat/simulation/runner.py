@@ -1,8 +1,7 @@
 """Runs a cohort in batches, on any number of workers, with the same result."""
 
-import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -10,20 +9,17 @@ import pandas as pd
 
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.exposure.quota import SMALLEST_SEGMENT, overshoots, since
-from shadowcat.errors import InputError
-from shadowcat.simulation.job import Exposures, Job, Outcome
+from shadowcat.errors import refuse
+from shadowcat.simulation.job import BatchJob, Exposures, Outcome
+from shadowcat.simulation.schedule import Schedule
 from shadowcat.simulation.statistics.tally import Tally, merged
-from shadowcat.simulation.workers import workforce
+from shadowcat.simulation.workers import RunBatches, batch_runner
 
 # The largest batch, in examinee × item cells. Larger ones share more solves and take more memory.
 BATCH_CELLS = 1_000_000
 BATCH_EXAMINEES = 1_000
-# A round is split among workers into batches of about this size. Smaller ones pay too much overhead.
-SHARE = 256
-# The default for the most examinees between exposure updates; docs/how-to/simulation.md has the measurements.
+# The default for the most examinees between exposure updates; docs/methods/simulation.md has the evidence.
 UPDATE_INTERVAL = 512
-# Until it reaches the interval, a round holds max(2, the examinees so far // 4).
-WARM_UP = 2, 4
 SHORTENING = 3  # a round that takes an exposure rate past its bound is cut to one in this many
 
 Progress = Callable[[int, int], None]  # told (done, total)
@@ -39,7 +35,7 @@ class Totals:
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class RunOutput:
     tables: dict[str, pd.DataFrame]  # without those that the store leaves on disk
     exposures: Exposures
     tallies: dict[str, Tally]
@@ -82,44 +78,85 @@ class MemoryStore:
         return {name: pd.concat(self._parts.pop(name), ignore_index=True) for name in list(self._parts)}
 
 
-def default_batch_size(design: Design, keep_shadow_tests: bool = False) -> int:
+@dataclass(frozen=True)
+class RunSettings:
+    """How a cohort is run. `simulate`, `compare` and `route` take each of these as a keyword.
+
+    `workers` is the number of processes; results never depend on it. `update_interval` is the most examinees
+    between exposure updates, and `batch_size` the most that are tested together. A `store` keeps the rows on
+    disk, so that the run can be resumed. `progress` is a function that is told `(done, total)`.
+
+        simulate(design, 10_000, workers=2, update_interval=128)
+    """
+
+    workers: int | None = None
+    update_interval: int | None = None
+    batch_size: int | None = None
+    store: Store | None = None
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        counts = self.workers, self.update_interval, self.batch_size
+        refuse(
+            f"the {name} must be 1 or more, not {count}"
+            for name, count in zip(
+                ("number of workers", "update interval", "batch size"), counts, strict=True
+            )
+            if count is not None and count < 1
+        )
+
+    def schedule(self, n: int, designs: Collection[Design], keep_shadow_tests: bool = False) -> Schedule:
+        """For `n` examinees. There is no update interval where no design reads the usage counts."""
+        limits = [limit for design in designs if (limit := design.selector.usage_interval())]
+        if any(design.exposure for design in designs):
+            limits.append(self.update_interval or UPDATE_INTERVAL)
+        elif limits and self.update_interval:
+            limits.append(self.update_interval)
+        batch_size = self.batch_size or min(_largest_batch(design, keep_shadow_tests) for design in designs)
+        return Schedule(n, batch_size, min(limits, default=None))
+
+
+def _largest_batch(design: Design, keep_shadow_tests: bool) -> int:
     longest = design.program.longest
     cells = max(len(design.pool), 10 * longest, 4 * longest**2 * keep_shadow_tests)
     return max(1, min(BATCH_EXAMINEES, BATCH_CELLS // cells))
 
 
-def update_interval(design: Design, wanted: int | None = None) -> int | None:
-    """The most examinees between updates of the usage counts; None if the design never reads them."""
-    if wanted is not None and wanted < 1:
-        raise InputError(f"the update interval must be 1 or more, not {wanted}")
-    limits = [design.selector.usage_interval(), (wanted or UPDATE_INTERVAL) if design.exposure else None]
-    return min((limit for limit in (*limits, wanted) if limit), default=None) if any(limits) else None
-
-
-def rounds(job: Job, first: int = 0) -> Iterator[list[range]]:
-    """The batches that may run side by side, as planned from examinee `first` on, whatever the workers."""
-    total, interval = job.n_examinees, job.update_interval
-    if interval is None:
-        yield [batch for batch in _split(0, total, job.batch_size, whole=8) if batch.start >= first]
-        return
-    smallest, divisor = _warm_up(job)
-    while first < total:
-        last = min(total, first + min(interval, max(smallest, first // divisor)))
-        yield _round(job, first, last)
-        first = last
-
-
-def _round(job: Job, first: int, last: int) -> list[range]:
-    share = getattr(job, "share", SHARE)
-    return _split(first, last, min(job.batch_size, share), whole=share // 4)
+def run_job(
+    job: BatchJob, schedule: Schedule, settings: RunSettings, identity: Callable[[], dict[str, Any]]
+) -> RunOutput:
+    """`identity` gives plain values that a resumed run must share with the first. Only a store needs it."""
+    store, total = settings.store or MemoryStore(), schedule.n_examinees
+    start = job.initial_exposures()
+    shared = {} if settings.store is None else identity() | schedule.identity()
+    totals = store.begin(shared, Totals(0, dict(start), {}))
+    report = settings.progress or (lambda done, total: None)
+    report(totals.done, total)
+    workers = 1 if all(len(batches) == 1 for batches in schedule.rounds()) else settings.workers
+    with batch_runner(job, store.pack, workers, lambda ahead: report(totals.done + ahead, total)) as run:
+        while totals.done < total:
+            batches, outcomes = _next_round(schedule, start, totals, run)
+            for outcome, batch in zip(outcomes, batches, strict=True):
+                for name, packed in outcome.tables.items():
+                    store.add(name, packed)
+                for module, update in outcome.updates.items():
+                    totals.exposures[module] = totals.exposures[module].after(update)
+                for module, tally in outcome.tallies.items():
+                    totals.tallies[module] = merged(totals.tallies.get(module, {}), tally)
+                totals.done = batch.stop
+                # Within a round, the later batches need the exposure counts from before it.
+                if schedule.update_interval is None or batch is batches[-1]:
+                    store.save(totals, totals.done == total)
+                report(totals.done, total)
+    return RunOutput(store.tables(), totals.exposures, totals.tallies)
 
 
 def _next_round(
-    job: Job, start: Exposures, totals: Totals, run: Callable[[list[range], Exposures], Iterable[Outcome]]
+    schedule: Schedule, start: Exposures, totals: Totals, run: RunBatches
 ) -> tuple[list[range], Iterable[Outcome]]:
     """A round stands in for tests taken one after another. One too long for that is run again, shorter."""
-    batches = next(rounds(job, totals.done))
-    if job.update_interval is None:
+    batches = next(schedule.rounds(totals.done))
+    if schedule.update_interval is None:
         return batches, run(batches, dict(totals.exposures))
     while True:
         outcomes, size = list(run(batches, dict(totals.exposures))), batches[-1].stop - totals.done
@@ -130,56 +167,8 @@ def _next_round(
             if own is not state and overshoots(own, updates, smallest=SMALLEST_SEGMENT):
                 # This cohort must hold the maximum by itself, so it loses the room that earlier ones left.
                 totals.exposures[module], holds = own, False
-            elif size > 1 and overshoots(state, updates, job.n_examinees / batches[-1].stop):
+            elif size > 1 and overshoots(state, updates, schedule.n_examinees / batches[-1].stop):
                 holds = False
         if holds:
             return batches, outcomes
-        batches = _round(job, totals.done, totals.done + math.ceil(size / SHORTENING))
-
-
-def _warm_up(job: Job) -> tuple[int, int]:
-    return getattr(job, "warm_up", WARM_UP)
-
-
-def _split(first: int, last: int, most: int, whole: int) -> list[range]:
-    """One batch of up to `whole`, or an even number of equal ones, so that no worker of a pair waits."""
-    size = last - first
-    count = 1 if size <= min(most, whole) else min(size, 2 * math.ceil(size / most / 2))
-    return [range(*ends) for ends in itertools.pairwise(first + size * k // count for k in range(count + 1))]
-
-
-def run_job(
-    job: Job,
-    *,
-    workers: int | None = None,
-    store: Store | None = None,
-    progress: Progress | None = None,
-    identity: Mapping[str, Any] | None = None,
-) -> Run:
-    """`identity` holds plain values that a resumed run must share with the first."""
-    store, total = store or MemoryStore(), job.n_examinees
-    plan = {"examinees": total, "batches": [job.batch_size, job.update_interval, *_warm_up(job)]}
-    start = job.initial_exposures()
-    totals = store.begin({**(identity or {}), **plan}, Totals(0, dict(start), {}))
-    report = progress or (lambda done, total: None)
-    report(totals.done, total)
-    if workers is not None and workers < 1:
-        raise InputError(f"the number of workers must be 1 or more, not {workers}")
-    if all(len(batches) == 1 for batches in rounds(job)):
-        workers = 1
-    with workforce(job, store.pack, workers, lambda ahead: report(totals.done + ahead, total)) as run:
-        while totals.done < total:
-            batches, outcomes = _next_round(job, start, totals, run)
-            for outcome, batch in zip(outcomes, batches, strict=True):
-                for name, packed in outcome.tables.items():
-                    store.add(name, packed)
-                for module, update in outcome.updates.items():
-                    totals.exposures[module] = totals.exposures[module].after(update)
-                for module, tally in outcome.tallies.items():
-                    totals.tallies[module] = merged(totals.tallies.get(module, {}), tally)
-                totals.done = batch.stop
-                # Within a round, the later batches need the exposure counts from before it.
-                if job.update_interval is None or batch is batches[-1]:
-                    store.save(totals, totals.done == total)
-                report(totals.done, total)
-    return Run(store.tables(), totals.exposures, totals.tallies)
+        batches = schedule.batches(totals.done, totals.done + math.ceil(size / SHORTENING))

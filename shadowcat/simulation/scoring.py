@@ -15,7 +15,7 @@ from shadowcat.named import describe
 from shadowcat.pool.pool import Pool
 from shadowcat.result import Result
 from shadowcat.scoring import ScoreScale, with_scale
-from shadowcat.simulation.scores import score_matrix
+from shadowcat.simulation.recorded import score_matrix
 from shadowcat.streams import Streams
 
 CELLS_AT_ONCE = 100_000  # examinees × the larger of responses and grid points; small enough to stay in cache

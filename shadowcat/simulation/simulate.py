@@ -17,19 +17,19 @@ from shadowcat.irt.priors import Normal, Prior
 from shadowcat.named import describe
 from shadowcat.result import Result
 from shadowcat.scoring import ScoreScale, with_scale
-from shadowcat.simulation import runner
 from shadowcat.simulation.administer import administer
-from shadowcat.simulation.cohort import LISTS, Cohort, chosen_seed
+from shadowcat.simulation.cohort import Cohort, chosen_seed
 from shadowcat.simulation.digests import digests
 from shadowcat.simulation.job import Exposures, Outcome
-from shadowcat.simulation.runner import Progress, Run, Store, run_job
+from shadowcat.simulation.people import LISTS
+from shadowcat.simulation.runner import RunOutput, RunSettings, run_job
 from shadowcat.simulation.statistics.accuracy import (
     accuracy,
     classification,
     classification_table,
     precision_table,
 )
-from shadowcat.simulation.statistics.exposure_verdict import ceiling_warnings
+from shadowcat.simulation.statistics.exposure_verdict import exposure_warnings
 from shadowcat.simulation.statistics.tally import tally
 from shadowcat.simulation.statistics.target import target_warnings
 from shadowcat.simulation.statistics.usage import usage_statistics, usage_tables
@@ -49,14 +49,8 @@ class Simulation(Result):
 class SimulationJob:
     design: Design
     cohort: Cohort
-    batch_size: int
-    update_interval: int | None
     keep_shadow_tests: bool = False
     exposure_state: ExposureState | None = None
-
-    @property
-    def n_examinees(self) -> int:
-        return len(self.cohort)
 
     @property
     def tested_before(self) -> int:
@@ -64,7 +58,7 @@ class SimulationJob:
 
     def initial_exposures(self) -> Exposures:
         state = self.design.exposure_state(self.exposure_state)
-        usage = replace(state.usage, planned=self.tested_before + self.n_examinees)
+        usage = replace(state.usage, planned=self.tested_before + len(self.cohort))
         return {MODULE: replace(state, usage=usage)}
 
     def run(self, examinees: range, exposures: Exposures) -> Outcome:
@@ -86,59 +80,52 @@ def simulate(
     responses: ArrayLike | pd.DataFrame | None = None,
     population: Prior | None = None,
     seed: int | None = None,
-    workers: int | None = None,
     keep_shadow_tests: bool = False,
     cuts: Iterable[float] = (),
     scale: ScoreScale | None = None,
     exposure_state: ExposureState | None = None,
-    update_interval: int | None = None,
-    batch_size: int | None = None,
-    store: Store | None = None,
-    progress: Progress | None = None,
+    **run: Any,
 ) -> Simulation:
-    """Test `examinees` drawn from `population`, or those with the given `thetas`, or replay `responses`.
+    """Give the test of `design` to a cohort, and report its precision, exposure and rules.
 
-    `thetas` is a list of true θ, or a table with `true_theta` and any of `examinee`, `start_theta`,
-    `prior_mean`, `prior_sd`, `excluded` and `avoided`. It may go with `responses`.
-    `cuts` are the cut scores at which classification accuracy is reported.
-    `update_interval` is the most examinees between exposure updates. Without a `seed`, one is picked, and
-    the summary records it. Results never depend on `workers`.
+    The cohort is a number of `examinees` drawn from `population`, by default N(0, 1), or those in `thetas`,
+    or those whose `responses` are replayed. `thetas` is a list of true θ, or a table with `true_theta` and
+    any of `examinee`, `start_theta`, `prior_mean`, `prior_sd`, `excluded` and `avoided`. It may go with
+    `responses`. Without a `seed`, one is picked, and the summary records it.
+
+    `keep_shadow_tests` adds a table of every shadow test. `cuts` are the cut scores at which classification
+    accuracy is reported, and `scale` adds scale scores. `exposure_state` holds the counts to go on from.
+    `run` is any of `workers`, `update_interval`, `batch_size`, `store` and `progress`; see `RunSettings`.
+
+        result = simulate(Design(pool, length=20), examinees=1000, seed=1)
+        result.summary()["statistics"]["rmse"]
     """
-    seed, cuts = chosen_seed(seed), _cuts(design, cuts)
-    if batch_size is not None and batch_size < 1:
-        raise InputError(f"the batch size must be 1 or more, not {batch_size}")
-    job = SimulationJob(
-        design,
-        Cohort.of(design.pool, seed, examinees, thetas, responses, population),
-        batch_size or runner.default_batch_size(design, keep_shadow_tests),
-        runner.update_interval(design, update_interval),
-        keep_shadow_tests,
-        exposure_state,
-    )
+    seed, cuts, how = chosen_seed(seed), _cuts(design, cuts), RunSettings(**run)
+    cohort = Cohort.of(design.pool, seed, examinees, thetas, responses, population)
+    job = SimulationJob(design, cohort, keep_shadow_tests, exposure_state)
+    schedule = how.schedule(len(cohort), [design], keep_shadow_tests)
     settings = design.settings() | {
-        "examinees": job.n_examinees,
+        "examinees": len(cohort),
         "source": "responses" if responses is not None else "population" if thetas is None else "thetas",
         "population": None if examinees is None else describe(population or Normal()),
         "cuts": cuts,
         "scale": describe(scale),
         "keep_shadow_tests": keep_shadow_tests,
         "tested_before": job.tested_before,
-        "update_interval": job.update_interval,
-        "batch_size": job.batch_size,
+        **schedule.settings(),
     }
-    identity = None
-    if store is not None:
-        identity = (
-            settings | {"seed": seed, "cohort": job.cohort.digest()} | digests([design], exposure_state)
-        )
-    run = run_job(job, workers=workers, store=store, progress=progress, identity=identity)
-    tables, statistics = _analyse(job, run, cuts)
+
+    def identity() -> dict[str, Any]:
+        return settings | {"seed": seed, "cohort": cohort.digest()} | digests([design], exposure_state)
+
+    output = run_job(job, schedule, how, identity)
+    tables, statistics = _analyse(job, output, cuts)
     summary = {"command": "simulate", "seed": seed, "settings": settings, "statistics": statistics}
     tables["examinees"] = with_scale(tables["examinees"], scale)
     result = Simulation(
-        tables, summary | {"warnings": ceiling_warnings(design, statistics) + target_warnings(statistics)}
+        tables, summary | {"warnings": exposure_warnings(design, statistics) + target_warnings(statistics)}
     )
-    result.exposure_state = run.exposures[MODULE]
+    result.exposure_state = output.exposures[MODULE]
     return result
 
 
@@ -151,7 +138,7 @@ def _cuts(design: Design, given: Iterable[float]) -> list[float]:
     return sorted(set(map(float, cuts)))
 
 
-def _analyse(job: SimulationJob, run: Run, cuts: list[float]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _analyse(job: SimulationJob, run: RunOutput, cuts: list[float]) -> tuple[dict[str, Any], dict[str, Any]]:
     design, counts, examinees = job.design, run.tallies[MODULE], run.tables["examinees"]
     own = job.cohort.people.drop(columns=[*examinees, *LISTS], errors="ignore")
     tables = run.tables | {"examinees": examinees.join(own), "precision": precision_table(examinees)}

@@ -19,9 +19,9 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from shadowcat.errors import InputError, ShadowcatError
-from shadowcat.simulation.job import Exposures, Job, Outcome
+from shadowcat.simulation.job import BatchJob, Exposures, Outcome
 
-Crew = Callable[[list[range], Exposures], Iterator[Outcome]]
+RunBatches = Callable[[list[range], Exposures], Iterator[Outcome]]
 
 # A job may tell this how many examinees' worth of its batch is done. It only listens in the main process.
 within_batch: ContextVar[Callable[[int], None] | None] = ContextVar("within_batch", default=None)
@@ -31,9 +31,9 @@ _held = threading.local()
 
 
 @contextmanager
-def workforce(
-    job: Job, pack: Callable[[Any], Any], workers: int | None, advance: Callable[[int], None]
-) -> Iterator[Crew]:
+def batch_runner(
+    job: BatchJob, pack: Callable[[Any], Any], workers: int | None, advance: Callable[[int], None]
+) -> Iterator[RunBatches]:
     """Gives a function that runs batches side by side, and yields their outcomes in order."""
     if workers is None:
         # Only a caller who has imported joblib can be inside its `parallel_config`.
@@ -57,12 +57,12 @@ def workforce(
 
     try:
         # As an array, a large job is shared through a memory map, not sent again with each batch.
-        parcel, key = np.frombuffer(cloudpickle.dumps((job, pack)), dtype=np.uint8), uuid.uuid4().hex
+        pickled, key = np.frombuffer(cloudpickle.dumps((job, pack)), dtype=np.uint8), uuid.uuid4().hex
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"the design cannot be sent to workers: {error}") from None
     with Parallel(workers, return_as="generator", batch_size=1) as parallel:
         # The workers start up while this process runs the first, small rounds.
-        under_way = parallel(delayed(_load)(key, parcel, os.getpid()) for _ in range(workers))
+        under_way = parallel(delayed(_load)(key, pickled, os.getpid()) for _ in range(workers))
 
         def there(batches: list[range], exposures: Exposures) -> Iterator[Outcome]:
             nonlocal under_way
@@ -70,7 +70,7 @@ def workforce(
                 return here(batches, exposures)
             list(under_way)
             under_way = parallel(
-                delayed(_work)(key, parcel, os.getpid(), batch, exposures) for batch in batches
+                delayed(_work)(key, pickled, os.getpid(), batch, exposures) for batch in batches
             )
             return under_way
 
@@ -85,20 +85,20 @@ def workforce(
                 under_way.close()
 
 
-def _load(key: str, parcel: Any, sender: int) -> None:
+def _load(key: str, pickled: Any, sender: int) -> None:
     if getattr(_held, "key", None) != key:
-        _held.job, _held.key = pickle.loads(parcel), key
+        _held.job, _held.key = pickle.loads(pickled), key
         if os.getppid() == sender:
             _end_with(sender)
 
 
-def _work(key: str, parcel: Any, sender: int, batch: range, exposures: Exposures) -> Outcome:
-    _load(key, parcel, sender)
+def _work(key: str, pickled: Any, sender: int, batch: range, exposures: Exposures) -> Outcome:
+    _load(key, pickled, sender)
     job, pack = _held.job
     return _run(job, pack, batch, exposures)
 
 
-def _run(job: Job, pack: Callable[[Any], Any], batch: range, exposures: Exposures) -> Outcome:
+def _run(job: BatchJob, pack: Callable[[Any], Any], batch: range, exposures: Exposures) -> Outcome:
     # The last digits of a matrix product can depend on the number of threads.
     with _libraries().limit(limits=1):
         outcome = job.run(batch, exposures)

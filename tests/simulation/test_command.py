@@ -128,7 +128,7 @@ def test_a_broken_rule_exits_1_with_the_results_kept(cli, monkeypatch):
         (
             ["--thetas", "people.csv"],
             "",
-            "people.csv, row 3 (examinee 2), column prior_sd: needs a number above 0",
+            "people.csv, row 3, column prior_sd: needs a number above 0",
         ),
         (["--examinees", 3], "exposure = true", "study.toml, key exposure"),
         (["--examinees", 3], "exposure = {fadeing = 1}", "fading"),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import shadowcat as sc
-from shadowcat.simulation import runner
+from shadowcat.simulation.schedule import Schedule
 
 
 @pytest.fixture(scope="module")
@@ -211,8 +211,7 @@ def test_progress_rises_to_the_total(design):
 @settings(max_examples=60)
 @given(st.integers(1, 3000), st.integers(1, 1000), st.none() | st.integers(1, 1000))
 def test_rounds_cover_the_cohort_within_their_limits(n, batch_size, interval):
-    job = type("Job", (), {"n_examinees": n, "batch_size": batch_size, "update_interval": interval})
-    rounds = list(runner.rounds(job))
+    rounds = list(Schedule(n, batch_size, interval).rounds())
     assert [i for batches in rounds for batch in batches for i in batch] == list(range(n))
     assert all(0 < len(batch) <= batch_size for batches in rounds for batch in batches)
     assert all(sum(map(len, batches)) <= (interval or n) for batches in rounds)

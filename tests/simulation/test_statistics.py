@@ -10,7 +10,7 @@ import shadowcat as sc
 from shadowcat import data
 from shadowcat.adaptive.log import Log
 from shadowcat.simulation.statistics import accuracy
-from shadowcat.simulation.statistics.exposure_verdict import ceiling
+from shadowcat.simulation.statistics.exposure_verdict import exposure_verdict
 from shadowcat.simulation.statistics.tally import merged, tally
 from shadowcat.simulation.statistics.usage import rule_table, usage_statistics
 
@@ -91,7 +91,7 @@ def test_broken_and_missed_rules_are_counted_once_a_test():
 def test_only_an_excess_beyond_chance_is_reported(uses, over):
     design = sc.Design(sc.Pool(sc.Items.of(b=np.zeros(11))), length=1, exposure=0.25)
     items = np.append(np.zeros(uses, dtype=int), 1 + np.arange(1000 - uses) % 10)[:, None]
-    found = ceiling(design, tally(design, *logged(items)))
+    found = exposure_verdict(design, tally(design, *logged(items)))
     assert [item["item_id"] for item in found["over_maximum"]] == over
     assert found["held"] == (not over)
 

@@ -15,10 +15,10 @@ from shadowcat.simulation.statistics.tally import Tally
 NAMES_SHOWN = 12
 FORCED, NARROW, SMALL, CONTROL = "forced items", "rule too narrow", "pool too small", "control"
 
-Verdict = dict[str, Any]
+ExposureVerdict = dict[str, Any]
 
 
-def ceiling(design: Design, tally: Tally) -> Verdict:
+def exposure_verdict(design: Design, tally: Tally) -> ExposureVerdict:
     """The verdict on a run under exposure control, as `exposure_control` in the summary gives it."""
     assert design.exposure is not None
     pool, tests = design.pool, tally["tests"]
@@ -73,7 +73,7 @@ def _over_maximum(design: Design, tally: Tally, controlled: Bools, overall: floa
     return sorted(over, key=lambda item: -item["rate"])
 
 
-def ceiling_of_modules(verdicts: Mapping[str, Verdict]) -> Verdict | None:
+def verdict_of_modules(verdicts: Mapping[str, ExposureVerdict]) -> ExposureVerdict | None:
     """One verdict on a year, with the keys of a test's and each module's own under `modules`."""
     if not verdicts:
         return None
@@ -95,7 +95,7 @@ def ceiling_of_modules(verdicts: Mapping[str, Verdict]) -> Verdict | None:
     }
 
 
-def verdict_words(verdict: Verdict) -> str:
+def verdict_words(verdict: ExposureVerdict) -> str:
     """A few words, such as "missed (pool too small)". The warnings have the rest."""
     if "causes" not in verdict:
         return f"{'held' if verdict['held'] else 'missed'} by the looser bounds of an earlier release"
@@ -109,7 +109,7 @@ def verdict_words(verdict: Verdict) -> str:
     return f"missed{where} ({', '.join(verdict['causes'])})"
 
 
-def ceiling_warnings(design: Design, statistics: dict[str, Any]) -> list[str]:
+def exposure_warnings(design: Design, statistics: dict[str, Any]) -> list[str]:
     """From `usage_statistics`."""
     if design.exposure is None:
         return []
@@ -145,7 +145,7 @@ def ceiling_warnings(design: Design, statistics: dict[str, Any]) -> list[str]:
     return warnings
 
 
-def _floor_words(verdict: Verdict) -> str:
+def _floor_words(verdict: ExposureVerdict) -> str:
     if not verdict["lowest_maximum"]:
         return ""
     # Rounded up, so that the figure can be typed in as the maximum.

@@ -8,7 +8,7 @@ import pandas as pd
 from shadowcat.adaptive.design import Design
 from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.checker import findings
-from shadowcat.simulation.statistics.exposure_verdict import ceiling
+from shadowcat.simulation.statistics.exposure_verdict import exposure_verdict
 from shadowcat.simulation.statistics.tally import Tally, segments_of
 from shadowcat.simulation.statistics.target import target_statistics
 
@@ -125,5 +125,5 @@ def usage_statistics(design: Design, tally: Tally) -> dict[str, Any]:
         "broken_rules": hard,
         "soft_rules_missed": soft,
         **target_statistics(design, tally),
-        "exposure_control": design.exposure and ceiling(design, tally),
+        "exposure_control": design.exposure and exposure_verdict(design, tally),
     }

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, FiniteFloat, NonNegativeInt, PlainValidator, PositiveFloat, PositiveInt
 
 from shadowcat.errors import InputError
-from shadowcat.io.cohorts import read_cohort
-from shadowcat.io.modules import SheetRow, parse_number, read_modules
+from shadowcat.io.examinees import read_cohort
+from shadowcat.io.modules import SheetRow, read_modules
 from shadowcat.io.responses import read_responses
 from shadowcat.routing.assessment import MAAT_CUTS, Assessment, Combine
 from shadowcat.routing.growth import Growth
@@ -16,7 +16,7 @@ from shadowcat.routing.modules import ModuleSettings
 from shadowcat.routing.overlap import Overlap
 from shadowcat.routing.policies import Policy
 from shadowcat.routing.priors import PriorPolicy
-from shadowcat.routing.structure import RESTRICTIONS, Structure
+from shadowcat.routing.structure import RESTRICTIONS, Structure, parse_number
 from shadowcat.studies.settings.adaptive import AdaptiveSettings, RunSettings
 from shadowcat.studies.settings.design import PoolFormat
 from shadowcat.studies.settings.estimation import table_of

@@ -1,6 +1,6 @@
 """Recorded responses, checked against the pool."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,13 @@ from shadowcat.pool.pool import Pool
 FEWEST_CHECKED = 10  # fewer rows are often patterns made up to try a design, which need not fit the model
 
 
-def score_matrix(pool: Pool, responses: ArrayLike | pd.DataFrame) -> tuple[Any, Ints]:
-    """Examinee labels, and scores shaped (examinees, pool items) with -1 for no response.
+class Recorded(NamedTuple):
+    labels: Any  # of the examinees
+    scores: Ints  # (examinees, pool items), with -1 for no response
 
-    A table's columns are item IDs, and its labels are its index or an `examinee` column.
+
+def score_matrix(pool: Pool, responses: ArrayLike | pd.DataFrame) -> Recorded:
+    """A table's columns are item IDs, and its labels are its index or an `examinee` column.
     An array has every item in pool order. NaN or None is no response.
     """
     table = responses if isinstance(responses, pd.DataFrame) else _framed(pool, responses)
@@ -49,7 +52,7 @@ def score_matrix(pool: Pool, responses: ArrayLike | pd.DataFrame) -> tuple[Any, 
             "no response is 0, which is implausible for these examinees and items; state the code of the "
             "lowest score, 1 or 0, as in read_responses(responses, pool, lowest_code=1)"
         )
-    return labels, scores
+    return Recorded(labels, scores)
 
 
 def _framed(pool: Pool, responses: ArrayLike) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 
 import shadowcat as sc
 from shadowcat.io.results import read_results
-from shadowcat.simulation.statistics.exposure_verdict import ceiling, ceiling_warnings
+from shadowcat.simulation.statistics.exposure_verdict import exposure_verdict, exposure_warnings
 from shadowcat.simulation.statistics.lowest_maximum import Floor
 from tests.routing.years import write_sheet
 
@@ -26,8 +26,8 @@ def judged(sizes, uses, rate, method="hard"):
     given = [
         [k, *np.bincount(np.arange(n - k) % 100, minlength=100)] for n, k in zip(sizes, uses, strict=True)
     ]
-    verdict = ceiling(design, {"tests": np.array(sizes), "given": np.array(given)})
-    return verdict, ceiling_warnings(design, {"exposure_control": verdict, "bans_relaxed": 0})
+    verdict = exposure_verdict(design, {"tests": np.array(sizes), "given": np.array(given)})
+    return verdict, exposure_warnings(design, {"exposure_control": verdict, "bans_relaxed": 0})
 
 
 @pytest.mark.parametrize(

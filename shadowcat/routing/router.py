@@ -16,7 +16,7 @@ from shadowcat.irt.estimators import Carryover, Estimate, Estimator
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.priors import Normal
 from shadowcat.irt.responses import MISSING, Responses
-from shadowcat.routing.assessment import Assessment
+from shadowcat.routing.plan import Plan
 from shadowcat.routing.policies import Decision, Standing
 from shadowcat.routing.structure import Slot, Stage
 from shadowcat.streams import Streams
@@ -35,7 +35,7 @@ class Sitting:
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class Routed:
     """The scores of a finished sitting, and where its examinees go. The test score is in the batch's log."""
 
     sitting: Sitting
@@ -59,7 +59,7 @@ class _Past(RowWise):
     theta: Floats  # the routing θ
 
 
-class Cohort:
+class Router:
     """Until `finished`: `open` a stage, run the batch of each sitting to its end, and `close` it.
 
     `starts` is (examinees, stages): the θ at which a module starts, or NaN for the usual one.
@@ -67,7 +67,7 @@ class Cohort:
 
     def __init__(
         self,
-        assessment: Assessment,
+        assessment: Plan,
         seed: int,
         index: Ints,
         record: Ints,
@@ -93,22 +93,23 @@ class Cohort:
         slots = [Slot(*self.stage, grade) for grade in np.unique(self.grade).tolist()]
         return [self._seat(slot, exposures, avoided) for slot in slots]
 
-    def close(self, sittings: list[Sitting]) -> list[Verdict]:
-        verdicts, bank = [self._judge(sitting) for sitting in sittings], self.assessment.bank
+    def close(self, sittings: list[Sitting]) -> list[Routed]:
+        """Score the stage's sittings, and move everyone to their next grade."""
+        finished, bank = [self._route(sitting) for sitting in sittings], self.assessment.bank
         n, width = len(self.index), max(sitting.batch.log.item.shape[1] for sitting in sittings)
         places, scores = np.full((n, width), -1), np.full((n, width), MISSING)
         (mean, sd, theta), following = np.empty((3, n)), self.grade.copy()
-        for verdict in verdicts:
-            sitting, rows, own = verdict.sitting, verdict.sitting.rows, _responses(verdict.sitting.batch)
+        for routed in finished:
+            sitting, rows, own = routed.sitting, routed.sitting.rows, _responses(routed.sitting.batch)
             at = rows, slice(own.item.shape[1])
             places[at], scores[at] = bank.place(sitting.batch.design.pool, own.item), own.score
-            mean[rows], sd[rows], theta[rows] = sitting.prior.mean, sitting.prior.sd, verdict.routing.theta
-            if verdict.next_grade is not None:
-                following[rows] = verdict.next_grade
+            mean[rows], sd[rows], theta[rows] = sitting.prior.mean, sitting.prior.sd, routed.routing.theta
+            if routed.next_grade is not None:
+                following[rows] = routed.next_grade
         responses = Responses(bank.items, places, scores)
         self._past.append(_Past(self.stage.test, self.grade, responses, Normal(mean, sd), theta))
         self.grade = following
-        return verdicts
+        return finished
 
     def _seat(self, slot: Slot, exposures: Mapping[str, ExposureState], avoided: Bools | None) -> Sitting:
         plan, rows = self.assessment, np.flatnonzero(self.grade == slot.grade)
@@ -164,7 +165,7 @@ class Cohort:
         place = np.arange(len(rows))
         return self.index[0] + place, earlier + place
 
-    def _judge(self, sitting: Sitting) -> Verdict:
+    def _route(self, sitting: Sitting) -> Routed:
         plan, slot, rows, batch = self.assessment, sitting.slot, sitting.rows, sitting.batch
         estimator, past = batch.design.estimator, [stage.take(rows) for stage in self._past]
         combined = np.full(len(rows), plan.combine != "never" or slot.phase == 1)
@@ -176,8 +177,10 @@ class Cohort:
         phase = estimator.final(alone) if slot.phase > 1 else batch.log.final
         routing = _either(
             combined,
-            _steering(estimator, _evidence(batch, batch.examinees.earlier, sitting.prior), batch.log.final),
-            _steering(estimator, alone, phase),
+            _fit_for_routing(
+                estimator, _evidence(batch, batch.examinees.earlier, sitting.prior), batch.log.final
+            ),
+            _fit_for_routing(estimator, alone, phase),
         )
         decision = self._decide(sitting, routing)
         if not batch.design.first_method:  # a prior alone is no reason to change grade
@@ -185,10 +188,10 @@ class Cohort:
             decision = replace(decision, move=np.where(unscored, 0, decision.move))
         if len(past) + 1 < len(self._stages):
             moved = plan.structure.restrict(self.stage, self.record[rows], self.grade[rows], decision.move)
-            return Verdict(sitting, phase, routing, combined, decision, *moved, year=None)
+            return Routed(sitting, phase, routing, combined, decision, *moved, year=None)
         first_prior = past[0].prior if past else sitting.prior
         year = estimator.final(_evidence(batch, tuple(stage.responses for stage in past), first_prior))
-        return Verdict(
+        return Routed(
             sitting, phase, routing, combined, decision, None, np.full(len(rows), "end of the year"), year
         )
 
@@ -205,7 +208,7 @@ class Cohort:
             or not np.isin(decision.move, plan.policy.moves).all()
         ):
             raise InputError("a routing policy must give each examinee -1 (down), 0 (stay) or 1 (up)")
-        return Decision(**vars(decision) | {"move": np.asarray(decision.move, dtype=int)})
+        return replace(decision, move=np.asarray(decision.move, dtype=int))
 
 
 def _responses(batch: Batch) -> Responses:
@@ -225,7 +228,7 @@ def _evidence(batch: Batch, earlier: tuple[Responses, ...], prior: Normal) -> Ev
     )
 
 
-def _steering(estimator: Estimator, evidence: Evidence, reported: Estimate) -> Estimate:
+def _fit_for_routing(estimator: Estimator, evidence: Evidence, reported: Estimate) -> Estimate:
     """A bound's SE is so wide that a perfect score would never move up, so the interim estimate stands in."""
     unusable = (reported.flagged & (not isinstance(estimator, Carryover))) | np.isnan(reported.theta)
     return _either(unusable, estimator.interim(evidence), reported) if unusable.any() else reported
