@@ -12,7 +12,12 @@ from shadowcat.routing.structure import Slot
 
 @dataclass(frozen=True, eq=False)
 class Module:
-    """A pool and a blueprint for one phase of one grade. Without `test`, it serves every test."""
+    """A `pool` and a `blueprint` for one `phase` of one `grade`. Without `test`, it serves every test.
+
+    `name` labels it in the results.
+
+        Module(grade=4, phase=1, pool=pool, blueprint=read_blueprint("constraints.csv"))
+    """
 
     grade: int
     phase: int
@@ -50,7 +55,12 @@ L = TypeVar("L", bound=Listed)
 
 @dataclass(frozen=True, eq=False)
 class ModuleSettings:
-    """Arguments of `Design` for the modules that match. A grade, test or phase of None matches any."""
+    """`design` holds arguments of `Design` for the modules of this `grade`, `test` and `phase`.
+
+    None matches any grade, test or phase.
+
+        ModuleSettings({"estimator": "eap"}, phase=2)
+    """
 
     design: Mapping[str, Any]
     grade: int | None = None

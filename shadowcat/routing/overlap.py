@@ -17,10 +17,13 @@ DECAY_FROM = 100.0
 
 @dataclass(frozen=True)
 class Overlap:
-    """`hard` bars what was seen. `big-m` subtracts `big_m` from its value; without one, a repeat costs more
-    than all else. `decay` subtracts `big_m` (100 by default) times exp(-`rate` × the time since it was seen).
+    """What happens to items and passages seen in `scope`: "all" of the year, "within-test" or "none".
 
-    `times` says when each test is given; by default they are one unit apart.
+    The `mechanism` "hard" bars them. "big-m" subtracts `big_m` from their value; without one, a repeat costs
+    more than all else. "decay" subtracts `big_m` (100 by default) times exp(-`rate` × the time since they
+    were seen). `times` says when each test is given; by default they are one unit apart.
+
+        Overlap("all", "decay", rate=0.5)
     """
 
     scope: Scope = "within-test"

@@ -21,7 +21,13 @@ MAAT_NAMES = {
 
 @dataclass(frozen=True, eq=False)
 class Standing(RowWise):
-    """The examinees who have just finished one module. Arrays have one row an examinee."""
+    """What a policy knows of those who have just finished the module of this `test`, `phase` and `grade`.
+
+    `pool` and `cuts` are the module's. `grade_of_record`, the routing `theta` and its `se` have one entry an
+    examinee, and `seen` marks the items of the pool that each has met in the year.
+
+        Assessment(modules, policy=lambda standing: 1 if standing.theta > 0.5 else 0)
+    """
 
     test: int
     phase: int
@@ -36,7 +42,12 @@ class Standing(RowWise):
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """Moves of -1, 0 or 1, and what was compared to reach them."""
+    """Each examinee's `move`: -1 (down), 0 (stay) or 1 (up).
+
+    The results also show the bounds `lower` and `upper`, and the `low_cut` and `high_cut` that they met.
+
+        Decision(np.where(standing.theta > 1, 1, 0))
+    """
 
     move: Ints
     lower: Floats | float = np.nan
@@ -53,7 +64,12 @@ class Decision:
 
 
 class Policy(Named, ABC):
-    """Subclass it and write `decide` to plug in a policy that works on arrays."""
+    """Subclass it and write `decide` to plug in a policy that works on arrays.
+
+    class PastOne(Policy):
+        def decide(self, standing):
+            return Decision.between(standing.theta, standing.theta, -1, 1)
+    """
 
     kind: ClassVar[str] = "routing policy"
     needs_cuts: ClassVar[bool] = False
@@ -69,7 +85,10 @@ class Policy(Named, ABC):
 
 @dataclass(frozen=True)
 class ConfidenceInterval(Policy):
-    """Compares the 1 - alpha interval around θ with the grade's first and last cut scores."""
+    """Compares the 1 - `alpha` interval around θ with the grade's first and last cut scores.
+
+    Assessment(modules, cuts=MAAT_CUTS, policy=ConfidenceInterval(alpha=0.1))
+    """
 
     name: ClassVar[str] = "ci"
     needs_cuts: ClassVar[bool] = True
@@ -88,7 +107,10 @@ class ConfidenceInterval(Policy):
 
 @dataclass(frozen=True)
 class Percentile(Policy):
-    """Compares θ with two quantiles of the pool's difficulties. Each step of an item counts once."""
+    """Compares θ with the `lower` and `upper` quantiles of the pool's difficulties, each step counting once.
+
+    Assessment(modules, policy=Percentile(lower=0.1, upper=0.9))
+    """
 
     name: ClassVar[str] = "percentile"
     lower: float = 0.05
@@ -108,7 +130,12 @@ class Percentile(Policy):
 
 @dataclass(frozen=True)
 class UnseenPercentile(Percentile):
-    """The same, without the items that the examinee has had. With none left, the examinee stays."""
+    """`Percentile`, with its `lower` and `upper`, over the items that the examinee has not had.
+
+    With none left, the examinee stays.
+
+        Assessment(modules, policy=UnseenPercentile(lower=0.1, upper=0.9))
+    """
 
     name: ClassVar[str] = "percentile-unseen"
 
@@ -122,6 +149,11 @@ class UnseenPercentile(Percentile):
 
 @dataclass(frozen=True)
 class OnGrade(Policy):
+    """Nobody changes grade.
+
+    Assessment(modules, policy=OnGrade())
+    """
+
     name: ClassVar[str] = "on-grade"
     moves: ClassVar[tuple[int, ...]] = (0,)
 

@@ -17,10 +17,13 @@ ByGrade = float | Mapping[int, float]
 
 @dataclass(frozen=True)
 class PriorPolicy:
-    """The mean is the pool's `mean-difficulty`, the last routing θ (`carryover`), or the `user`'s `mean`.
+    """Each test's prior. By `policy`, its mean is the pool's "mean-difficulty", the last routing θ
+    ("carryover"), or `mean` ("user").
 
     Under carryover the first test takes `mean`, or else the mean difficulty. `mean` and `sd` are one number,
     or one a grade.
+
+        PriorPolicy("user", mean={4: 0.0, 5: 0.4}, sd=1.2)
     """
 
     policy: MeanPolicy = "mean-difficulty"

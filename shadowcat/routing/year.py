@@ -34,8 +34,9 @@ class Taken:
 
 
 class Year:
-    """Call `next_item` and `record` in turn until `finished`. Modules and tests follow one another.
+    """One student's live year of `assessment`. Call `next_item` and `record` in turn until `finished`.
 
+    `examinee` is the student's label.
     `grade` is the grade of record; it may be left out if the assessment serves only one. `starts` gives the
     starting θ of a module by (test, phase). With `seed` and `index`, the random draws are those of that
     examinee, from 0, in a simulation with that seed; without them, each student has draws of their own.
@@ -43,6 +44,9 @@ class Year:
     `exposures` holds the exposure state of each module, and is updated whenever this student finishes one.
     Give every student the same dictionary to control exposure among them, on any number of threads.
     Without it, students share the assessment's own, but one with a `seed` stands alone, to be repeatable.
+
+        year = Year(assessment, examinee="Ada", grade=4)
+        year.record(1, year.next_item())
     """
 
     def __init__(

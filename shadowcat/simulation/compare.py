@@ -1,6 +1,6 @@
 """Runs several designs on the same examinees and the same responses."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from shadowcat.errors import InputError, refuse
 from shadowcat.irt.priors import Prior
 from shadowcat.result import Result
 from shadowcat.simulation.cohort import chosen_seed
-from shadowcat.simulation.runner import Progress
+from shadowcat.simulation.runner import Progress, Store
 from shadowcat.simulation.simulate import Simulation, simulate
 
 
@@ -33,24 +33,26 @@ def compare(
     responses: ArrayLike | pd.DataFrame | None = None,
     population: Prior | None = None,
     seed: int | None = None,
+    stores: Callable[[str], Store] | None = None,
     **run: Any,
 ) -> Comparison:
     """Simulate each named design, and measure it against the first. The other arguments are `simulate`'s.
 
     `designs` maps names to designs whose pools list the same items. An examinee has the same θ under every
-    design, and gives an item the same score wherever it comes.
+    design, and gives an item the same score wherever it comes. In place of one `store`, `stores` gives
+    that of each design from its name, as `Checkpoint.stage` does.
 
         compare({"plain": design, "capped": design.replace(exposure=0.2)}, examinees=500, seed=1).comparison
-    `stores` gives the store of each design, from its name, as `Checkpoint.stage` does.
     """
     _check(designs)
     if run.get("store") is not None:
-        raise InputError("a store holds one design's run, so a comparison cannot use one")
+        raise InputError("a store holds one design's run, so give a comparison `stores`")
     seed, rows, settings, warnings = chosen_seed(seed), [], {}, []
     parts: dict[str, dict[str, pd.DataFrame]] = {"examinees": {}, "items": {}}
     baseline: dict[str, Measure] = {}
     for number, (name, design) in enumerate(designs.items()):
         own = run | {"progress": _share(run.get("progress"), number, len(designs))}
+        own["store"] = None if stores is None else stores(name)
         result = simulate(
             design, examinees, thetas=thetas, responses=responses, population=population, seed=seed, **own
         )

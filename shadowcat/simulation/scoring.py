@@ -36,6 +36,10 @@ def score(
 
     `responses` has a column for each item answered, headed by its ID; NaN is no response.
     `prior` may have one mean and SD an examinee. Only estimators that sample use `seed`.
+    `estimator` is an object or a name, `grid` fixes the θ points, and `scale` adds scale scores. `progress`
+    is a function that is told `(done, total)`.
+
+        score(pool, read_responses("answers.csv", pool), "wle").examinees
     """
     estimator, (labels, scores) = Estimator.of(estimator), score_matrix(pool, responses)
     n, count = len(scores), (scores >= 0).sum(axis=1)
