@@ -79,7 +79,7 @@ class Logistic(Family):
         return self.a[0] * (self.d - self.c)
 
     def log_probabilities(self, theta: Floats) -> Floats:
-        return np.stack([self.log_probability(theta, score) for score in np.arange(2)])
+        return np.stack([self.log_probability(theta, np.array(score)) for score in (0, 1)])
 
     def log_probability(self, theta: Floats, score: Ints) -> Floats:
         z = np.where(score, self.a[0], -self.a[0]) * (theta - self.b[0])
