@@ -8,7 +8,7 @@ import numpy as np
 from shadowcat.arrays import Bools, Floats
 from shadowcat.mip.model.extend import only_rows
 from shadowcat.mip.model.program import Program, misses
-from shadowcat.mip.shadow.objective import Objective
+from shadowcat.mip.shadow.objective import ShadowObjective
 from shadowcat.mip.shadow.priorities import solve_by_priority
 from shadowcat.mip.shadow.solver import ShadowSolver
 
@@ -49,7 +49,9 @@ class BestTests:
             solver = ShadowSolver(program, allowed / len(information))
             blank = solver.blank(len(information))
             begin = blank if start is None else replace(blank, chosen=start)
-            found = solve_by_priority(solver, Objective(information), (blank.chosen, ~blank.chosen), begin)[0]
+            found = solve_by_priority(
+                solver, ShadowObjective(information), (blank.chosen, ~blank.chosen), begin
+            )[0]
             if not found.chosen.any(axis=1).all():
                 break
             broken = self._broken(found.chosen) & ~self.needed & ~dropped
