@@ -1,4 +1,4 @@
-"""Parts that options and study files choose by name: selectors, estimators and the like."""
+"""How settings are declared, and the parts that they choose by name, such as selectors and estimators."""
 
 import dataclasses
 import importlib
@@ -9,6 +9,40 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from shadowcat.errors import InputError, unknown
+
+REQUIRED: Any = dataclasses.MISSING
+
+
+def setting(
+    description: str,
+    default: Any = None,
+    *,
+    usual: bool = False,
+    title: str | None = None,
+    options: tuple[str, ...] | None = None,
+    repeat: bool = False,
+) -> Any:
+    """Declare a field of `Design` or of a study. Its key, option, help and JSON schema all follow from this.
+
+    `description` is the help text, and `default` may be `REQUIRED`. A `usual` setting is shown before the
+    advanced ones. `title` labels it in a form, where its name would not do. `options` replaces the spelling
+    that the name gives, and () means none. `repeat` lets an option be repeated though its type is no tuple.
+
+    Example: `seed: int | None = setting("The same seed gives the same results.", usual=True)`.
+    """
+    extra = {"usual": usual or default is REQUIRED, "options": options, "repeat": repeat}
+    # pydantic reads these three keys from a dataclass field.
+    return dataclasses.field(
+        default=default, metadata={"description": description, "title": title, "json_schema_extra": extra}
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Short:
+    """In `Annotated[Refresh, Short(str, Refresh)]`, says that a bare text stands for `Refresh(text)`."""
+
+    given: type
+    makes: type
 
 
 class Named:

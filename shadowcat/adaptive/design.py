@@ -2,55 +2,46 @@
 
 import copy
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 import numpy as np
 
 from shadowcat.adaptive.examinees import Examinees
-from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.exposure.counts import NEVER_BANNED, ExposureState
 from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.adaptive.plan import Plan
-from shadowcat.adaptive.refresh import Refresh
-from shadowcat.adaptive.selectors.base import Selector
-from shadowcat.adaptive.selectors.information import MaxInfo
 from shadowcat.adaptive.session import Session
 from shadowcat.adaptive.shared_exposure import start_counted
-from shadowcat.adaptive.starts import FixedStart, Start
-from shadowcat.adaptive.stopping import Stopper
 from shadowcat.adaptive.warm_up import first_prices
 from shadowcat.arrays import Bools, Floats
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.ordering import as_first_ordered
 from shadowcat.blueprint.rules import Rule
-from shadowcat.errors import InputError
-from shadowcat.irt.estimators import EAP, MLEF, USUAL_FENCES, Estimator
+from shadowcat.errors import InputError, refuse, unknown
+from shadowcat.irt.estimators import MLEF, USUAL_FENCES
 from shadowcat.irt.grid import Grid
-from shadowcat.irt.priors import Normal, Prior
 from shadowcat.mip.conflicts.feasibility import require_feasible
 from shadowcat.mip.model.forced import forced_columns
-from shadowcat.named import describe
+from shadowcat.named import Named, Short, describe
 from shadowcat.pool.pool import Pool
 
-_KINDS: dict[str, Any] = {
-    "prior": Prior,
-    "grid": Grid | None,
-    "start_theta": Start | None,
-    "refresh": Refresh,
-    "exposure": ExposureControl | None,
-}
+# Saved tests hold a fingerprint of these. Any other setting is recorded only when it is changed from its
+# default, so that a new setting leaves saved tests valid.
+_ALWAYS_RECORDED = "selector estimator interim prior grid start_theta stop refresh exposure time_limit"
 
 
 @dataclass(frozen=True, eq=False, init=False)
 class Design(Plan):
-    """Making one checks it: bad settings raise InputError, and an impossible blueprint InfeasibleError.
+    """An adaptive test: the `pool` of items, the `blueprint` of rules, and the settings listed below.
 
+    Making one checks it: bad settings raise InputError, and an impossible blueprint InfeasibleError.
     `length` replaces the blueprint's. With `stop`, the length is the maximum and `min_length` the minimum.
-    `estimator` gives the final estimate, and the interim ones too unless `interim` is set.
-    `grid` fixes the θ range, which is otherwise the whole line.
-    `start` defaults to the prior mean. `time_limit` is the seconds that one shadow test may take.
+
+    Example: `Design(pool, length=20, estimator="wle", exposure=0.25)`.
     """
 
     def __init__(
@@ -60,46 +51,24 @@ class Design(Plan):
         *,
         length: int | None = None,
         min_length: int | None = None,
-        selector: Selector | str = MaxInfo(),
-        estimator: Estimator | str = EAP(),
-        interim: Estimator | str | None = None,
-        prior: Prior = Normal(),
-        grid: Grid | None = None,
-        start_theta: Start | float | None = None,
-        stop: Stopper | Iterable[Stopper] = (),
-        refresh: Refresh | str = Refresh(),
-        exposure: ExposureControl | float | None = None,
-        time_limit: float = 60.0,
+        **settings: Any,
     ) -> None:
-        stoppers = tuple(
-            map(Stopper.of, stop if isinstance(stop, Iterable) and not isinstance(stop, str) else [stop])
-        )
-        vars(self).update(
-            pool=pool,
-            blueprint=_with_minimum(for_pool(pool, blueprint, length), min_length, bool(stoppers)),
-            selector=Selector.of(selector),
-            estimator=Estimator.of(estimator),
-            interim=Estimator.of(interim or estimator),
-            prior=prior,
-            grid=grid,
-            start_theta=FixedStart(start_theta) if isinstance(start_theta, int | float) else start_theta,
-            stop=stoppers,
-            refresh=Refresh(refresh) if isinstance(refresh, str) else refresh,
-            exposure=ExposureControl(exposure) if isinstance(exposure, int | float) else exposure,
-            time_limit=time_limit,
-        )
-        if not time_limit > 0:
-            raise InputError(f"the time limit must be above 0 seconds, not {time_limit}")
-        for name, kind in _KINDS.items():
-            if not isinstance(getattr(self, name), kind):
-                raise InputError(f"{getattr(self, name)!r} is not a setting for `{name}`")
+        refuse(unknown("setting", name, SETTINGS) for name in settings if name not in SETTINGS)
+        settings["interim"] = settings.get("interim") or settings.get("estimator", Design.estimator)
+        keep = partial(object.__setattr__, self)
+        for name, field in SETTINGS.items():
+            keep(name, _as_declared(name, settings.get(name, field.default), field.type))
+        keep("pool", pool)
+        keep("blueprint", _with_minimum(for_pool(pool, blueprint, length), min_length, bool(self.stop)))
+        if not self.time_limit > 0:
+            raise InputError(f"the time limit must be above 0 seconds, not {self.time_limit}")
         if self.refresh.policy == "passage" and not self.blueprint.uses_passages:
             raise InputError("refreshing after each passage needs a blueprint with passage rules")
-        self.theta_grid.within(prior)
+        self.theta_grid.within(self.prior)
         self.check_feasible()
         self.selector.check(pool, self.program.longest)
         _ = self._fresh_exposure  # worked out here once, and not again by each worker
-        vars(self)["selector"] = self.selector.fitted(self)
+        keep("selector", self.selector.fitted(self))
 
     def check_feasible(self) -> None:
         require_feasible(self.pool, self.blueprint, self.program)
@@ -170,7 +139,8 @@ class Design(Plan):
     def settings(self) -> dict[str, Any]:
         """Every setting but the pool and the rules, as plain values."""
         fewest, most = self.blueprint.total()
-        names = [name for name in self.__dataclass_fields__ if name not in ("pool", "blueprint")]
+        always = _ALWAYS_RECORDED.split()
+        names = [name for name, f in SETTINGS.items() if name in always or getattr(self, name) != f.default]
         head = {"length": int(most), "min_length": int(fewest), "scaling": self.pool.items.scaling}
         return head | {name: describe(getattr(self, name)) for name in names}
 
@@ -186,6 +156,31 @@ class Design(Plan):
         if self.exposure is not None and examinee.get("exposure") is None and examinee.get("seed") is None:
             return start_counted(self, examinee)
         return Session(self, **examinee)
+
+
+SETTINGS = {field.name: field for field in fields(Design) if field.metadata}
+Design.__doc__ = f"{Design.__doc__}\n" + "".join(
+    f"    `{name}`: {field.metadata['description']}\n" for name, field in SETTINGS.items()
+)
+
+
+def _as_declared(name: str, value: Any, hint: Any) -> Any:
+    """The value in its declared type. It may be given as a part's name, in short, or as one of a list."""
+    origin, inner = get_origin(hint), get_args(hint)
+    if origin in (Union, UnionType) and inner[1:] == (NoneType,):
+        return None if value is None else _as_declared(name, value, inner[0])
+    if origin is tuple:
+        entries = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        return tuple(_as_declared(name, entry, inner[0]) for entry in entries)
+    if origin is Annotated:
+        hint, short = inner[:2]
+        if isinstance(short, Short) and isinstance(value, Real if short.given is float else short.given):
+            return short.makes(value)
+    if isinstance(hint, type) and issubclass(hint, Named) and isinstance(value, str):
+        return hint.of(value)
+    if isinstance(hint, type) and not isinstance(value, {float: Real, int: Integral}.get(hint, hint)):
+        raise InputError(f"{value!r} is not a setting for `{name}`")
+    return value
 
 
 def _with_minimum(blueprint: Blueprint, min_length: int | None, can_stop: bool) -> Blueprint:

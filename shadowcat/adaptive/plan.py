@@ -3,18 +3,21 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.adaptive.refresh import Refresh
 from shadowcat.adaptive.selectors.base import Selector
-from shadowcat.adaptive.starts import Start
+from shadowcat.adaptive.selectors.information import MaxInfo
+from shadowcat.adaptive.starts import FixedStart, Start
 from shadowcat.adaptive.stopping import Stopper
 from shadowcat.blueprint.blueprint import Blueprint
-from shadowcat.irt.estimators import Estimator
+from shadowcat.irt.estimators import EAP, Estimator
 from shadowcat.irt.grid import Grid, OpenGrid
-from shadowcat.irt.priors import Prior
+from shadowcat.irt.priors import Normal, Prior
 from shadowcat.mip.model.program import Program, compile_blueprint
+from shadowcat.named import Short, setting
 from shadowcat.pool.pool import Pool
 
 
@@ -24,16 +27,26 @@ class Plan(ABC):
 
     pool: Pool
     blueprint: Blueprint
-    selector: Selector
-    estimator: Estimator
-    interim: Estimator
-    prior: Prior
-    grid: Grid | None
-    start_theta: Start | None
-    stop: tuple[Stopper, ...]
-    refresh: Refresh
-    exposure: ExposureControl | None
-    time_limit: float
+    selector: Selector = setting(
+        "How items are chosen: max-info (the default), urry, random, randomesque, ...", MaxInfo(), usual=True
+    )
+    estimator: Estimator = setting(
+        "How θ is estimated: eap (the default), map, mle, mlef, wle, eb or fb.", EAP(), usual=True
+    )
+    interim: Estimator = setting("The estimator during the test, if it is another.")
+    prior: Prior = setting("The prior of θ: normal, uniform or density. Default: N(0, 1).", Normal())
+    grid: Grid | None = setting("Fixed θ points: low, high and size. Default: the whole line.")
+    start_theta: Annotated[Start, Short(float, FixedStart)] | None = setting(
+        "Where θ starts: a number, normal or uniform. Default: the prior mean.", title="Starting θ"
+    )
+    stop: tuple[Stopper, ...] = setting("Rules that end a test early: se, classification or all.", ())
+    refresh: Annotated[Refresh, Short(str, Refresh)] = setting(
+        "When the shadow test is assembled again. Default: before every item.", Refresh()
+    )
+    exposure: Annotated[ExposureControl, Short(float, ExposureControl)] | None = setting(
+        "Exposure control: the highest rate, or all of its settings."
+    )
+    time_limit: float = setting("The seconds that one shadow test may take. Default: 60.", 60.0)
     first_method = False  # see `under_first_method`
 
     @cached_property

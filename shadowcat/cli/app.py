@@ -7,13 +7,16 @@ import pkgutil
 import sys
 import warnings
 from collections import Counter
+from collections.abc import Collection
 from typing import Any, NoReturn
 
 import typer
 from typer.core import TyperCommand
 
 from shadowcat.cli import commands
+from shadowcat.cli.options import study_command
 from shadowcat.errors import InputError, ShadowcatError, refuse
+from shadowcat.studies.settings.kinds import KINDS
 
 
 class Command(TyperCommand):
@@ -29,7 +32,8 @@ class Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def make_app() -> typer.Typer:
+def make_app(chosen: Collection[str] = KINDS) -> typer.Typer:
+    """Only the `chosen` studies get their options, since reading a study's settings imports the engine."""
     app = typer.Typer(
         help="Shadow-test adaptive testing and test assembly.",
         no_args_is_help=True,
@@ -38,6 +42,8 @@ def make_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     app.callback()(lambda: None)
+    for kind, summary in KINDS.items():
+        app.command(kind, cls=Command, help=summary)(study_command(kind) if kind in chosen else lambda: None)
     for module in pkgutil.iter_modules(commands.__path__):
         app.command(module.name, cls=Command)(
             importlib.import_module(f"{commands.__name__}.{module.name}").command
@@ -54,7 +60,10 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _warn
-            make_app()(arguments, prog_name="shadowcat")
+            words = sys.argv[1:] if arguments is None else arguments
+            make_app([word for word in words if not word.startswith("-")][:1])(
+                arguments, prog_name="shadowcat"
+            )
     except (InputError, OSError) as error:
         _fail(error, 2)
     except ShadowcatError as error:

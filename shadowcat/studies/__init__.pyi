@@ -6,3 +6,6 @@ from .monitor import Progress as Progress
 from .pipeline import Outcome as Outcome
 from .pipeline import carry_out as carry_out
 from .pipeline import run_study as run_study
+from .settings.reader import read_study as read_study
+from .settings.schema import study_schema as study_schema
+from .settings.writer import write_study as write_study

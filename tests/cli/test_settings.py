@@ -9,8 +9,8 @@ import typer
 
 import shadowcat as sc
 from shadowcat.cli.app import make_app
-from shadowcat.studies.settings.content import REFUSED
-from shadowcat.studies.settings.reader import COMMANDS, _every_key
+from shadowcat.studies.settings.kinds import KINDS, REFUSED
+from shadowcat.studies.settings.reader import _every_key
 
 HEADER = "ID,TYPE,WHAT,CONDITION,LB,UB\n"
 FILES = {
@@ -97,7 +97,7 @@ def test_a_key_about_content_is_honoured_or_refused(cli, command, key):
         assert run.status == 0 and items_given(command) == items
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", KINDS)
 def test_no_key_is_skipped_in_silence(cli, command):
     """A key that a command neither has nor refuses is named, and its value is not even read."""
     every, nonsense = _every_key(), "{ nonsense = [[]] }"
@@ -123,7 +123,7 @@ def test_check_counts_withdrawn_items_and_says_what_it_leaves(cli):
     assert run.status == 1 and "withdrawn" in run.out
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", KINDS)
 def test_an_option_with_one_value_is_refused_twice(cli, command):
     for option in typer.main.get_command(make_app()).commands[command].params:
         if not (option.multiple or option.is_flag):

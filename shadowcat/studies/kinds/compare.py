@@ -15,7 +15,7 @@ from shadowcat.studies.settings.compare import CompareStudy
 def run(study: CompareStudy, context: Context) -> Product:
     designs, store = study.read_designs(), context.store
     settings = study.cohort_arguments(next(iter(designs.values())).pool)
-    settings |= {name: getattr(study, name) for name in ("workers", "update_interval", "batch_size")}
+    settings |= study.run_arguments()
     return Product(
         compare(designs, seed=store.seed, stores=store.stage, progress=context.monitor.running, **settings)
     )

@@ -35,7 +35,7 @@ def run(study: RouteStudy, context: Context) -> Product:
     monitor.announce(
         "Settings (those that you did not set are maat's example's)", _settings(study, assessment, cohort)
     )
-    settings = cohort | {name: getattr(study, name) for name in ("workers", "update_interval", "batch_size")}
+    settings = cohort | study.run_arguments()
     result = route(
         assessment, seed=store.seed, exposures=exposures, store=store, progress=monitor.running, **settings
     )

@@ -18,8 +18,8 @@ from shadowcat.studies.settings.simulate import SimulateStudy
 def run(study: SimulateStudy, context: Context) -> Product:
     design, store = study.read_design(), context.store
     state = None if study.exposure_state is None else read_exposure(study.exposure_state, design)
-    names = ("workers", "keep_shadow_tests", "cuts", "scale", "update_interval", "batch_size")
-    settings = study.cohort_arguments(design.pool) | {name: getattr(study, name) for name in names}
+    settings = study.cohort_arguments(design.pool) | study.run_arguments()
+    settings |= study.given("keep_shadow_tests", "cuts", "scale")
     with _cluster(study.scheduler):
         result = simulate(
             design,

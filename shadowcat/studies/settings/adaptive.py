@@ -1,67 +1,96 @@
 """The study keys of an adaptive design, and of the cohort that takes it."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Optional, get_origin
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PlainValidator, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    create_model,
+)
 
+from shadowcat.adaptive.design import SETTINGS
 from shadowcat.adaptive.exposure.control import ExposureControl
-from shadowcat.adaptive.refresh import Refresh
-from shadowcat.adaptive.selectors.base import Selector
-from shadowcat.adaptive.starts import FixedStart, Start
-from shadowcat.adaptive.stopping import StopAtSE, Stopper
+from shadowcat.adaptive.stopping import StopAtSE
 from shadowcat.errors import InputError
 from shadowcat.io.examinees import read_thetas
 from shadowcat.io.responses import read_responses
-from shadowcat.irt.estimators import Estimator
 from shadowcat.irt.priors import Prior
+from shadowcat.irt.scales import ScoreScale
+from shadowcat.named import setting
 from shadowcat.pool.pool import Pool
-from shadowcat.studies.settings.estimation import EstimationSettings, table_of
-from shadowcat.studies.settings.parts import part
-from shadowcat.studies.settings.reader import Study, StudyPath
+from shadowcat.studies.settings.base import (
+    OneOrMore,
+    ReportSettings,
+    Study,
+    StudyPath,
+)
+from shadowcat.studies.settings.unions import (
+    Part,
+    written_type,
+)
+
+Rate = Annotated[float, Field(gt=0, le=1)]
 
 
-def _start(value: Any) -> Start:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return FixedStart(float(value)) if is_number else part(Start).func(value)  # type: ignore[call-arg]
-
-
-def _stoppers(value: Any) -> tuple[Stopper, ...]:
-    entries = value if isinstance(value, list | tuple) else [value]
-    return tuple(part(Stopper).func(entry) for entry in entries)  # type: ignore[call-arg]
+def _from_design(*names: str) -> Any:
+    """A base class with these settings of `Design` as keys. A key left out keeps its default there."""
+    keys: dict[str, Any] = {}
+    for name in names:
+        hint, about = SETTINGS[name].type, SETTINGS[name].metadata
+        if get_origin(hint) is tuple:
+            keys[name] = Annotated[written_type(hint), OneOrMore()], Field(SETTINGS[name].default, **about)
+        else:
+            keys[name] = Optional[written_type(hint)], Field(None, **about)  # noqa: UP045
+    return create_model("DesignKeys", __base__=Study, **keys)
 
 
 def _exposure_method(name: str) -> str:
     return ExposureControl(method=name).method  # type: ignore[arg-type]
 
 
-class AdaptiveSettings(EstimationSettings):
-    """None leaves a setting to `Design`. Short keys, such as `stop_se`, override `stop` and `exposure`."""
+ESTIMATION = ("estimator", "prior", "grid")
+EstimationSettings: Any = _from_design(*ESTIMATION)
+_DesignSettings: Any = _from_design(*SETTINGS)
 
-    selector: Annotated[Selector, part(Selector)] | None = None
-    interim: Annotated[Estimator, part(Estimator)] | None = None
-    start_theta: Annotated[Start, PlainValidator(_start)] | None = None
-    stop: Annotated[tuple[Stopper, ...], PlainValidator(_stoppers)] = ()
-    stop_se: PositiveFloat | None = None
-    min_length: PositiveInt | None = None
-    refresh: Annotated[Refresh, table_of(Refresh, "policy")] | None = None
-    exposure: Annotated[ExposureControl, table_of(ExposureControl, "max_rate")] | None = None
-    max_exposure: Annotated[float, Field(gt=0, le=1)] | None = None
-    exposure_method: Annotated[str, AfterValidator(_exposure_method)] | None = None
-    time_limit: PositiveFloat | None = None
+
+class AdaptiveSettings(_DesignSettings):
+    """Every setting of `Design`. The short keys, such as `stop_se`, override `stop` and `exposure`."""
+
+    stop_se: PositiveFloat | None = setting(
+        "Stop below this SE; the length becomes the maximum.", usual=True, title="Stop below this SE"
+    )
+    min_length: PositiveInt | None = setting("The fewest items before a stop.", usual=True)
+    max_exposure: Rate | None = setting("Control exposure: the highest rate in any θ segment.", usual=True)
+    exposure_method: Annotated[str, AfterValidator(_exposure_method)] | None = setting(
+        "hard (the default), big-m, bayesian or price.", usual=True
+    )
 
     def design_arguments(self) -> dict[str, Any]:
         """The keyword arguments of `Design` that the study sets."""
-        names = ("selector", "estimator", "interim", "prior", "grid", "start_theta", "min_length", "refresh")
-        given = {name: getattr(self, name) for name in (*names, "exposure", "time_limit")}
+        given = {name: value for name, value in self.given(*SETTINGS, "min_length").items() if value != ()}
         shorts: dict[str, Any] = {"max_rate": self.max_exposure, "method": self.exposure_method}
         if changes := {name: value for name, value in shorts.items() if value is not None}:
             given["exposure"] = replace(self.exposure or ExposureControl(), **changes)
-        stop = self.stop
         if self.stop_se is not None:
-            stop = (StopAtSE(self.stop_se), *(other for other in stop if not isinstance(other, StopAtSE)))
-        return {name: value for name, value in (given | {"stop": stop or None}).items() if value is not None}
+            others = (stopper for stopper in self.stop if not isinstance(stopper, StopAtSE))
+            given["stop"] = (StopAtSE(self.stop_se), *others)
+        return given
+
+
+class ResponseSettings(Study):
+    lowest_code: int | None = setting("What the responses write for the lowest score. Default: 0.")
+
+
+class ScaleSettings(Study):
+    scale: Part[ScoreScale] | None = setting("The scale on which scores are reported.")
+
+
+class ExposureStateSettings(ReportSettings):
+    exposure_state: StudyPath | None = setting("Go on from an earlier run's exposure_state.json.")
 
 
 class RunSettings(Study):
@@ -74,27 +103,26 @@ class RunSettings(Study):
         "selectors": ("designs",),
     }
 
-    seed: NonNegativeInt | None = None
-    workers: PositiveInt | None = None
-    update_interval: PositiveInt | None = None
-    batch_size: PositiveInt | None = None
+    seed: NonNegativeInt | None = setting("The same seed gives the same results.", usual=True)
+    workers: PositiveInt | None = setting("Processes to use. Results do not depend on it.", usual=True)
+    update_interval: PositiveInt | None = setting("The most examinees between exposure updates.")
+    batch_size: PositiveInt | None = setting("How many examinees a process tests together.")
+
+    def run_arguments(self) -> dict[str, Any]:
+        """These settings but the seed, as keyword arguments of `simulate`, `compare` and `route`."""
+        return self.given(*RunSettings.model_fields.keys() - {"seed"})
 
 
-class CohortSettings(RunSettings):
-    examinees: PositiveInt | None = None
-    thetas: StudyPath | None = None
-    responses: StudyPath | None = None
-    lowest_code: int | None = None
-    population: Annotated[Prior, part(Prior)] | None = None
+class ExamineeSettings(ResponseSettings, RunSettings):
+    examinees: PositiveInt | None = setting("How many examinees to simulate.", usual=True)
 
-    def with_cohort(self, examinees: int | None, thetas: Path | None, responses: Path | None) -> Self:
-        """These options say who is tested, so they override the study file's other ways of saying it."""
-        if examinees is not None:
-            files = {"thetas": thetas, "responses": responses}
-            return self.model_copy(update={key: None for key, path in files.items() if path is None})
-        if thetas is not None or responses is not None:
-            return self.model_copy(update={"examinees": None, "population": None})
-        return self
+
+class CohortSettings(ExamineeSettings):
+    thetas: StudyPath | None = setting(
+        "True θ, and any start, prior or exclusions, by examinee.", usual=True, title="Examinee table"
+    )
+    responses: StudyPath | None = setting("Recorded responses to replay.", usual=True)
+    population: Part[Prior] | None = setting("The distribution from which true θ is drawn.")
 
     def cohort_arguments(self, pool: Pool) -> dict[str, Any]:
         """The keyword arguments of `simulate` that say who is tested."""

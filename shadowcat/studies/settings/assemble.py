@@ -3,14 +3,12 @@
 from typing import Annotated, Any
 
 from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     FiniteFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    WithJsonSchema,
 )
 
 from shadowcat.blueprint.blueprint import Blueprint
@@ -19,32 +17,47 @@ from shadowcat.forms.objectives import Objective, TargetMean
 from shadowcat.forms.panels import Module, Panel, Route
 from shadowcat.io.blueprints import read_blueprint
 from shadowcat.io.forms import read_forms
+from shadowcat.named import REQUIRED, setting
 from shadowcat.pool.pool import Pool
+from shadowcat.studies.settings.base import (
+    TEXT,
+    OneOrMore,
+    ReportSettings,
+    RuleFiles,
+    Study,
+    StudyPath,
+    Texts,
+)
 from shadowcat.studies.settings.design import DesignStudy
-from shadowcat.studies.settings.parts import build, spelled
-from shadowcat.studies.settings.reader import RuleFiles, StudyPath, Texts, as_list
+from shadowcat.studies.settings.unions import (
+    FAMILY_REF,
+    named_table,
+    read_part,
+)
 
-Numbers = Annotated[tuple[FiniteFloat, ...], BeforeValidator(as_list)]
+Numbers = Annotated[tuple[FiniteFloat, ...], OneOrMore()]
+# The keys beside an objective complete it, so it is read as an `Objective` only once they are known.
+ObjectiveEntry = Annotated[
+    str | dict[str, Any], WithJsonSchema({"anyOf": [TEXT, {FAMILY_REF: "#/$defs/Objective"}]})
+]
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class ObjectiveSettings(Settings):
+class ObjectiveSettings(Study):
     """An objective is a name with these keys beside it, or tables with a name and settings each."""
 
-    objective: Annotated[tuple[str | dict[str, Any], ...], BeforeValidator(as_list)] | None = None
-    theta: Numbers | None = None
-    weights: Numbers | None = None
-    target: Numbers | None = None
-    tolerance: FiniteFloat | None = None
-    mean_of: str | None = None
+    objective: Annotated[tuple[ObjectiveEntry, ...], OneOrMore()] | None = setting(
+        "information (the default), maximin, target-information, target-score, target-mean or matched.",
+        usual=True,
+    )
+    theta: Numbers | None = setting("A θ point. Default: -1.2, 0, 1.2.", usual=True, title="θ points")
+    weights: Numbers | None = setting("The weight of each θ point.", options=("--weight", "--weights"))
+    target: Numbers | None = setting("The target at each θ point, or of the mean.", usual=True)
+    tolerance: FiniteFloat | None = setting("How near the target is near enough.")
+    mean_of: str | None = setting("The attribute whose mean has a target.")
 
     def objectives(self, fallback: "ObjectiveSettings | None" = None) -> list[Objective]:
         """`fallback` gives whatever is not set here, unless another kind of objective is meant."""
-        keys = [key for key in ObjectiveSettings.model_fields if getattr(self, key) is not None]
-        own = {key: getattr(self, key) for key in keys}
+        own = self.given(*ObjectiveSettings.model_fields)
         if fallback is not None and not {"objective", "mean_of"} & set(own):
             return fallback.model_copy(update=own).objectives()
         name = "target-mean" if self.mean_of else "target-information" if self.target else "information"
@@ -59,12 +72,8 @@ class ObjectiveSettings(Settings):
 
 
 def _objective(entry: str | dict[str, Any], beside: dict[str, Any], one_of_several: bool) -> Objective:
-    settings = {"name": entry} if isinstance(entry, str) else {spelled(key): v for key, v in entry.items()}
-    if "name" not in settings:
-        raise InputError(f"the objective needs a name; choose from {', '.join(Objective.choices())}")
-    name = str(settings.pop("name"))
-    kind = Objective.find(name)
-    if kind is TargetMean:
+    settings = named_table(Objective, entry)
+    if settings["name"] == TargetMean.name:
         names = {"mean_of": "attribute", "weights": "weight"}
         single = {key: v[0] if isinstance(v, tuple) and len(v) == 1 else v for key, v in beside.items()}
         beside = {
@@ -73,29 +82,29 @@ def _objective(entry: str | dict[str, Any], beside: dict[str, Any], one_of_sever
         if "attribute" not in settings | beside:
             raise InputError("the objective target-mean needs --mean-of, or attribute in its table")
     try:
-        return build(kind, settings | beside)
+        return read_part(Objective, settings | beside)
     except InputError as error:
-        raise InputError(*(f"objective {name}: {problem}" for problem in error.problems)) from None
+        raise error.within(f"objective {settings['name']}") from None
 
 
-class ModuleSettings(ObjectiveSettings):
-    name: str
-    stage: PositiveInt
-    length: PositiveInt | None = None
-    constraints: RuleFiles | None = None
+class PanelModule(ObjectiveSettings):
+    name: str = setting("The module's name.", REQUIRED)
+    stage: PositiveInt = setting("The module's stage, from 1.", REQUIRED)
+    length: PositiveInt | None = setting("How many items the module has.")
+    constraints: RuleFiles | None = setting("Rules for this part of the panel alone.")
 
 
-class RouteSettings(Settings):
-    modules: Texts
-    constraints: RuleFiles | None = None
+class PanelRoute(Study):
+    modules: Texts = setting("The names of the modules on this route.", REQUIRED)
+    constraints: RuleFiles | None = setting("Rules for this part of the panel alone.")
 
 
-class PanelSettings(Settings):
-    modules: tuple[ModuleSettings, ...]
-    routes: tuple[RouteSettings, ...] = ()
+class PanelSettings(Study):
+    modules: tuple[PanelModule, ...] = setting("The modules of a panel.", REQUIRED)
+    routes: tuple[PanelRoute, ...] = setting("The routes through a panel.", ())
 
     def read(self, fallback: ObjectiveSettings) -> Panel:
-        def rules(part: ModuleSettings | RouteSettings) -> Any:
+        def rules(part: PanelModule | PanelRoute) -> Any:
             return () if part.constraints is None else read_blueprint(part.constraints)
 
         return Panel(
@@ -104,28 +113,31 @@ class PanelSettings(Settings):
         )
 
 
-class SharingSettings(Settings):
-    max_overlap: NonNegativeInt | None = None
-    max_uses: PositiveInt | None = None
-    max_passage_uses: PositiveInt | None = None
+class SharingSettings(Study):
+    max_overlap: NonNegativeInt | None = setting(
+        "The most items that two forms share. By default, assemble makes it as few as can be.", usual=True
+    )
+    max_uses: PositiveInt | None = setting("The most forms that an item is in.")
+    max_passage_uses: PositiveInt | None = setting("The most forms that a passage is in.")
 
     def limits(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in SharingSettings.model_fields}
 
 
-class AssembleStudy(DesignStudy, ObjectiveSettings, SharingSettings):
-    out: StudyPath
-    overwrite: bool = False
-    no_report: bool = False
-    forms: PositiveInt | None = None
-    repair: StudyPath | None = None
-    split: Annotated[int, Field(ge=2)] | None = None
-    balance: Texts = ()
-    panel: PanelSettings | None = None
-    time_limit: PositiveFloat | None = None
-    gap: Annotated[float, Field(ge=0, lt=1)] | None = None
-    solver: str | None = None
-    export: StudyPath | None = None
+class AssembleStudy(ReportSettings, DesignStudy, ObjectiveSettings, SharingSettings):
+    forms: PositiveInt | None = setting("How many matched forms, or panels. Default: 1.", usual=True)
+    repair: StudyPath | None = setting("Existing forms, to change as little as possible.")
+    split: Annotated[int, Field(ge=2)] | None = setting("Split the whole pool into this many matched parts.")
+    balance: Texts = setting("Share this attribute's values evenly in a split.", ())
+    panel: PanelSettings | None = setting("The modules and routes of a multistage panel.", options=())
+    time_limit: PositiveFloat | None = setting(
+        "Seconds to go on searching. Default: until it stalls, 60 at most."
+    )
+    gap: Annotated[float, Field(ge=0, lt=1)] | None = setting(
+        "Stop this near the bound. Default: 0; for several forms 0.0001."
+    )
+    solver: str | None = setting("Hand the whole model to a solver that PuLP finds, such as cbc.")
+    export: StudyPath | None = setting("Also write the model, as .lp or .mps.")
 
     def read_blueprint(self, pool: Pool) -> Blueprint | None:
         """`assemble` takes the anchors and withdrawn items apart. A split always keeps passages whole."""
@@ -133,16 +145,7 @@ class AssembleStudy(DesignStudy, ObjectiveSettings, SharingSettings):
 
     def assemble_arguments(self, pool: Pool) -> dict[str, Any]:
         """The keyword arguments of `assemble`."""
-        names = [
-            "length",
-            "forms",
-            "split",
-            "balance",
-            "time_limit",
-            "gap",
-            "solver",
-            "export",
-        ]
+        names = ["length", "forms", "split", "balance", "time_limit", "gap", "solver", "export"]
         given = {name: getattr(self, name) for name in names} | self.limits() | self.listed(pool)
         if self.repair is not None:
             given["repair"] = read_forms(self.repair, pool, given["withdrawn"])

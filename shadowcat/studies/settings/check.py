@@ -1,9 +1,12 @@
 """The settings of `shadowcat check`."""
 
+from shadowcat.named import setting
 from shadowcat.studies.settings.assemble import SharingSettings
+from shadowcat.studies.settings.base import (
+    StudyPath,
+)
 from shadowcat.studies.settings.design import DesignStudy
-from shadowcat.studies.settings.reader import StudyPath
 
 
 class CheckStudy(DesignStudy, SharingSettings):
-    forms_file: StudyPath | None = None
+    forms_file: StudyPath | None = setting("Audit these forms, rule by rule.", usual=True)

@@ -1,26 +1,31 @@
 """The settings of `shadowcat compare`."""
 
 from collections import Counter
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import PositiveInt, model_validator
 
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.selectors.base import Selector
 from shadowcat.errors import InfeasibleError, InputError, refuse, unknown
+from shadowcat.named import setting
 from shadowcat.studies.settings.adaptive import AdaptiveSettings, CohortSettings
+from shadowcat.studies.settings.base import (
+    ReportSettings,
+    RuleFiles,
+    Texts,
+)
 from shadowcat.studies.settings.design import DesignStudy
-from shadowcat.studies.settings.parts import part
-from shadowcat.studies.settings.reader import RuleFiles, StudyPath, Texts
+from shadowcat.studies.settings.unions import Part
 
 
 class Variant(AdaptiveSettings):
     """What one design changes in the settings that all share."""
 
-    constraints: RuleFiles | None = None
-    anchors: Texts = ()
-    withdrawn: Texts = ()
-    length: PositiveInt | None = None
+    constraints: RuleFiles | None = setting("This design's blueprint.")
+    anchors: Texts = setting("Items for every test of this design.", ())
+    withdrawn: Texts = setting("Items for no test of this design.", ())
+    length: PositiveInt | None = setting("This design's test length.")
 
     @model_validator(mode="before")
     @classmethod
@@ -44,14 +49,15 @@ class Variant(AdaptiveSettings):
         return {short: None for short, long in shorts.items() if long in own} | own
 
 
-class CompareStudy(DesignStudy, AdaptiveSettings, CohortSettings):
+class CompareStudy(ReportSettings, DesignStudy, AdaptiveSettings, CohortSettings):
     """The designs are one for each of `selectors`, and then the named `designs`."""
 
-    selectors: tuple[Annotated[Selector, part(Selector)], ...] = ()
-    designs: dict[str, Variant] = {}  # noqa: RUF012
-    out: StudyPath
-    overwrite: bool = False
-    no_report: bool = False
+    selectors: tuple[Part[Selector], ...] = setting(
+        "One design each; the first is the baseline.", (), usual=True, options=("--selector", "--selectors")
+    )
+    designs: dict[str, Variant] = setting(
+        "Named designs, each with the settings that it changes.", {}, usual=True, options=()
+    )
 
     def inputs(self, seed: int | None) -> dict[str, Any]:
         """The settings that repeat this study."""

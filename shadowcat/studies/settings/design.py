@@ -10,8 +10,16 @@ from shadowcat.errors import InputError
 from shadowcat.forms.inputs import listed_rules, named_items
 from shadowcat.io.blueprints import read_blueprint
 from shadowcat.io.pools.reader import Layout, read_pool
+from shadowcat.named import REQUIRED, setting
 from shadowcat.pool.pool import Pool
-from shadowcat.studies.settings.reader import RuleFiles, Study, StudyPath, Texts
+from shadowcat.studies.settings.base import (
+    TEXT,
+    AlsoWritten,
+    RuleFiles,
+    Study,
+    StudyPath,
+    Texts,
+)
 
 
 def _pairs(value: Any) -> Any:
@@ -32,10 +40,17 @@ def _pairs(value: Any) -> Any:
 class PoolFormat(Study):
     """How to read a table of parameters."""
 
-    scaling: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
-    pool_layout: Layout | None = None
-    pool_model: Literal["GR", "GPC"] | None = None
-    pool_columns: Annotated[dict[str, str], BeforeValidator(_pairs)] | None = None
+    scaling: Annotated[float, Field(gt=0, allow_inf_nan=False)] = setting(
+        "The scaling constant D.", 1.0, usual=True, title="Scaling constant D"
+    )
+    pool_layout: Layout | None = setting("testdesign (by position), mirt, shortirt or catsim.")
+    pool_model: Literal["GR", "GPC"] | None = setting("GR or GPC, where no column says which.")
+    pool_columns: (
+        Annotated[
+            dict[str, str], BeforeValidator(_pairs), AlsoWritten({"type": ["string", "array"], "items": TEXT})
+        ]
+        | None
+    ) = setting('One of your headers and ours, such as code=id or "d#=b-step#".', repeat=True)
 
     def format_arguments(self) -> dict[str, Any]:
         return {
@@ -48,11 +63,11 @@ class PoolFormat(Study):
 
 
 class PoolStudy(PoolFormat):
-    pool: StudyPath
-    attributes: StudyPath | None = None
-    passages: StudyPath | None = None
-    item_errors: StudyPath | None = None
-    pool_steps: StudyPath | None = None
+    pool: StudyPath = setting("Item parameters.", REQUIRED)
+    attributes: StudyPath | None = setting("Item attributes.", usual=True)
+    passages: StudyPath | None = setting("Passage attributes.", usual=True)
+    item_errors: StudyPath | None = setting("Standard errors of the item parameters, for fb.")
+    pool_steps: StudyPath | None = setting("Winsteps' structure file.")
 
     def read_pool(self) -> Pool:
         return read_pool(
@@ -66,7 +81,9 @@ class PoolStudy(PoolFormat):
 
 
 class RulesStudy(PoolStudy):
-    constraints: RuleFiles | None = None
+    constraints: RuleFiles | None = setting(
+        "The blueprint. Several files are joined.", usual=True, repeat=True
+    )
 
     def __iter__(self) -> Generator[tuple[str, Any], None, None]:
         """The settings, then each of several rule files, so that a run protects and fingerprints them."""
@@ -80,9 +97,9 @@ class RulesStudy(PoolStudy):
 
 
 class DesignStudy(RulesStudy):
-    length: PositiveInt | None = None
-    anchors: Texts = ()
-    withdrawn: Texts = ()
+    length: PositiveInt | None = setting("Test length; replaces the blueprint's.", usual=True)
+    anchors: Texts = setting("Items for every test: IDs as A,B,C, or a condition.", ())
+    withdrawn: Texts = setting("Items for no test: IDs as A,B,C, or a condition.", ())
 
     def listed(self, pool: Pool) -> dict[str, list[str]]:
         """The IDs that `anchors` and `withdrawn` name."""

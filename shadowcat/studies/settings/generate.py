@@ -1,22 +1,26 @@
-"""The settings of `generate`, and the files that it writes."""
+"""The settings of `generate`."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
-import pandas as pd
-from pydantic import BeforeValidator, NonNegativeInt, PlainValidator, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    NonNegativeInt,
+    PlainValidator,
+    PositiveInt,
+    WithJsonSchema,
+)
 
 from shadowcat.errors import InputError, refuse
-from shadowcat.io.results import claimed
-from shadowcat.io.tables.typed_csv import write_csv
-from shadowcat.pool.generator import Attribute, Levels, Numeric, generate_pool
-from shadowcat.pool.pool import Pool
-from shadowcat.studies.settings.parts import build
-from shadowcat.studies.settings.reader import Study, StudyPath
-
-FILES = ("pool", "attributes", "passages")
+from shadowcat.named import REQUIRED, setting
+from shadowcat.pool.generator import Attribute, Levels, Numeric
+from shadowcat.studies.settings.base import (
+    TEXT,
+    AlsoWritten,
+    OutputSettings,
+    as_list,
+)
+from shadowcat.studies.settings.unions import read_table_as
 
 
 def _number(text: str) -> float:
@@ -47,7 +51,7 @@ def _attribute(value: Any) -> Attribute:
             raise InputError(f"write {value!r} as normal(mean, sd), with any other setting like minimum=10")
         value = {"mean": first[0], "sd": first[1]} | {name.strip(): text for name, _, text in named}
     if isinstance(value, dict) and "mean" in value:
-        return build(Numeric, {name: _number(str(number)) for name, number in value.items()})
+        return read_table_as(Numeric, {name: _number(str(number)) for name, number in value.items()})
     return _levels(value)
 
 
@@ -63,61 +67,32 @@ def _attributes(value: Any) -> dict[str, Attribute]:
 
 
 def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else str(value).split(",")
+    return [part for entry in as_list(value) for part in str(entry).split(",")]
 
 
-class GenerateStudy(Study):
-    items: PositiveInt
-    out: StudyPath
-    models: Annotated[Any, PlainValidator(_levels)] = "4PL"
-    correlation: float = 0.0
-    categories: Annotated[tuple[int, ...], BeforeValidator(_listed)] = (4,)
-    attribute: Annotated[Any, PlainValidator(_attributes)] = None
-    passage_count: NonNegativeInt = 0
-    standalone: NonNegativeInt = 0
-    passage_attribute: Annotated[Any, PlainValidator(_attributes)] = None
-    seed: NonNegativeInt = 0
-    overwrite: bool = False
-
-    def run(self) -> tuple[Pool, list[Path]]:
-        """The pool, and the files that it is now in."""
-        with claimed(self.out, self.overwrite, tables=FILES):
-            pool = generate_pool(
-                self.items,
-                self.models,
-                correlation=self.correlation,
-                categories=self.categories,
-                attributes=self.attribute,
-                passages=self.passage_count,
-                standalone=self.standalone,
-                passage_attributes=self.passage_attribute,
-                seed=self.seed,
-            )
-            tables = pool_tables(pool)
-            for name in FILES:
-                if name in tables:
-                    write_csv(tables[name], self.out / f"{name}.csv")
-                else:
-                    (self.out / f"{name}.csv").unlink(missing_ok=True)  # it described the pool just replaced
-        return pool, [self.out / f"{name}.csv" for name in tables]
+_LEVELS = {"type": ["string", "array", "object"], "additionalProperties": {"type": "number"}}
+Attributes = Annotated[
+    Any,
+    PlainValidator(_attributes),
+    WithJsonSchema({"type": ["string", "array", "object"], "items": TEXT, "additionalProperties": _LEVELS}),
+]
 
 
-def pool_tables(pool: Pool) -> dict[str, pd.DataFrame]:
-    """The parameters in TestDesign's layout, and the attribute tables that hold anything."""
-    items = pool.items
-    cells = np.column_stack(
-        [
-            np.where(np.isin(items.model, ["1PL", "PC"]), np.nan, items.a[:, 0]),
-            items.b,
-            np.where(np.isin(items.model, ["3PL", "4PL"]), items.c, np.nan),
-            np.where(items.model == "4PL", items.d, np.nan),
-        ]
+class GenerateStudy(OutputSettings):
+    items: PositiveInt = setting("How many items.", REQUIRED)
+    models: Annotated[Any, PlainValidator(_levels), WithJsonSchema(_LEVELS)] = setting(
+        "A model or a mix: 2PL,GR or 3PL:0.8,GPC:0.2.", "4PL", usual=True, options=("--models", "--model")
     )
-    cells = np.take_along_axis(cells, np.isnan(cells).argsort(axis=1, kind="stable"), axis=1)
-    parameters = {f"PAR{n}": column for n, column in enumerate(cells.T, 1) if not np.isnan(column).all()}
-    tables = {"pool": pd.DataFrame({"ID": pool.ids, "MODEL": items.model, **parameters})}
-    if len((attributes := pool.attributes.frame.drop(columns="INDEX")).columns) > 1:
-        tables["attributes"] = attributes
-    if len(pool.passages):
-        tables["passages"] = pool.passages.frame.drop(columns="STINDEX")
-    return tables
+    correlation: float = setting("The correlation of slope and difficulty.", 0.0)
+    categories: Annotated[
+        tuple[int, ...], BeforeValidator(_listed), AlsoWritten({"type": ["string", "integer"]})
+    ] = setting("Scores of a polytomous item, or a mix such as 3,5. Default: 4.", (4,))
+    attribute: Attributes = setting(
+        "AREA=a,b,c or DOK=1:0.7,2:0.3 or TIME=normal(60,15).", usual=True, repeat=True
+    )
+    passage_count: NonNegativeInt = setting(
+        "How many passages share the items.", 0, options=("--passage-count", "--passages")
+    )
+    standalone: NonNegativeInt = setting("How many items stay outside the passages.", 0)
+    passage_attribute: Attributes = setting("Like attribute, for passages.", repeat=True)
+    seed: NonNegativeInt = setting("The same seed gives the same pool.", 0, usual=True)

@@ -4,12 +4,20 @@ from collections.abc import Generator
 from functools import cached_property
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, FiniteFloat, NonNegativeInt, PlainValidator, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    FiniteFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
 from shadowcat.errors import InputError
 from shadowcat.io.examinees import read_cohort
 from shadowcat.io.modules import SheetRow, read_modules
 from shadowcat.io.responses import read_responses
+from shadowcat.irt.estimators import Estimator
+from shadowcat.named import REQUIRED, Short, setting
 from shadowcat.routing.assessment import MAAT_CUTS, Assessment, Combine
 from shadowcat.routing.growth import Growth
 from shadowcat.routing.modules import ModuleSettings
@@ -17,15 +25,25 @@ from shadowcat.routing.overlap import Overlap
 from shadowcat.routing.policies import Policy
 from shadowcat.routing.priors import PriorPolicy
 from shadowcat.routing.structure import RESTRICTIONS, Structure, parse_number
-from shadowcat.studies.settings.adaptive import AdaptiveSettings, RunSettings
+from shadowcat.studies.settings.adaptive import (
+    AdaptiveSettings,
+    ExamineeSettings,
+    ExposureStateSettings,
+    Rate,
+)
+from shadowcat.studies.settings.base import (
+    TEXT,
+    AlsoWritten,
+    OneOrMore,
+    StudyPath,
+)
 from shadowcat.studies.settings.design import PoolFormat
-from shadowcat.studies.settings.estimation import table_of
-from shadowcat.studies.settings.parts import build, part
-from shadowcat.studies.settings.reader import StudyPath
+from shadowcat.studies.settings.unions import Part, written_type
 
 
-def _numbered(letter: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: parse_number(value, letter))
+def _numbered(letter: str) -> Any:
+    """A number, which may be written after its letter, as in G4."""
+    return Annotated[int, BeforeValidator(lambda value: parse_number(value, letter)), AlsoWritten(TEXT)]
 
 
 def _by_grade(value: Any) -> Any:
@@ -43,10 +61,8 @@ def _grades(value: Any) -> Any:
     return _by_grade(value if isinstance(value, dict) else dict.fromkeys(listed, 1.0))
 
 
-def _growth(value: Any) -> Growth:
-    if not isinstance(value, dict):
-        raise InputError("needs a table with any of means, sds, correlation and offsets")
-    return build(Growth, {key: _by_grade(entry) for key, entry in value.items()})
+def _offsets(value: Any) -> Any:
+    return {key: _by_grade(entry) for key, entry in value.items()} if isinstance(value, dict) else value
 
 
 def _words(value: Any) -> Any:
@@ -56,18 +72,20 @@ def _words(value: Any) -> Any:
     return value.replace("_", "-") if isinstance(value, str) else value
 
 
-Grade = Annotated[int, _numbered("G")]
+Grade: Any = _numbered("G")
+Test: Any = _numbered("T")
+Phase: Any = _numbered("P")
 ByGrade = BeforeValidator(_by_grade)
-OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+OverlapKey: Any = written_type(Annotated[Overlap, Short(str, Overlap)])
 
 
 class ModuleStudy(AdaptiveSettings):
     """One [[module]] table."""
 
-    grade: Grade | None = None
-    test: Annotated[int, _numbered("T")] | None = None
-    phase: Annotated[int, _numbered("P")] | None = None
-    length: PositiveInt | None = None
+    grade: Grade | None = setting("The grade of the modules that these settings are for.")
+    test: Test | None = setting("Their test.")
+    phase: Phase | None = setting("Their phase.")
+    length: PositiveInt | None = setting("Their length.")
 
     def settings(self, shared: AdaptiveSettings) -> ModuleSettings:
         # A maximum or a method alone keeps the study's other exposure settings.
@@ -84,39 +102,64 @@ def _arguments(settings: AdaptiveSettings) -> dict[str, Any]:
     return design | ({"exposure": None} if "exposure" in design and design["exposure"].max_rate == 1 else {})
 
 
-class RouteStudy(AdaptiveSettings, RunSettings, PoolFormat):
-    modules: StudyPath
-    base: StudyPath | None = None
-    out: StudyPath
-    overwrite: bool = False
-    resume: bool = False
-    no_report: bool = False
-    exposure_state: StudyPath | None = None
+class RouteStudy(ExposureStateSettings, AdaptiveSettings, ExamineeSettings, PoolFormat):
+    estimator: Part[Estimator] | None = setting(
+        "mle (the default), eap, map, mlef, wle, eb or fb.", usual=True
+    )
+    max_exposure: Rate | None = setting("In each module and θ segment. Default: 0.25; 1 is off.", usual=True)
+    modules: StudyPath = setting("The module sheet, in maat's format.", REQUIRED)
+    base: StudyPath | None = setting("The folder that the sheet's paths start from.")
 
-    examinees: PositiveInt | None = None
-    thetas: StudyPath | None = None
-    responses: Annotated[tuple[StudyPath, ...], OneOrMore] = ()
-    lowest_code: int | None = None
-    grade: Annotated[dict[int, PositiveFloat], BeforeValidator(_grades)] | None = None
-    true_theta: Annotated[Growth, PlainValidator(_growth)] | None = None
+    thetas: StudyPath | None = setting(
+        "Grade of record, true θ by test and starts, by examinee.", usual=True, title="Examinee table"
+    )
+    responses: Annotated[tuple[StudyPath, ...], OneOrMore()] = setting(
+        "Responses to replay: one file, or one for each test.", ()
+    )
+    grade: (
+        Annotated[
+            dict[int, PositiveFloat],
+            BeforeValidator(_grades),
+            AlsoWritten({"type": ["integer", "string", "array"]}),
+        ]
+        | None
+    ) = setting("The grade of record; several are mixed. Default: 4.", usual=True, repeat=True)
+    true_theta: Annotated[Part[Growth], BeforeValidator(_offsets)] | None = setting(
+        "How true θ grows over the year: means, sds, correlation and offsets.", title="True θ"
+    )
 
-    tests: PositiveInt = 3
-    phases: PositiveInt = 2
-    below: NonNegativeInt = 1
-    above: NonNegativeInt = 2
-    lowest: Grade | None = None
-    highest: Grade | None = None
-    restrictions: Annotated[tuple[str, ...], OneOrMore] = RESTRICTIONS
+    tests: PositiveInt = setting("How many tests a year has.", 3, usual=True)
+    phases: PositiveInt = setting("How many phases a test has.", 2, usual=True)
+    below: NonNegativeInt = setting("How many grades below the grade of record an examinee may go.", 1)
+    above: NonNegativeInt = setting("How many grades above the grade of record an examinee may go.", 2)
+    lowest: Grade | None = setting("The lowest grade that anyone is routed to.")
+    highest: Grade | None = setting("The highest grade that anyone is routed to.")
+    restrictions: Annotated[tuple[str, ...], OneOrMore()] = setting(
+        "Which of maat's routing restrictions hold.", RESTRICTIONS
+    )
 
-    cuts: Annotated[dict[int, Annotated[tuple[FiniteFloat, ...], OneOrMore]], ByGrade] | None = None
-    policy: Annotated[Policy, part(Policy)] | None = None
-    combine: Combine = "conditional"
-    prior_mean_policy: str = "mean-difficulty"
-    prior_mean: Annotated[FiniteFloat | dict[int, FiniteFloat], ByGrade] | None = None
-    prior_sd: Annotated[PositiveFloat | dict[int, PositiveFloat], ByGrade] = 1.0
-    overlap: Annotated[Overlap, table_of(Overlap, "scope"), BeforeValidator(_words)] | None = None
-    recalibrated: bool = False
-    module: tuple[ModuleStudy, ...] = ()
+    cuts: Annotated[dict[int, Annotated[tuple[FiniteFloat, ...], OneOrMore()]], ByGrade] | None = setting(
+        "The θ cuts of each grade.", usual=True
+    )
+    policy: Part[Policy] | None = setting(
+        "ci (the default), percentile, percentile-unseen or on-grade.", usual=True
+    )
+    combine: Combine = setting(
+        "Route by the test score (always), the phase score (never), or the first if the grade held.",
+        "conditional",
+    )
+    prior_mean_policy: str = setting("Where a module's prior mean comes from.", "mean-difficulty")
+    prior_mean: Annotated[FiniteFloat | dict[int, FiniteFloat], ByGrade] | None = setting(
+        "Your own prior mean: one, or one for each grade."
+    )
+    prior_sd: Annotated[PositiveFloat | dict[int, PositiveFloat], ByGrade] = setting(
+        "The prior's SD: one, or one for each grade.", 1.0, title="Prior SD"
+    )
+    overlap: Annotated[OverlapKey, BeforeValidator(_words)] | None = setting(
+        "Keeps an examinee from seeing an item again: all, within-test or none."
+    )
+    recalibrated: bool = setting("Allow an item to have other parameters in another module.", False)
+    module: tuple[ModuleStudy, ...] = setting("Settings for some modules alone.", (), options=())
 
     @cached_property
     def _sheet(self) -> list[SheetRow]:

@@ -1,25 +1,26 @@
 """The settings of `shadowcat score`."""
 
-from typing import Annotated
-
 import pandas as pd
 from pydantic import NonNegativeInt
 
 from shadowcat.io.responses import read_responses
-from shadowcat.irt.scales import ScoreScale
+from shadowcat.named import REQUIRED, setting
 from shadowcat.pool.pool import Pool
+from shadowcat.studies.settings.adaptive import EstimationSettings, ResponseSettings, ScaleSettings
+from shadowcat.studies.settings.base import (
+    OutputSettings,
+    RuleFiles,
+    StudyPath,
+)
 from shadowcat.studies.settings.design import RulesStudy
-from shadowcat.studies.settings.estimation import EstimationSettings, table_of
-from shadowcat.studies.settings.reader import StudyPath
 
 
-class ScoreStudy(RulesStudy, EstimationSettings):
-    responses: StudyPath
-    lowest_code: int | None = None
-    out: StudyPath
-    overwrite: bool = False
-    seed: NonNegativeInt = 0
-    scale: Annotated[ScoreScale, table_of(ScoreScale)] | None = None
+class ScoreStudy(ScaleSettings, OutputSettings, ResponseSettings, RulesStudy, EstimationSettings):
+    responses: StudyPath = setting("One row an examinee and one column an item.", REQUIRED)
+    constraints: RuleFiles | None = setting(
+        "A blueprint, whose field-test items are not scored.", repeat=True
+    )
+    seed: NonNegativeInt = setting("The seed of the estimators that draw at random, eb and fb.", 0)
 
     def read_scores(self, pool: Pool) -> pd.DataFrame:
         """The responses, without those to the items that a FieldTest rule leaves unscored."""

@@ -3,15 +3,19 @@
 from typing import Annotated, Any
 
 import pandas as pd
-from pydantic import PlainValidator, PositiveFloat, PositiveInt
+from pydantic import PlainValidator, PositiveFloat, PositiveInt, WithJsonSchema
 
 from shadowcat.errors import InputError
 from shadowcat.forms.short.shorten import PLACEMENTS
 from shadowcat.forms.short.targets import finite
 from shadowcat.io.examinees import read_thetas
 from shadowcat.io.tables.table import Source, read_table
+from shadowcat.named import setting
+from shadowcat.studies.settings.base import (
+    ReportSettings,
+    StudyPath,
+)
 from shadowcat.studies.settings.design import DesignStudy
-from shadowcat.studies.settings.reader import StudyPath
 
 
 def _targets(value: Any) -> str | tuple[float, ...]:
@@ -42,22 +46,29 @@ def read_target_curve(source: Source) -> pd.DataFrame:
     return pd.DataFrame(curve)
 
 
-class ShortenStudy(DesignStudy):
-    out: StudyPath
-    overwrite: bool = False
-    no_report: bool = False
-    method: str = "optimal"
-    aim: str | None = None
-    thetas: StudyPath | None = None
-    theta_targets: Annotated[str | tuple[float, ...], PlainValidator(_targets)] | None = None
-    target_curve: StudyPath | None = None
-    min_items: PositiveInt | None = None
-    time_limit: PositiveFloat | None = None
+class ShortenStudy(ReportSettings, DesignStudy):
+    method: str = setting("optimal, or greedy: bench, theta-target or isa.", "optimal", usual=True)
+    aim: str | None = setting(
+        "What optimal solves: population (the default), bench, theta-target or isa.", usual=True
+    )
+    thetas: StudyPath | None = setting("The population's θ. Default: N(0, 1).", title="Examinee table")
+    theta_targets: (
+        Annotated[
+            str | tuple[float, ...],
+            PlainValidator(_targets),
+            WithJsonSchema({"type": ["string", "number", "array"], "items": {"type": "number"}}),
+        ]
+        | None
+    ) = setting("For theta-target: equal, clusters, or θ values as -1,0,1.", title="θ targets")
+    target_curve: StudyPath | None = setting("For isa: theta and mean information. Default: the pool's.")
+    min_items: PositiveInt | None = setting("For isa: the fewest items.")
+    time_limit: PositiveFloat | None = setting("In seconds. Default: 30.")
 
     def shorten_arguments(self) -> dict[str, Any]:
         """The keyword arguments of `shorten` that the study sets."""
-        names = ("length", "method", "aim", "theta_targets", "min_items", "time_limit")
-        given = {name: getattr(self, name) for name in names}
-        given["thetas"] = self.thetas and read_thetas(self.thetas)
-        given["target_curve"] = self.target_curve and read_target_curve(self.target_curve)
-        return {name: value for name, value in given.items() if value is not None}
+        given = self.given("length", "method", "aim", "theta_targets", "min_items", "time_limit")
+        if self.thetas is not None:
+            given["thetas"] = read_thetas(self.thetas)
+        if self.target_curve is not None:
+            given["target_curve"] = read_target_curve(self.target_curve)
+        return given

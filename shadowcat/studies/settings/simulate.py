@@ -5,23 +5,25 @@ from typing import Annotated
 from pydantic import FiniteFloat
 
 from shadowcat.adaptive.design import Design
-from shadowcat.irt.scales import ScoreScale
-from shadowcat.studies.settings.adaptive import AdaptiveSettings, CohortSettings
+from shadowcat.named import setting
+from shadowcat.studies.settings.adaptive import (
+    AdaptiveSettings,
+    CohortSettings,
+    ExposureStateSettings,
+    ScaleSettings,
+)
+from shadowcat.studies.settings.base import (
+    OneOrMore,
+)
 from shadowcat.studies.settings.design import DesignStudy
-from shadowcat.studies.settings.estimation import table_of
-from shadowcat.studies.settings.reader import StudyPath
 
 
-class SimulateStudy(DesignStudy, AdaptiveSettings, CohortSettings):
-    out: StudyPath
-    overwrite: bool = False
-    resume: bool = False
-    no_report: bool = False
-    scheduler: str | None = None
-    keep_shadow_tests: bool = False
-    cuts: tuple[FiniteFloat, ...] = ()
-    exposure_state: StudyPath | None = None
-    scale: Annotated[ScoreScale, table_of(ScoreScale)] | None = None
+class SimulateStudy(ScaleSettings, ExposureStateSettings, DesignStudy, AdaptiveSettings, CohortSettings):
+    scheduler: str | None = setting("Run on the Dask cluster with this scheduler address.")
+    keep_shadow_tests: bool = setting("Also write shadow_tests.csv.", False)
+    cuts: Annotated[tuple[FiniteFloat, ...], OneOrMore()] = setting(
+        "Report classification accuracy at this θ.", (), options=("--cut", "--cuts")
+    )
 
     def read_design(self) -> Design:
         pool = self.read_pool()
