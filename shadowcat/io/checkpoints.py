@@ -10,7 +10,7 @@ import io
 import json
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -20,7 +20,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import pandas as pd
 
-from shadowcat.errors import InputError, ShadowcatError
+from shadowcat.errors import Fault, InputError, ShadowcatError
 from shadowcat.io.results import (
     CHECKPOINT,
     SUMMARY,
@@ -71,6 +71,11 @@ def _pack(table: pd.DataFrame) -> tuple[str, int, bytes]:
     return json.dumps(typed_csv.column_kinds(table)), len(table), b"".join(typed_csv.rows(table))
 
 
+def _pack_for_stage(table: pd.DataFrame) -> tuple[str, int, bytes]:
+    """A comparison reads only the item of each response. Writing the rest would slow it by about 9%."""
+    return _pack(table[["item_id"]] if {"position", "item_id"} <= set(table) else table)
+
+
 class Checkpoint:
     """The `store` of a run in `folder`. Use it in a `with` block, run with its `seed`, and then call `write`.
 
@@ -82,8 +87,6 @@ class Checkpoint:
         with Checkpoint("long", seed=1, resume=True) as store:
             store.write(sc.simulate(design, examinees=100, seed=store.seed, store=store))
     """
-
-    pack = staticmethod(_pack)
 
     def __init__(
         self,
@@ -118,10 +121,14 @@ class Checkpoint:
             self._spare = bool(self._path.stat().st_size)  # it holds a run that this one has yet to replace
             self._held = stack.pop_all()
 
+    @property
+    def pack(self) -> Callable[[pd.DataFrame], tuple[str, int, bytes]]:
+        return _pack_for_stage if self._stage else _pack
+
     def stage(self, name: str) -> Self:
         """Move on to one of several runs that share this checkpoint, such as the designs of a comparison.
 
-        A stage keeps all its tables for the caller to read, and `write` saves none of them.
+        A stage's tables, the responses among them, are for the caller to read; `write` saves none of them.
         """
         self._stage = (f"{STAGE}{name}",)
         return self
@@ -153,7 +160,9 @@ class Checkpoint:
         self._version = db.execute("PRAGMA user_version").fetchone()[0]
         if self._version > FORMAT_VERSION:
             raise InputError(
-                f"{self._path} has format version {self._version}: upgrade shadowcat to resume it"
+                Fault(
+                    f"it has format version {self._version}; upgrade shadowcat to resume it", str(self._path)
+                )
             )
         if self._version < 1 or db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
             raise self._damaged("its structure is broken")
@@ -176,7 +185,9 @@ class Checkpoint:
         self._earlier = earlier | {"seed": int(earlier["seed"])}
 
     def _damaged(self, sign: object) -> InputError:
-        return InputError(f"{self._path} is damaged and cannot be read ({sign}): delete it to start again")
+        return InputError(
+            Fault(f"it is damaged and cannot be read ({sign}); delete it to start again", str(self._path))
+        )
 
     def __enter__(self) -> Self:
         return self

@@ -180,7 +180,7 @@ class SavedTables(Mapping[str, pd.DataFrame]):
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise InputError(Fault(f"not the table that {SUMMARY} describes: {error}", str(path))) from None
         if len(table) not in (count, rows):
-            raise InputError(f"{path} has {len(table)} rows, but {count} were written")
+            raise InputError(Fault(f"it has {len(table)} rows, but {count} were written", str(path)))
         return table
 
     def __contains__(self, name: object) -> bool:
@@ -216,10 +216,10 @@ def read_results(folder: str | Path) -> Result:
         newer = summary["format_version"] > FORMAT_VERSION
         tables = SavedTables(Path(folder), {} if newer else summary["tables"], content)
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise InputError(f"{path} is damaged, or is not a summary of shadowcat results") from None
-    if newer:
         raise InputError(
-            f"{path} has format version {summary['format_version']}, and this shadowcat reads up to "
-            f"{FORMAT_VERSION}: upgrade it"
-        )
+            Fault("it is damaged, or is not a summary of shadowcat results", str(path))
+        ) from None
+    if newer:
+        cause = f"it has format version {summary['format_version']}, and this shadowcat reads up to"
+        raise InputError(Fault(f"{cause} {FORMAT_VERSION}: upgrade it", str(path)))
     return SavedResult(tables, summary)
