@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.exposure.counts import ExposureState
@@ -57,6 +57,10 @@ class Plan(ABC):
     def theta_grid(self) -> Grid:
         """The points on which likelihoods are kept: `grid`, or points that fit the pool and the prior."""
         return self.grid or OpenGrid.around(self.pool.items, self.prior)
+
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """Every setting but the pool and the rules, as plain values."""
 
     @abstractmethod
     def exposure_state(self, counts: ExposureState | None = None) -> ExposureState:

@@ -166,7 +166,7 @@ def test_real_pools_match_a_plain_mip(name, ban_rate, n):
 
 
 @pytest.mark.parametrize("shortlisted", [1, 8, 64])
-def test_a_search_of_the_core_ends_as_one_of_the_whole_pool(shortlisted, monkeypatch):
+def test_a_search_of_the_shortlist_ends_as_one_of_the_whole_pool(shortlisted, monkeypatch):
     rng, n, size = np.random.default_rng(shortlisted), 3, 300
     attributes = {"AREA": rng.integers(0, 4, size), "T": rng.uniform(1, 9, size).round(1)}
     pool = sc.Pool(sc.Items.of(b=np.zeros(size)), attributes=pd.DataFrame(attributes))

@@ -19,7 +19,7 @@ class FieldTests:
         self.unscored = blueprint.unscored(pool)
         self.rotations = [(np.flatnonzero(r.members(pool)), int(r.lb)) for r in blueprint.of_type(FieldTest)]
         # Slots are spread over the shortest test, so that everyone meets them all on the way.
-        slots, shortest = blueprint.field_test_slots, blueprint.total()[0]
+        slots, shortest = blueprint.field_test_slots, int(blueprint.total()[0])
         self.slot_after = np.append(field_test_places(slots, shortest), np.inf)
 
     def __bool__(self) -> bool:

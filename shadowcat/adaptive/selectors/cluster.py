@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.adaptive.selectors.checks import require_choice
-from shadowcat.adaptive.selectors.information import RateLimited
+from shadowcat.adaptive.selectors.information import MaxInfo
 from shadowcat.adaptive.selectors.stratified import even_groups
 from shadowcat.adaptive.state import State
-from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.arrays import Bools, Ints
 from shadowcat.errors import InputError, refuse
 from shadowcat.pool.pool import Pool
 
@@ -18,7 +18,7 @@ DEFAULT_BANDS = 10
 
 
 @dataclass(frozen=True)
-class Cluster(RateLimited):
+class Cluster(MaxInfo):
     """The most informative item of the best cluster that has any left (Meneghetti and Aquino).
 
     `clusters` is an attribute's name, or one label an item. The default is the CLUSTER attribute, or ten
@@ -58,9 +58,6 @@ class Cluster(RateLimited):
         if self.clusters is None and not pool.attributes.has("CLUSTER"):
             return pd.factorize(even_groups(pool.items.difficulty, DEFAULT_BANDS))[0]
         return pool.attributes.codes(self.clusters or "CLUSTER")
-
-    def values(self, state: State) -> Floats:
-        return state.information()
 
     def mask(self, state: State) -> Bools:
         labels = self._labels(state.pool)

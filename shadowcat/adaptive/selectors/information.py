@@ -17,18 +17,26 @@ MAX_NODES = 200
 
 
 @dataclass(frozen=True, kw_only=True)
-class RateLimited(Selector):
-    """Passes over the items that a share `r_max` of all planned examinees have had.
+class MaxInfo(Selector):
+    """Information at the current estimate. With `r_max`, items over that quota come last.
 
-    Counts are renewed after every `update_every` examinees. More is faster, and the quota still holds.
+    `r_max` is the share of all planned examinees who may have an item. The counts behind it are renewed
+    after every `update_every` examinees. More is faster, and the quota still holds.
+
+    Example:
+        sc.Design(pool, length=20, selector=sc.selectors.MaxInfo(r_max=0.3))
     """
 
+    name: ClassVar[str] = "max-info"
     r_max: float = 1.0
     update_every: int = 1
 
     def __post_init__(self) -> None:
         require_positive("r_max", self.r_max, 1)
         require_count("update_every", self.update_every)
+
+    def values(self, state: State) -> Floats:
+        return state.information()
 
     def usage_interval(self) -> int | None:
         return self.update_every if self.r_max < 1 else None
@@ -40,23 +48,6 @@ class RateLimited(Selector):
         # Those ahead of an examinee who are not counted yet may all have had the item.
         ahead = np.clip(state.examinees.index - usage.tests, 0, self.update_every - 1)[:, None]
         return (usage.counts + ahead) / np.maximum(usage.tests + ahead, max(usage.planned, 1)) < self.r_max
-
-
-@dataclass(frozen=True)
-class MaxInfo(RateLimited):
-    """Information at the current estimate. With `r_max`, items over that quota come last.
-
-    `r_max` is the share of all planned examinees who may have an item. The counts behind it are renewed
-    after every `update_every` examinees.
-
-    Example:
-        sc.Design(pool, length=20, selector=sc.selectors.MaxInfo(r_max=0.3))
-    """
-
-    name: ClassVar[str] = "max-info"
-
-    def values(self, state: State) -> Floats:
-        return state.information()
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from shadowcat.adaptive.design import Design
+from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.selectors.sympson_hetter import SympsonHetter
 from shadowcat.adaptive.session import Session
 from shadowcat.arrays import Bools, Floats
@@ -94,6 +95,8 @@ class SavedSession(Document):
 
     @classmethod
     def of(cls, session: Session) -> Self:
+        if session.seed is None:
+            raise InputError("this test is part of a routed year, so save the year instead")
         design, examinee, ids = session.design, session.examinee, session.design.pool.ids
 
         def named(mask: Bools | None) -> list[str]:
@@ -157,7 +160,7 @@ def _prior(described: dict[str, Any]) -> Prior:
         raise InputError(f"the prior cannot be rebuilt from {described}: {error}") from None
 
 
-def _digests(design: Design) -> dict[str, str]:
+def _digests(design: Plan) -> dict[str, str]:
     """Of all that decides the next item, and of nothing else: file names and rule IDs may change."""
     pool, blueprint, model = design.pool, design.blueprint, design.program.model
     parameters = [[x.model, x.a[~np.isnan(x.b)], x.b, x.c, x.d] for x in (pool.items, pool.item_errors) if x]

@@ -14,7 +14,7 @@ LARGE_POOL = 1500  # items
 SHORTLISTED = 64  # for each test
 
 
-def branch_core_first(
+def branch_shortlist_first(
     relaxation: Relaxation,
     cost: Floats,
     roots: SearchNodes,

@@ -10,7 +10,7 @@ from shadowcat.mip.model.program import Program
 from shadowcat.mip.shadow.branching import Incumbents
 from shadowcat.mip.shadow.nodes import Relaxed, SearchNodes
 from shadowcat.mip.shadow.presolved import Presolved
-from shadowcat.mip.shadow.reduced_pool import branch_core_first
+from shadowcat.mip.shadow.reduced_pool import branch_shortlist_first
 from shadowcat.mip.shadow.relaxation import Relaxation
 from shadowcat.mip.shadow.row_prices import RowPrices
 
@@ -145,7 +145,7 @@ class ShadowSolver:
         value[~previous.any(axis=1)] = -np.inf
         best, timed_out = Incumbents(previous, value, np.zeros(n, dtype=bool), np.zeros(n)), np.zeros(n, bool)
         roots.test = np.arange(n)
-        branch_core_first(self._relaxation, cost, roots, relaxed, best, self.time_limit)
+        branch_shortlist_first(self._relaxation, cost, roots, relaxed, best, self.time_limit)
         if not best.proved.all():
             self._relaxation.fix_columns(roots, relaxed.margin, relaxed.bound - best.value)
         for test in np.flatnonzero(~best.proved).tolist():

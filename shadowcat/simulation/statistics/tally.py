@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.log import Log
+from shadowcat.adaptive.plan import Plan
 from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.checker import findings
 from shadowcat.simulation.statistics.target import target_tally
@@ -23,12 +23,12 @@ def merged(first: Tally, second: Tally) -> Tally:
     return first | second | {name: merge(name) for name in second if name in first}
 
 
-def segments_of(design: Design) -> ExposureControl:
+def segments_of(design: Plan) -> ExposureControl:
     """Exposure is reported by θ segment even where it is not controlled."""
     return design.exposure or ExposureControl()
 
 
-def tally(design: Design, log: Log, true_theta: Floats) -> Tally:
+def tally(design: Plan, log: Log, true_theta: Floats) -> Tally:
     """Counts the items and passages given, and puts every test through the checker."""
     control, known = segments_of(design), ~np.isnan(true_theta)
     tests, given = _exposure(design, log.item, control.segment_of(np.nan_to_num(log.final.theta)))
@@ -47,7 +47,7 @@ def tally(design: Design, log: Log, true_theta: Floats) -> Tally:
     }
 
 
-def _exposure(design: Design, items: Ints, segment: Ints) -> tuple[Ints, Ints]:
+def _exposure(design: Plan, items: Ints, segment: Ints) -> tuple[Ints, Ints]:
     """The tests in each segment, and how many of them held each item and then each passage."""
     pool, n_segments = design.pool, segments_of(design).n_segments
     test, position = np.nonzero(items >= 0)
@@ -59,7 +59,7 @@ def _exposure(design: Design, items: Ints, segment: Ints) -> tuple[Ints, Ints]:
     return np.bincount(segment, minlength=n_segments), given
 
 
-def _attainment(design: Design, items: Ints) -> Tally:
+def _attainment(design: Plan, items: Ints) -> Tally:
     """One entry for each of the checker's findings, in its order."""
     found = list(findings(design.pool, design.blueprint, items))
     value = np.array([finding.value for finding in found], dtype=float)
