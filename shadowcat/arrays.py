@@ -19,8 +19,11 @@ class RowWise:
     def take(self, rows: Ints | Bools | slice) -> Self:
         kind: Any = type(self)
         part = object.__new__(kind)  # rows of a valid record are valid, so the constructor is skipped
+        fill = object.__setattr__  # as a frozen dataclass's own constructor does
         for name in _field_names(kind):
-            object.__setattr__(part, name, _rows_of(getattr(self, name), rows))
+            value = getattr(self, name)
+            # Most fields are arrays, and the test loop takes rows at every position: this saves a call each.
+            fill(part, name, value[rows] if type(value) is np.ndarray else _rows_of(value, rows))
         return part
 
 

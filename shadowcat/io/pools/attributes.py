@@ -113,9 +113,8 @@ def _frame(table: Table, keys: dict[int | None, str], reserved: str) -> pd.DataF
         if name in columns:
             table.fault(None, place, f"an earlier column is also called {name}")
         elif name == reserved:
-            warnings.warn(
-                str(table.fault_at(None, place, f"{name} is replaced by the position")), stacklevel=2
-            )
+            cause = f"{name} is replaced by the position"
+            warnings.warn(str(table.fault_at(None, place, cause)), stacklevel=2)
         elif name:
             is_key = place in keys
             columns[name] = pd.Series(table.text(place), dtype=object) if is_key else table.typed(place)

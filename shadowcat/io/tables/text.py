@@ -15,13 +15,12 @@ import numpy as np
 from shadowcat.errors import Fault, InputError
 from shadowcat.io.limits import MAX_ROWS, MAX_TEXT_BYTES, within
 from shadowcat.io.tables.cells import Cells, from_rows
+from shadowcat.io.tables.typed_csv import unguarded
 
 # Of two separators that fit equally well, the earlier wins: commas may be decimal marks.
 SEPARATORS = "\t;,|"
 SAMPLE_ROWS = 60
 SAMPLE_CHARACTERS = 4_000_000
-# The apostrophe with which `write_csv` keeps a spreadsheet from running a cell.
-GUARD = re.compile(r"'+[=+\-@\t\r]")
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
@@ -58,7 +57,7 @@ def csv_cells(text: str, name: str, is_known: Callable[[str], bool], max_rows: i
     cells = from_rows(_rows(text, separator, name), name, separator, max_rows)
     if "'" not in text:
         return cells
-    bare = [cell[1:].strip() if GUARD.match(cell) else cell for cell in cells.texts]
+    bare = [unguarded(cell).strip() for cell in cells.texts]
     return replace(cells, texts=np.array(bare, dtype=object))
 
 

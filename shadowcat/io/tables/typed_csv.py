@@ -25,7 +25,8 @@ def _guarded(cell: Any) -> Any:
     return f"'{cell}" if risky else cell
 
 
-def _unguarded(cell: str) -> str:
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running the cell."""
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
@@ -99,13 +100,13 @@ def parse(source: Any, kinds: Mapping[str, str], rows: int | None = None) -> pd.
         keep_default_na=False,
         na_values=[""],
         **EXACT,
-    ).rename(columns=_unguarded)
+    ).rename(columns=unguarded)
     if absent := [name for name in kinds if name not in table]:
         raise ValueError(f"it has no column {absent[0]}")
     for name, kind in kinds.items():
         column = table[name]
         if kind == "text":
-            guarded = {cell: _unguarded(cell) for cell in column.dropna().unique() if cell[0] == "'"}
+            guarded = {cell: unguarded(cell) for cell in column.dropna().unique() if cell[0] == "'"}
             table[name] = column.map(lambda cell, to=guarded: to.get(cell, cell)) if guarded else column
         elif kind != "number" and column.dtype.kind not in "ib":
             table[name] = column.astype(DTYPES[kind])
