@@ -22,11 +22,8 @@ class _ForToml(GenerateJsonSchema):
             return self.generate_inner(schema["schema"])
         return super().default_schema(schema)
 
-    def get_title_from_name(self, name: str) -> str:
-        return name.replace("_", " ").capitalize()
-
     def field_title_should_be_set(self, schema: Any) -> bool:
-        return True
+        return False  # `_for_forms` titles every key, where pydantic would skip some
 
 
 def study_schema(kind: str | None = None) -> dict[str, Any]:
@@ -46,11 +43,16 @@ def study_schema(kind: str | None = None) -> dict[str, Any]:
             names = {"type": "string", "enum": [name for name in members if not needed(members[name])]}
             definitions[family.__name__] = {"anyOf": [names, tables]}
     text = json.dumps({"$schema": _ForToml.schema_dialect} | schema)
-    return json.loads(text.replace(f'"{FAMILY_REF}"', '"$ref"'), object_hook=_without_option_details)
+    return json.loads(text.replace(f'"{FAMILY_REF}"', '"$ref"'), object_hook=_for_forms)
 
 
-def _without_option_details(entry: dict[str, Any]) -> dict[str, Any]:
-    return {k: v for k, v in entry.items() if k not in ("options", "repeat")} if "usual" in entry else entry
+def _for_forms(entry: dict[str, Any]) -> dict[str, Any]:
+    """Each key of a table gets a title, and loses what only concerns its option."""
+    for key, about in entry.get("properties", {}).items():
+        about.setdefault("title", key.replace("_", " ").capitalize())
+        about.pop("options", None)
+        about.pop("repeat", None)
+    return entry
 
 
 def _one_kind(kind: str) -> dict[str, Any]:
