@@ -129,7 +129,7 @@ def test_each_examinee_has_their_own_start_prior_and_exclusions(design):
         ({"examinees": 3, "update_interval": 0}, "interval"),
         ({"examinees": 3, "cuts": [np.nan]}, "cut scores"),
         ({"thetas": []}, "at least one row"),
-        ({"thetas": [0, np.nan]}, "row 2 .*true_theta: needs a finite number"),
+        ({"thetas": [0, np.nan]}, "row 2, column true_theta: needs a finite number"),
         ({"thetas": pd.DataFrame({"theta": [0], "prior_sd": [0]})}, "prior_sd: needs a number above 0"),
         ({"thetas": pd.DataFrame({"theta": [0], "excluded": ["nope"]})}, "excluded: unknown item"),
         ({"thetas": pd.DataFrame({"theta": [0], "prior_maen": [1]})}, "did you mean prior_mean"),
