@@ -67,8 +67,7 @@ def _table(source: Source | Floats, sheet: str, header_names: Sequence[str]) -> 
 
 def _examinees(table: Table, never_blank: Sequence[str]) -> pd.DataFrame:
     """An empty row stands for nobody where the table has one of the columns in `never_blank`."""
-    if not len(table):
-        raise InputError(f"{table.name} has no examinees below its header")
+    table.expect_rows("examinees")
     names = standard_names(table.header)
     if {*names}.isdisjoint(never_blank):
         table = with_empty_rows(table)

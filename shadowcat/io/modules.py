@@ -67,8 +67,7 @@ def read_modules(
     """
     table = read_table(sheet, "modules", REQUIRED + OPTIONAL, max_rows=MAX_ROWS)
     table.expect(REQUIRED)
-    if not len(table):
-        raise InputError(f"{table.name} has no modules below its header")
+    table.expect_rows("modules")
     grades, phases = _numbered(table, "Grade", "G"), _numbered(table, "Phase", "P")
     tests = _numbered(table, "Test", "T", required=False)
     for column in "Constraints", "ItemPool":

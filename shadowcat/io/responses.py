@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Floats, Ints
-from shadowcat.errors import MAX_PROBLEMS_SHOWN, InputError, unknown
+from shadowcat.errors import MAX_PROBLEMS_SHOWN, Fault, InputError, unknown
 from shadowcat.io.examinees import examinee_labels, with_empty_rows
 from shadowcat.io.limits import MAX_SCORES, within
 from shadowcat.io.tables.cells import Cells
@@ -35,8 +35,7 @@ def read_responses(source: Source | Ints, pool: Pool, *, lowest_code: int | None
         raise InputError(f"lowest_code must be a whole number, not {lowest_code!r}")
     lowest = lowest_code or 0
     table = _table(source, pool)
-    if not len(table):
-        raise InputError(f"{table.name} has no examinees below its header")
+    table.expect_rows("examinees")
     if _label_place(table.header, pool) is None:
         table = with_empty_rows(table)
     within(
@@ -61,8 +60,8 @@ def read_responses(source: Source | Ints, pool: Pool, *, lowest_code: int | None
         scores[item] = np.minimum(column, top)
     table.refuse()
     if may_be_shifted and too_few_zeros(pool.items, scores.T):
-        raise InputError(
-            f"{table.name}: no response is 0, which is implausible for these examinees and items; "
+        raise table.error(
+            "no response is 0, which is implausible for these examinees and items; "
             f"{SHIFT_HINT}, and if they do count from 0, set it to 0"
         )
     columns = {name: pd.arrays.IntegerArray(s, s < 0) for name, s in zip(pool.ids, scores, strict=True)}
@@ -86,8 +85,8 @@ def _table(source: Source | Ints, pool: Pool) -> Table:
         return headed(cells, name, 0)
     last = np.flatnonzero(cells.codes.any(axis=0))[-1]
     if last >= len(pool):
-        _check_width(f"{name}, row {cells.rows[np.argmax(cells.codes[:, last] > 0)]}", last + 1, pool)
-    _check_width(f"{name}, row {cells.rows[0]}", min(cells.codes.shape[1], len(pool)), pool)
+        _check_width(last + 1, pool, name, int(cells.rows[np.argmax(cells.codes[:, last] > 0)]))
+    _check_width(min(cells.codes.shape[1], len(pool)), pool, name, int(cells.rows[0]))
     return Table(name, list(pool.ids), replace(cells, codes=cells.codes[:, : len(pool)]))
 
 
@@ -98,7 +97,7 @@ def _labelled(source: pd.DataFrame | Ints, pool: Pool) -> pd.DataFrame:
     frame = pd.DataFrame(np.atleast_2d(source)) if isinstance(source, np.ndarray) else source
     numbered = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
     if numbered and (isinstance(source, np.ndarray) or "0" not in pool.attributes.row_of):
-        _check_width("the responses", frame.shape[1], pool)
+        _check_width(frame.shape[1], pool, "the responses")
         frame = frame.set_axis(pool.ids, axis=1)
     has_column = _label_place([str(name) for name in frame.columns], pool) is not None
     if has_column or (not frame.index.name and frame.index.equals(pd.RangeIndex(len(frame)))):
@@ -131,18 +130,16 @@ def _has_numeric_ids(cells: Cells, name: str, pool: Pool) -> bool:
     row = cells.row(0)[: cells.widths[0]]
     if len(row) != len(pool) or any(float(cell or 0) > top for cell, top in zip(row, tops, strict=True)):
         return True
-    raise InputError(
-        f"{name}, row {cells.rows[0]}: this may be item IDs or the first examinee's scores; "
-        "add a first column headed examinee, with the item IDs beside it"
-    )
+    remedy = "add a first column headed examinee, with the item IDs beside it"
+    cause = f"this may be item IDs or the first examinee's scores; {remedy}"
+    raise InputError(Fault(cause, name, int(cells.rows[0])))
 
 
-def _check_width(where: str, width: int, pool: Pool) -> None:
+def _check_width(width: int, pool: Pool, file: str, row: int | None = None) -> None:
     if width != len(pool):
-        raise InputError(
-            f"{where}: there are {width} columns and no header, but the pool has {len(pool)} items; "
-            "give one column an item, or head the columns with item IDs"
-        )
+        cause = f"there are {width} columns and no header, but the pool has {len(pool)} items"
+        remedy = "give one column an item, or head the columns with item IDs"
+        raise InputError(Fault(f"{cause}; {remedy}", file, row))
 
 
 def _label_place(header: list[str], pool: Pool) -> int | None:
@@ -185,10 +182,9 @@ def _check_gaps(table: Table) -> None:
         doubtful = gaps[gaps > first][0]
     else:
         return
-    raise InputError(
-        f"{table.name}, row {doubtful}: this empty row may be an examinee without responses; "
-        "delete it, fill it with NA, or add a column headed examinee"
-    )
+    cause = "this empty row may be an examinee without responses"
+    remedy = "delete it, fill it with NA, or add a column headed examinee"
+    raise InputError(Fault(f"{cause}; {remedy}", table.name, int(doubtful)))
 
 
 def _values(table: Table, places: list[int], lowest: int) -> Floats:
