@@ -61,20 +61,27 @@ def assemble(
     progress: Callable[[float, float], None] | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> Assembly:
-    """Build `forms` matched forms that meet the blueprint. `pool` may also be a Design.
+    """Build as many matched `forms` as asked, one by default, that meet the `blueprint`.
 
-    The default objective is information at θ = -1.2, 0 and 1.2; several objectives are summed. With neither
-    `max_overlap` nor `max_uses`, forms share as little as the pool allows. `anchors` are in every form and
-    `withdrawn` items in none. `repair` takes existing forms and changes as few items as it can. `split`
-    divides the whole pool into that many parts, with even shares of the `balance` columns. With a `panel`,
-    `forms` counts panels and the blueprint holds for every route.
+    `pool` may also be a Design. `length` replaces the blueprint's. The default `objective` is information at
+    `theta` = -1.2, 0 and 1.2; several objectives are summed.
 
-    The search ends within the relative `gap` of the bound. Without a `time_limit` it also ends when it
-    stalls, or after 60 s. Ctrl-C ends it and keeps the best forms. `solver` hands the whole model to a solver
-    that PuLP finds, and `export` writes it as LP or MPS. `progress` is told the best value and the bound.
-    Once `cancelled` returns True, the search ends as it does on Ctrl-C.
+    Two forms share at most `max_overlap` items. An item is in at most `max_uses` forms, and a passage in at
+    most `max_passage_uses`. With neither of the first two, forms share as little as the pool allows.
+    `anchors` are in every form and `withdrawn` items in none; each is a list of IDs or a condition.
+
+    `repair` takes existing forms and changes as few items as it can. `split` divides the whole pool into that
+    many parts, with even shares of the `balance` columns. With a `panel`, `forms` counts panels and the
+    blueprint holds for every route.
+
+    The search ends within the relative `gap` of the bound, or after `time_limit` seconds. Without a limit it
+    also ends when it stalls, or after 60 s. Ctrl-C ends it and keeps the best forms. `solver` hands the whole
+    model to a solver that PuLP finds, and `export` writes it as LP or MPS. `progress` is told the best value
+    and the bound.
 
     Raises `InfeasibleError` with the rules in conflict.
+
+    Example: `sc.assemble(pool, blueprint, forms=3, theta=0, max_overlap=2).items`.
     """
     pool, rules = pool_and_rules(pool, blueprint)
     limits = Limits(max_overlap, max_uses, max_passage_uses)

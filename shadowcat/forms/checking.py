@@ -31,7 +31,13 @@ from shadowcat.pool.pool import Pool
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """Either the conflict, or the items that can never be chosen: item_id, rules."""
+    """The result of `check`: whether the blueprint is `feasible`.
+
+    If it is not, `conflict` holds the rules that cannot be met together. If it is, `unusable` lists the items
+    that can never be chosen, with the columns item_id and rules.
+
+    Example: `verdict = sc.check(pool, blueprint); verdict.feasible, verdict.unusable`.
+    """
 
     conflict: Conflict | None
     unusable: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["item_id", "rules"]))
@@ -42,7 +48,12 @@ class Verdict:
 
 
 def check(pool: Pool | Any, blueprint: Iterable[Rule] | None = None, *, length: int | None = None) -> Verdict:
-    """Whether any test meets the hard rules. `pool` may also be a Design."""
+    """Say whether any test from the `pool` meets the hard rules of the `blueprint`.
+
+    `pool` may also be a Design. `length` replaces the blueprint's.
+
+    Example: `sc.check(pool, blueprint, length=20).feasible`.
+    """
     pool, rules = pool_and_rules(pool, blueprint)
     rules = for_pool(pool, rules, length)
     system = System(pool, (Scope(rules),))
@@ -65,7 +76,14 @@ def audit_forms(
     anchors: ItemList = (),
     withdrawn: ItemList = (),
 ) -> pd.DataFrame:
-    """Every rule and limit on every form: form, rule, quantity, value, lb, ub, soft, met, miss."""
+    """Audit existing `forms` from the `pool` against the `blueprint`, one row for each form and rule.
+
+    `forms` is a table with form and item_id, a result, or a mapping from labels to item IDs. `length`,
+    `max_overlap`, `max_uses`, `max_passage_uses`, `anchors` and `withdrawn` are as for `assemble`, and are
+    audited too. The columns are form, rule, quantity, value, lb, ub, soft, met and miss.
+
+    Example: `audit_forms(pool, blueprint, {"A": ["I001", "I002"]}).query("not met")`.
+    """
     pool, rules = pool_and_rules(pool, blueprint)
     rules = rules if length is None else for_pool(pool, rules, length)
     common = pool.mask(named_items(pool, anchors))

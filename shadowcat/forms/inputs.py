@@ -60,9 +60,7 @@ def forms_by_label(forms: Any) -> dict[Any, list[str]]:
     if not isinstance(forms, Mapping) or any(isinstance(ids, str) for ids in forms.values()):
         raise InputError("give forms as a table, or as a mapping from each form's label to its item IDs")
     found = {label: [str(name) for name in ids] for label, ids in forms.items()}
-    refuse(
-        [f"form {label} has no items" for label, ids in found.items() if not ids]
-        if found
-        else ["there are no forms"]
-    )
+    if not found:
+        raise InputError("there are no forms")
+    refuse(f"form {label} has no items" for label, ids in found.items() if not ids)
     return found

@@ -13,7 +13,7 @@ from shadowcat.blueprint.rules import AllOrNone, Include, Rule
 from shadowcat.errors import InputError
 from shadowcat.forms.inputs import ANCHORS
 from shadowcat.forms.objectives import Measure, Objective
-from shadowcat.forms.search.problem import Goal, Problem
+from shadowcat.forms.problem import Goal, Problem
 from shadowcat.mip.model.system import System
 
 
@@ -107,7 +107,8 @@ def held_together(system: System, rules: list[Rule], whole_passages: bool = Fals
             else:
                 sets.append(columns)
     size = 0
-    while size < (size := int(held.sum())):
+    while size < held.sum():  # until nothing more is drawn in
+        size = int(held.sum())
         held[passage[inside[held[inside]]]] = True
         if whole_passages:
             held[inside] |= held[passage[inside]]

@@ -7,7 +7,7 @@ import numpy as np
 
 from shadowcat.arrays import Bools
 from shadowcat.errors import InputError
-from shadowcat.forms.search.problem import Problem
+from shadowcat.forms.problem import Problem
 
 
 def whole_number(name: str, value: object, least: int) -> int:

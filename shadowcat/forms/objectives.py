@@ -39,6 +39,13 @@ class Measure:
 
 
 class Objective(Named):
+    """The base class of what `assemble` optimises.
+
+    A subclass says which quantities of a form it `measures`, and turns them into `levels` to be maximised.
+
+    Example: `Objective.of("maximin")`.
+    """
+
     kind = "objective"
     minimises: ClassVar[bool] = False
 
@@ -55,12 +62,8 @@ def _numbers(name: str, setting: Any, size: int | None = None, positive: bool = 
         values = np.array(setting, dtype=float, ndmin=1)
     except (TypeError, ValueError):
         values = np.array([np.nan])
-    if (
-        values.ndim > 1
-        or not len(values)
-        or not np.isfinite(values).all()
-        or (positive and values.min() <= 0)
-    ):
+    allowed = np.isfinite(values) & (values > (0 if positive else -np.inf))
+    if values.ndim > 1 or not len(values) or not allowed.all():
         raise InputError(f"{name} must be finite numbers{' above 0' * positive}, not {setting!r}")
     if size is not None and len(values) not in (1, size):
         raise InputError(f"{name} has {len(values)} values, where {size} or one is needed")
@@ -80,7 +83,8 @@ class AtTheta(Objective):
 
     def __post_init__(self) -> None:
         theta = _numbers("theta", self.theta)
-        vars(self).update(theta=theta, weights=_numbers("weights", self.weights, len(theta), positive=True))
+        object.__setattr__(self, "theta", theta)
+        object.__setattr__(self, "weights", _numbers("weights", self.weights, len(theta), positive=True))
 
     def measures(self, pool: Pool, length: int | None) -> list[Measure]:
         theta = np.asarray(self.theta)
@@ -93,7 +97,12 @@ class AtTheta(Objective):
 
 
 class MaxInformation(AtTheta):
-    """The weighted sum over θ of the information that every form reaches there."""
+    """Maximise the weighted sum, over θ, of the information that every form reaches there.
+
+    `weights` has one value for each point of `theta`, or one for all.
+
+    Example: `sc.assemble(pool, blueprint, objective=MaxInformation(theta=[-1, 1], weights=[1, 2]))`.
+    """
 
     name = "information"
 
@@ -105,7 +114,12 @@ class MaxInformation(AtTheta):
 
 
 class Maximin(AtTheta):
-    """The least information of any form at any θ. `weights` are the relative heights wanted of the curve."""
+    """Maximise the least information of any form at any point of `theta`.
+
+    `weights` are the relative heights wanted of the curve at those points.
+
+    Example: `Maximin(theta=[-1, 0, 1], weights=[1, 2, 1])`.
+    """
 
     name = "maximin"
 
@@ -114,7 +128,13 @@ class Maximin(AtTheta):
 
 
 class Matched(AtTheta):
-    """The weighted sum over θ of the range of the forms' information. Add it to match forms more closely."""
+    """Minimise the weighted sum, over θ, of the range of the forms' information.
+
+    Add it to another objective to match forms more closely. `weights` has one value for each point of
+    `theta`, or one for all.
+
+    Example: `sc.assemble(pool, blueprint, forms=2, objective=[MaxInformation(0), Matched(0)])`.
+    """
 
     name = "matched"
     minimises = True
@@ -145,8 +165,8 @@ class TargetCurve(AtTheta):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        target = _numbers("target", self.target, np.size(self.theta))
-        vars(self).update(target=target, tolerance=_tolerance(self.tolerance))
+        object.__setattr__(self, "target", _numbers("target", self.target, np.size(self.theta)))
+        object.__setattr__(self, "tolerance", _tolerance(self.tolerance))
 
     def measures(self, pool: Pool, length: int | None) -> list[Measure]:
         theta = np.asarray(self.theta)
@@ -161,12 +181,26 @@ class TargetCurve(AtTheta):
 
 
 class TargetInformation(TargetCurve):
+    """A target for the test information function.
+
+    `target` and `weights` have one value for each point of `theta`, or one for all. The largest weighted
+    distance of any form is minimised, and one within `tolerance` meets the target.
+
+    Example: `TargetInformation(theta=[-1, 0, 1], target=[4, 5, 4], tolerance=0.1)`.
+    """
+
     name = "target-information"
     quantity = "information"
 
 
 class TargetScore(TargetCurve):
-    """A target test characteristic curve."""
+    """A target for the test characteristic curve.
+
+    `target` and `weights` have one value for each point of `theta`, or one for all. The largest weighted
+    distance of any form is minimised, and one within `tolerance` meets the target.
+
+    Example: `TargetScore(theta=[-1, 0, 1], target=[6, 10, 14])`.
+    """
 
     name = "target-score"
     quantity = "expected_score"
@@ -174,7 +208,13 @@ class TargetScore(TargetCurve):
 
 @dataclass(frozen=True)
 class TargetMean(Objective):
-    """The largest distance of any form's mean from the target. The default `tolerance` is 0.01 SD."""
+    """A `target` for the mean of a numeric `attribute` over a form of fixed length.
+
+    The largest distance of any form, times `weight`, is minimised. A weighted distance within `tolerance`
+    meets the target; by default the mean must be within 0.01 of the attribute's SD.
+
+    Example: `TargetMean("WORDS", target=40, weight=0.2)`.
+    """
 
     name: ClassVar[str] = "target-mean"
     minimises: ClassVar[bool] = True
@@ -185,12 +225,11 @@ class TargetMean(Objective):
     tolerance: float | None = None
 
     def __post_init__(self) -> None:
-        vars(self).update(
-            attribute=str(self.attribute),
-            target=_numbers("target", self.target, 1)[0],
-            weight=_numbers("weight", self.weight, 1, positive=True)[0],
-            tolerance=None if self.tolerance is None else _tolerance(self.tolerance),
-        )
+        object.__setattr__(self, "attribute", str(self.attribute))
+        object.__setattr__(self, "target", _numbers("target", self.target, 1)[0])
+        object.__setattr__(self, "weight", _numbers("weight", self.weight, 1, positive=True)[0])
+        if self.tolerance is not None:
+            object.__setattr__(self, "tolerance", _tolerance(self.tolerance))
 
     def measures(self, pool: Pool, length: int | None) -> list[Measure]:
         column = pool.attributes.column(self.attribute)

@@ -24,7 +24,13 @@ MAX_ROUTES = 1000
 
 @dataclass(frozen=True)
 class Module:
-    """`objective` and `theta` are as for `assemble`. `rules` hold for this module alone."""
+    """One module of a multistage panel, with its `name` and its `stage`, counted from 1.
+
+    `length` is its number of items. `objective` and `theta` are as for `assemble`, whose own are the default.
+    `rules` hold for this module alone.
+
+    Example: `Module("easy", stage=2, length=12, theta=-1)`.
+    """
 
     name: str
     stage: int
@@ -35,18 +41,25 @@ class Module:
 
     def __post_init__(self) -> None:
         whole_number(f"the stage of module {self.name}", self.stage, 1)
-        vars(self).update(name=str(self.name), rules=Blueprint(self.rules))
+        object.__setattr__(self, "name", str(self.name))
+        object.__setattr__(self, "rules", Blueprint(self.rules))
 
 
 @dataclass(frozen=True)
 class Route:
-    """The modules that one examinee can meet. `rules` hold for this route, beyond the blueprint."""
+    """The names of the `modules` that one examinee can meet, in the order of their stages.
+
+    `rules` hold for this route, beyond the blueprint.
+
+    Example: `Route(["router", "easy"], rules=[sc.Length(20)])`.
+    """
 
     modules: Sequence[str]
     rules: Iterable[Rule] = ()
 
     def __post_init__(self) -> None:
-        vars(self).update(modules=tuple(map(str, self.modules)), rules=Blueprint(self.rules))
+        object.__setattr__(self, "modules", tuple(map(str, self.modules)))
+        object.__setattr__(self, "rules", Blueprint(self.rules))
 
     @property
     def name(self) -> str:
@@ -55,15 +68,22 @@ class Route:
 
 @dataclass(frozen=True, init=False)
 class Panel:
-    """Without `routes`, every way of taking one module from each stage is a route."""
+    """The design of a multistage test: its `modules`, and the `routes` through them.
+
+    A route is a `Route` or a list of names. By default, every way of taking one module from each stage is a
+    route.
+
+    Example: `Panel([Module("router", 1, 8), Module("easy", 2, 12), Module("hard", 2, 12)])`.
+    """
 
     modules: tuple[Module, ...]
     routes: tuple[Route, ...]
 
     def __init__(self, modules: Iterable[Module], routes: Iterable[Route | Sequence[str]] = ()) -> None:
-        modules, names = tuple(modules), Counter[str]()
-        names.update(module.name for module in modules)
-        refuse([] if modules and "" not in names else ["a panel needs modules, each with a name"])
+        modules = tuple(modules)
+        names = Counter(module.name for module in modules)
+        if not modules or "" in names:
+            raise InputError("a panel needs modules, each with a name")
         refuse(f"module {name} appears {count} times" for name, count in names.items() if count > 1)
         stages = [
             [m.name for m in modules if m.stage == stage] for stage in sorted({m.stage for m in modules})
@@ -83,7 +103,8 @@ class Panel:
         refuse(
             f"{name} appears {n} times" for name, n in Counter(path.name for path in paths).items() if n > 1
         )
-        vars(self).update(modules=modules, routes=paths)
+        object.__setattr__(self, "modules", modules)
+        object.__setattr__(self, "routes", paths)
 
 
 def panel_layout(

@@ -21,11 +21,18 @@ TABLES = ("forms", "rules", "curves", "targets", "overlap", "changes")
 
 @dataclass(frozen=True, eq=False)
 class Assembly(Result):
-    """`bound` is a value that no forms can beat, and `gap` its relative distance from `objective`.
+    """The result of `assemble`.
 
-    `status` is "optimal" only where that is proved. Otherwise it says why the search ended: "within
+    `objective` is the value reached, `bound` a value that no forms can beat, and `gap` their relative
+    distance. `status` is "optimal" only where that is proved. Otherwise it says why the search ended: "within
     tolerance", "within gap", "stalled", "time limit" or "interrupted". The best forms there are can still
     miss a target: `targets_met` says whether they did, and `warnings` how.
+
+    The tables are the items of the `forms`, the audit of the `rules`, the forms' `curves`, their `targets`,
+    their `overlap`, and a repair's `changes`. `max_scores` holds each form's highest raw score, `blueprint`
+    and `settings` what was asked for, and `notes` any remarks on reuse.
+
+    Example: `result = sc.assemble(pool, blueprint); result.status, result.forms`.
     """
 
     status: str
@@ -114,7 +121,8 @@ def audited_tables(layout: Layout, x: Floats, forms: Mapping[Any, Ints]) -> dict
             raise ShadowcatError(
                 f"the solver's form {form} fails the checker on rule {rule}, so none is given"
             )
-        audits += [audit] * shown
+        if shown:
+            audits.append(audit)
 
     blueprint = system.scopes[0].blueprint
     table = forms_table(pool, blueprint, forms)

@@ -34,7 +34,13 @@ COLUMNS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Advice:
-    """Four tables, each with what matters most first; `information` runs along θ."""
+    """The result of `advise`, as four tables.
+
+    `rules` has what each rule costs, `content` the supply for each count, and `unused` the items never given;
+    each has what matters most first. `information` has the best valid test along θ.
+
+    Example: `advise(pool, blueprint).rules.head(3)`.
+    """
 
     rules: pd.DataFrame
     information: pd.DataFrame
@@ -53,10 +59,13 @@ def advise(
     used: Iterable[object] | None = None,
     time_limit: float = 15.0,
 ) -> Advice:
-    """Judge a pool by the most informative valid test at each θ.
+    """Judge a `pool` by the most informative test that meets the `blueprint` at each θ.
 
-    `used` holds the IDs of the items that a simulation gave; without it, only barred items are listed as
-    unused. Within `time_limit` seconds, a cost that is not `exact` is a lower bound, or else NaN.
+    `length` replaces the blueprint's. `used` holds the IDs of the items that a simulation gave; without it,
+    only barred items are listed as unused. Within `time_limit` seconds, a cost that is not `exact` is a lower
+    bound, or else NaN.
+
+    Example: `advise(pool, blueprint, used=result.responses["item_id"].unique())`.
     """
     rules = for_pool(pool, blueprint, length)
     program, scored = compile_blueprint(pool, rules), ~rules.unscored(pool)

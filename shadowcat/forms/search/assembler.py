@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import ShadowcatError
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.limits import Limits
+from shadowcat.forms.problem import Problem
 from shadowcat.forms.search.first_forms import choose_union, first_forms, least_reuse, one_by_one
 from shadowcat.forms.search.joint import JointModel
-from shadowcat.forms.search.problem import Problem
 from shadowcat.forms.search.repair import Repair
 from shadowcat.forms.search.search import is_small, search
 from shadowcat.forms.search.shortage import Shortage
@@ -26,8 +26,17 @@ TIME_LIMIT = 60.0
 GAP = 1e-4  # for several forms, where a proof of optimality is mostly out of reach
 
 
+class Outcome(NamedTuple):
+    status: str
+    objective: float
+    bound: float
+    gap: float
+
+
 @dataclass(eq=False)
 class Assembler:
+    """Sets the caps on reuse, runs the search or the repair, and says how it ended."""
+
     layout: Layout
     limits: Limits
     repair: Repair | None = None
@@ -65,18 +74,13 @@ class Assembler:
             raise self._conflict_within_one()
         with state.interruptible():
             exists = self._search()
+        if not exists and self.problem.copies > 1:
+            raise Shortage(layout, self.limits).conflict().error()
         if not exists:
-            raise (
-                Shortage(layout, self.limits).conflict().error()
-                if self.problem.copies > 1
-                else self._conflict_within_one()
-            )
+            raise self._conflict_within_one()
         if state.best is None:
-            cause = (
-                "the search was interrupted"
-                if state.interrupted
-                else f"the time limit of {state.time_limit:g} s came"
-            )
+            late = f"the time limit of {state.time_limit:g} s came"
+            cause = "the search was interrupted" if state.interrupted else late
             raise ShadowcatError(
                 f"{cause} before any valid forms were found. They may exist: allow more time"
             )
@@ -102,9 +106,8 @@ class Assembler:
         while True:
             capped = replace(problem, most_uses=np.minimum(caps, problem.most_uses))
             self._export(capped)
-            if (search if self.repair is None else self.repair.search)(
-                capped, state, self.time_limit is not None
-            ):
+            method = search if self.repair is None else self.repair.search
+            if method(capped, state, self.time_limit is not None):
                 return True
             if (caps >= problem.most_uses).all():
                 return False
@@ -129,28 +132,24 @@ class Assembler:
             if self.repair is not None:
                 export_model(self.repair.fewest_changes_model(problem), self.export)
             else:
-                export_model(JointModel(problem, [1] * problem.copies).build(), self.export)
+                export_model(JointModel.whole(problem).build(), self.export)
 
-    def outcome(self) -> tuple[str, float, float, float]:
-        """The status, objective, bound and gap."""
+    def outcome(self) -> Outcome:
         state, goal = self.state, self.problem.goal
         assert state.best is not None
+        value = self._sign * state.value + 0.0  # adding 0 turns -0.0 into 0.0
         settled = self.repair is None or self.repair.fewest_proved
         if state.within(0) and settled:
             capped = goal.reached(goal.heights(state.best)) >= goal.cap - PROVED
             status = "within tolerance" if (capped & (goal.cap < 0)).any() else "optimal"
-            return status, self._sign * state.value + 0.0, self._sign * state.value + 0.0, 0.0
+            return Outcome(status, value, value, 0.0)
         if state.within(state.gap) and settled:
             status = "within gap"
         else:
             status = "interrupted" if state.interrupted else "time limit" if state.cut_short else "stalled"
         bound = max(state.bound, state.value)
-        return (
-            status,
-            self._sign * state.value + 0.0,
-            self._sign * bound + 0.0,
-            (bound - state.value) / max(abs(state.value), PROVED),
-        )
+        gap = (bound - state.value) / max(abs(value), PROVED)
+        return Outcome(status, value, self._sign * bound + 0.0, gap)
 
     def settings(self) -> dict[str, Any]:
         return {"time_limit": self.time_limit, "gap": self.state.gap, "solver": self.solver or "highspy"}

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.forms.problem import Goal, Problem
 from shadowcat.forms.search.joint import JointModel
-from shadowcat.forms.search.problem import Goal, Problem
 from shadowcat.forms.search.state import SearchState
 from shadowcat.mip.model.merged import is_feasible
 from shadowcat.mip.model.program import Solution
@@ -42,7 +42,7 @@ def divide(problem: Problem, union: Floats | None, state: SearchState) -> Floats
         if form is None:
             return None
         forms, union = np.vstack([forms, form]), None if union is None else union - form
-    return problem.settled(forms)
+    return problem.with_least_misses(forms)
 
 
 def _from_union(
@@ -108,7 +108,7 @@ def one_by_one(problem: Problem, state: SearchState) -> Floats | None:
         if (found := state.solve(model, NODES)).x is None:
             return None
         forms = np.vstack([forms, found.x])
-    return problem.settled(forms)
+    return problem.with_least_misses(forms)
 
 
 def union_exists(problem: Problem, time_limit: float) -> bool | None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import InputError
-from shadowcat.forms.search.problem import Problem
+from shadowcat.forms.problem import Problem
 from shadowcat.mip.model.extend import Builder
 
 MAX_COLUMNS = 3_000_000
@@ -54,6 +55,10 @@ class JointModel(Builder):
         self._add_use_limits()
         if problem.max_overlap is not None:
             self._add_overlap_limits(problem.max_overlap)
+
+    @classmethod
+    def whole(cls, problem: Problem) -> Self:
+        return cls(problem, [1] * problem.copies)
 
     def forms(self, x: Floats) -> Floats:
         return x[np.array(self.parts)]

@@ -9,9 +9,9 @@ import numpy as np
 from shadowcat.arrays import Floats, Ints
 from shadowcat.forms.inputs import WITHDRAWN
 from shadowcat.forms.layout import Layout
+from shadowcat.forms.problem import Problem
 from shadowcat.forms.search.first_forms import without_goal
 from shadowcat.forms.search.joint import JointModel
-from shadowcat.forms.search.problem import Problem
 from shadowcat.forms.search.state import SearchState
 from shadowcat.mip.model.program import Model
 
@@ -28,10 +28,8 @@ class Repair:
         self.is_item = np.zeros(len(system.model.cost), dtype=bool)
         self.fewest_proved = False
         for block in layout.delivered:
-            columns, passage_of = (
-                system.columns(block),
-                system.scopes[block].blueprint.passage_of(system.pool),
-            )
+            columns = system.columns(block)
+            passage_of = system.scopes[block].blueprint.passage_of(system.pool)
             self.is_item[columns[: len(system.pool)]] = True
             for copy, row in enumerate(self.old):
                 items = earlier[layout.label(copy, block)]
@@ -44,7 +42,7 @@ class Repair:
         return (2 * self.old - 1) * self.is_item
 
     def fewest_changes_model(self, problem: Problem) -> Model:
-        joint = JointModel(without_goal(problem), [1] * problem.copies)
+        joint = JointModel.whole(without_goal(problem))
         model = joint.build()
         return replace(model, cost=np.pad(self.gain.ravel(), (0, len(model.cost) - self.gain.size)))
 
@@ -59,7 +57,7 @@ class Repair:
             return fewest.status != "infeasible"
         self.fewest_proved = fewest.status == "optimal"
         state.offer(problem, fewest.x[: self.old.size].reshape(self.old.shape))
-        joint = JointModel(problem, [1] * problem.copies)
+        joint = JointModel.whole(problem)
         joint.add_rows(
             ["changes"], (np.concatenate(joint.parts), self.gain.ravel()), lb=fewest.objective - 0.5
         )

@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from shadowcat.arrays import Floats
+from shadowcat.forms.problem import Problem
 from shadowcat.forms.search.first_forms import FIRST_SOLUTION, first_forms
 from shadowcat.forms.search.joint import JointModel
-from shadowcat.forms.search.problem import Problem
 from shadowcat.forms.search.state import SearchState
 from shadowcat.forms.search.swap_search import SwapSearch
 
@@ -77,7 +77,7 @@ def _solve_whole(
 ) -> bool:
     if state.over:
         return True
-    joint = JointModel(problem, [1] * problem.copies)
+    joint = JointModel.whole(problem)
     found = state.solve(joint.build(), **FIRST_SOLUTION) if first_only else state.improve(joint, nodes)
     if first_only and found.x is not None:
         state.offer(problem, joint.forms(found.x))

@@ -10,9 +10,9 @@ from shadowcat.blueprint.rules import Include, Number
 from shadowcat.forms.inputs import ANCHORS
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.limits import Limits
+from shadowcat.forms.problem import Goal, Problem
 from shadowcat.forms.search.first_forms import FIRST_SOLUTION, first_forms, union_exists, without_goal
 from shadowcat.forms.search.joint import JointModel
-from shadowcat.forms.search.problem import Goal, Problem
 from shadowcat.forms.search.state import SearchState
 from shadowcat.mip.conflicts.explanations import count, demand_of
 from shadowcat.mip.conflicts.search import Change, Conflict, Demand, minimal_conflict
@@ -22,6 +22,8 @@ TIME_LIMIT = 20.0  # seconds for the whole explanation; past it, the conflict ma
 
 
 class Shortage:
+    """Finds the rules and caps in conflict, and the least rise of a cap that would resolve it."""
+
     def __init__(self, layout: Layout, limits: Limits) -> None:
         self.layout, self.limits, self.state = layout, limits, SearchState(TIME_LIMIT)
         self.hard, self.free = layout.system.separable, without_goal(layout.problem())
@@ -47,13 +49,8 @@ class Shortage:
 
     def _problem(self, rules: Sequence[str], copies: int | None = None, **settings: int) -> Problem:
         width, copies = self.hard.width, copies or self.free.copies
-        problem = replace(
-            self.free,
-            system=self.hard,
-            model=self.hard.with_only(rules),
-            goal=Goal(self.hard, []),
-            copies=copies,
-        )
+        model, goal = self.hard.with_only(rules), Goal(self.hard, [])
+        problem = replace(self.free, system=self.hard, model=model, goal=goal, copies=copies)
         if SPLIT not in rules:
             problem = replace(
                 problem, most_uses=np.full(width, copies), least_uses=np.zeros(width, dtype=int)
@@ -63,17 +60,15 @@ class Shortage:
         return limits.imposed_on(problem, self.layout.anchors, required)
 
     def _union(self, problem: Problem) -> bool | None:
-        return union_exists(problem, max(TIME_LIMIT - self.state.seconds, 0.1))
+        return union_exists(problem, max(self.state.time_left, 0.1))
 
     def _exists(self, problem: Problem) -> bool | None:
         if self._union(problem) is False:
             return False
         found = first_forms(problem, self.state)
         if found.x is None and found.status != "infeasible" and not self.state.cut_short:
-            time_left = TIME_LIMIT - self.state.seconds
-            found = SearchState(time_left / 4).solve(
-                JointModel(problem, [1] * problem.copies).build(), **FIRST_SOLUTION
-            )
+            whole = JointModel.whole(problem).build()
+            found = SearchState(self.state.time_left / 4).solve(whole, **FIRST_SOLUTION)
         return True if found.x is not None else False if found.status == "infeasible" else None
 
     def _first(self, values: range, make: Callable[[int], Problem]) -> tuple[int | None, bool]:

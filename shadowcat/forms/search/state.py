@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from shadowcat.arrays import Floats
+from shadowcat.forms.problem import Problem
 from shadowcat.forms.search.joint import JointModel
-from shadowcat.forms.search.problem import Problem
 from shadowcat.mip.model.highs import solve_mip
 from shadowcat.mip.model.merged import solve_relaxed_first
 from shadowcat.mip.model.program import Model, Solution
@@ -37,8 +37,8 @@ class SearchState:
         self.value, self.bound = -np.inf, np.inf
 
     @property
-    def seconds(self) -> float:
-        return time.monotonic() - self.begun
+    def time_left(self) -> float:
+        return self.time_limit - (time.monotonic() - self.begun)
 
     @property
     def interrupted(self) -> bool:
@@ -46,7 +46,7 @@ class SearchState:
 
     @property
     def cut_short(self) -> bool:
-        return self.interrupted or self.seconds >= self.time_limit
+        return self.interrupted or self.time_left <= 0
 
     def within(self, gap: float) -> bool:
         return self.best is not None and self.bound - self.value <= max(gap * abs(self.value), PROVED)
@@ -57,7 +57,7 @@ class SearchState:
 
     def offer(self, problem: Problem, forms: Floats, ties: bool = False) -> None:
         """Keep these valid forms if they are the best so far, or with `ties` as good."""
-        forms = problem.settled(forms)
+        forms = problem.with_least_misses(forms)
         if (value := problem.value(forms)) > self.value + (-1e-12 if ties else 1e-12):
             self.best, self.value = forms.copy(), value
             self._show(self.value, self.bound)
@@ -76,10 +76,16 @@ class SearchState:
         nodes: int | None = None,
         gap: float = 0.0,
         start: Floats | None = None,
+        watch: Callable[[float, float], bool] | None = None,
         **options: Any,
     ) -> Solution:
         """A step on the way. Its limit is in nodes, so that the path does not depend on the machine."""
-        return self._solve(model, nodes, gap, start, lambda *_: self.interrupted, options)
+        if self.cut_short:
+            return Solution("stopped")
+        watch = watch or (lambda *_: self.interrupted)
+        options |= {} if nodes is None else {"mip_max_nodes": nodes}
+        solve: Callable[..., Solution] = solve_relaxed_first if start is None else solve_mip
+        return solve(model, time_limit=self.time_left, start=start, gap=gap, watch=watch, options=options)
 
     def solve_exactly(self, model: Model) -> Solution:
         return self.solve(model) if self.solver is None else self._hand_over(self.solver, model, 0.0)
@@ -93,7 +99,7 @@ class SearchState:
 
         if self.solver is None:
             start = None if self.best is None else self.best.ravel()
-            found = self._solve(joint.build(), nodes, self.gap, start, watch, {})
+            found = self.solve(joint.build(), nodes, self.gap, start, watch)
         else:
             found = self._hand_over(self.solver, joint.build(), self.gap)
         if found.x is not None:
@@ -107,23 +113,7 @@ class SearchState:
     def _hand_over(self, solver: str, model: Model, gap: float) -> Solution:
         from shadowcat.mip.other_solvers import solve_with
 
-        return solve_with(solver, model, time_limit=self.time_limit - self.seconds, gap=gap)
-
-    def _solve(
-        self,
-        model: Model,
-        nodes: int | None,
-        gap: float,
-        start: Floats | None,
-        watch: Any,
-        options: dict[str, Any],
-    ) -> Solution:
-        if self.cut_short:
-            return Solution("stopped")
-        options |= {} if nodes is None else {"mip_max_nodes": nodes}
-        left = self.time_limit - self.seconds
-        solve: Callable[..., Solution] = solve_relaxed_first if start is None else solve_mip
-        return solve(model, time_limit=left, start=start, gap=gap, watch=watch, options=options)
+        return solve_with(solver, model, time_limit=self.time_left, gap=gap)
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:

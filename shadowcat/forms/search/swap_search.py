@@ -3,7 +3,7 @@
 import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.forms.search.problem import Problem
+from shadowcat.forms.problem import Problem
 from shadowcat.forms.search.state import SearchState
 from shadowcat.mip.model.swaps import Swaps
 
@@ -12,9 +12,8 @@ SINGLES = 3000  # swaps of each kind that it scores
 DOUBLES = 120  # swaps that it also scores in twos
 TRIES = 12  # of the best, checked against every row
 WALK = 3  # steps without a gain that end a visit
-WANDER = (
-    25.0  # over the number of forms squared: the chance that a visit stays where it ends, not at its best
-)
+# Over the number of forms squared: the chance that a visit stays where it ends, not at its best.
+WANDER = 25.0
 SOFTNESS = -0.8, 0.2  # of the minimum, as powers of ten times the gap
 NONE = -1
 
@@ -164,7 +163,7 @@ class SwapSearch:
         uses[pair] = self.problem.uses(changed)
         if not self.problem.within_limits(uses):
             return False
-        self._put(pair, self.problem.settled(changed))
+        self._put(pair, self.problem.with_least_misses(changed))
         return True
 
     def _put(self, pair: Ints, forms: Floats) -> None:

@@ -117,7 +117,7 @@ class Targets(Gain):
         best = self.information.argmax(axis=0)  # each item's best target among those waiting
         while len(waiting):
             item = tests.first_possible(np.lexsort((best, -self.information[best, np.arange(len(best))])))
-            assert item is not None  # the length is the number of targets, so the witness has an item left
+            assert item is not None  # the length is the number of targets, so the known test has an item left
             tests.take(item)
             pairs.append((served := best[item], item))
             if len(waiting := waiting[waiting != served]):

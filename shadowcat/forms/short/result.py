@@ -21,7 +21,14 @@ CURVE_TOLERANCE = 0.05  # of the target curve's peak; a form this near it at eve
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ShortForm(Result):
-    """`forms` is in the order of presentation and `picks` in the procedure's. Only isa has a `target`."""
+    """The result of `shorten`.
+
+    `forms` lists the items in the order of presentation, and `picks` in the procedure's. `rules` is the
+    audit, `curves` has the form's curves, and `loss` sets them against the pool's. Only isa has a `target`.
+    `blueprint` and `settings` are what was asked for, and `statistics` what was reached.
+
+    Example: `form = sc.shorten(pool, length=10); form.item_ids, form.statistics["reliability"]`.
+    """
 
     forms: pd.DataFrame
     picks: pd.DataFrame

@@ -42,13 +42,15 @@ def shorten(
     min_items: int | None = None,
     time_limit: float = 30.0,
 ) -> ShortForm:
-    """Pick a short form that meets the blueprint, for a population with these `thetas` (default N(0, 1)).
+    """Pick a short form of `length` items from the `pool` that meets the `blueprint`.
 
-    `method` is a greedy procedure (bench, theta-target, isa) or optimal, which solves an `aim` exactly:
-    one of theirs, or population, the most information on average. `theta_targets` are equal,
-    clusters or θ values. `target_curve` is isa's: columns theta and information, the mean information of an
-    item; by default the pool's own. isa ends anywhere from `min_items` to the length.
-    `time_limit` is in seconds.
+    `thetas` are the θ values of the population, N(0, 1) by default. `method` is a greedy procedure (bench,
+    theta-target, isa) or optimal, which solves an `aim` exactly: one of theirs, or population, the most
+    information on average. `theta_targets` are equal, clusters or θ values. `target_curve` is isa's: columns
+    theta and information, the mean information of an item; by default the pool's own. isa ends anywhere from
+    `min_items` to the length. `time_limit` is in seconds.
+
+    Example: `sc.shorten(pool, length=10).item_ids`.
     """
     method, aim = _method_and_aim(method, aim, theta_targets, target_curve, min_items)
     if not time_limit > 0:

@@ -19,13 +19,19 @@ def finite(values: ArrayLike, what: str) -> Floats:
 
 
 def equal_targets(thetas: ArrayLike, n: int) -> Floats:
-    """The midpoints of `n` equal intervals from the lowest θ to the highest."""
+    """The midpoints of `n` equal intervals from the lowest of the `thetas` to the highest.
+
+    Example: `equal_targets([-2, 0.5, 2], 2)` is `[-1, 1]`.
+    """
     theta = finite(thetas, "the θ values")
     return theta.min() + (np.arange(n) + 0.5) * np.ptp(theta) / n
 
 
 def cluster_targets(thetas: ArrayLike, n: int) -> Floats:
-    """The centres of the best k-means split into `n` clusters, rising. In one dimension that is exact."""
+    """The centres of the best k-means split of the `thetas` into `n` clusters, in rising order.
+
+    Example: `cluster_targets([-2, -1, 1, 2], 2)` is `[-1.5, 1.5]`.
+    """
     theta, count = np.unique(finite(thetas, "the θ values"), return_counts=True)
     if not 1 <= n <= len(theta):
         raise InputError(f"{n} clusters cannot be made from {len(theta)} different θ values")

@@ -22,9 +22,9 @@ def _at_least(model: Model, columns: Ints, coefficients: Floats | float, least: 
 
 
 class ValidTests:
-    """The valid tests that hold every item taken so far. `witness` is always one of them.
+    """The valid tests that hold every item taken so far. `known` is always one of them.
 
-    Soft rules are missed as little as they can be. Once time runs out, items come from the witness alone.
+    Soft rules are missed as little as they can be. Once time runs out, items come from the known test alone.
     """
 
     def __init__(self, program: Program, scored: Bools, lengths: tuple[int, int], time_limit: float) -> None:
@@ -36,13 +36,13 @@ class ValidTests:
         self.model, self.penalty = program.model, 0.0
         # With no rule but the length, any items will do and no solver is needed.
         self.is_free = len(program.rows) == 1
-        self.witness = np.ones(program.n_items) if self.is_free else self._first_witness()
+        self.known = np.ones(program.n_items) if self.is_free else self._first_test()
 
     @property
     def time_left(self) -> float:
         return self.deadline - time.monotonic()
 
-    def _first_witness(self) -> Floats:
+    def _first_test(self) -> Floats:
         model = self.model
         found = solve_merged(model, time_limit=self.time_left)
         if found.x is None:
@@ -54,14 +54,14 @@ class ValidTests:
         return found.x
 
     def _find(self, model: Model) -> bool:
-        """Whether the model has a test with the items taken, which then is the witness."""
+        """Whether the model has a test with the items taken, which then is the known test."""
         lower = model.lower.copy()
         lower[np.flatnonzero(self.taken)] = 1
         found = solve_merged(replace(model, lower=lower), time_limit=self.time_left, gap=np.inf)
         if found.x is None:
             self.timed_out |= found.status == "stopped"
             return False
-        self.witness = found.x
+        self.known = found.x
         return True
 
     def first_possible(self, ranking: Ints) -> int | None:
@@ -70,8 +70,8 @@ class ValidTests:
             return None
         ranking = ranking[self.open[ranking]]
         while True:
-            held = np.append(self.witness[ranking] > 0.5, True).argmax()
-            # One solve asks about all the items that rank above the witness's best, not one solve each.
+            held = np.append(self.known[ranking] > 0.5, True).argmax()
+            # One solve asks about all the items that rank above the known test's best, not one solve each.
             if not held or not self._find(self._with_one_of(ranking[:held])):
                 self.open[ranking[:held]] = False
                 return int(ranking[held]) if held < len(ranking) else None
@@ -90,9 +90,9 @@ class ValidTests:
             return bool(self.taken.sum() >= self.lengths[0])
         upper = self.model.upper.copy()
         upper[np.flatnonzero(self.scored & ~self.taken)] = 0
-        return not (self.witness > upper).any() or self._find(replace(self.model, upper=upper))
+        return not (self.known > upper).any() or self._find(replace(self.model, upper=upper))
 
     @property
     def form(self) -> Floats:
         """The finished test, as values of the program's columns."""
-        return self.taken.astype(float) if self.is_free else self.witness
+        return self.taken.astype(float) if self.is_free else self.known

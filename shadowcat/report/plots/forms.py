@@ -8,16 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from shadowcat.errors import InputError
-from shadowcat.report.plots.style import (
-    COLOURS,
-    GREY,
-    MAX_LEGEND,
-    axes,
-    legend,
-    line_style,
-    one_of,
-    plain,
-)
+from shadowcat.report.plots.style import COLOURS, GREY, MAX_LEGEND, axes, legend, line_style, one_of, plain
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -26,7 +17,13 @@ MAX_NAMED = 30  # targets; more names would bury the plot
 
 
 def plot_forms(tables: Tables, ax: Axes | None = None, *, quantity: str = "information") -> Axes:
-    """Each form's information, expected_score or se, with any targets set for it."""
+    """Plot a curve for each form in a result's `tables`, with any targets set for it.
+
+    `quantity` is "information", "expected_score" or "se". It draws on `ax`, or on a new figure, and returns
+    the axes.
+
+    Example: `sc.report.plot_forms(result.tables(), quantity="se")`.
+    """
     one_of("curve", quantity, QUANTITIES)
     ax, forms = axes(ax), tables["curves"].groupby("form", sort=False)
     for n, (form, curve) in enumerate(forms):
@@ -48,9 +45,12 @@ def plot_forms(tables: Tables, ax: Axes | None = None, *, quantity: str = "infor
 def plot_short_form(
     tables: Tables, ax: Axes | None = None, *, pool: bool = False, mean: bool = False
 ) -> Axes:
-    """A short form against its aim: isa's target curve, or the θ for which each item was picked.
+    """Plot a short form's `tables` against its aim: isa's curve, or the θ that each item was picked for.
 
-    `pool` adds the whole pool's curve to isa's plot. `mean` divides the others' by the number of items.
+    `pool` adds the whole pool's curve to isa's plot. `mean` divides the other aims' curves by the number of
+    items. It draws on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_short_form(form.tables())`.
     """
     ax, picks = axes(ax), tables["picks"]
     if "target" in tables:
@@ -89,7 +89,12 @@ def _name_below(ax: Axes, picks: pd.DataFrame) -> None:
 
 
 def plot_target_gap(tables: Tables, ax: Axes | None = None) -> Axes:
-    """isa's target less the short form's mean information, and the size of that gap."""
+    """Plot isa's target less the short form's mean information, from the form's `tables`.
+
+    It draws on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_target_gap(form.tables())`.
+    """
     if "target" not in tables:
         raise InputError("only a short form made for isa's aim has a target curve")
     ax, curves = axes(ax), tables["target"]
@@ -103,7 +108,12 @@ def plot_target_gap(tables: Tables, ax: Axes | None = None) -> Axes:
 
 
 def plot_loss(tables: Tables, ax: Axes | None = None) -> Axes:
-    """The standard error of a short form and of the full pool."""
+    """Plot the standard error of a short form and of the full pool, from the form's `tables`.
+
+    It draws on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_loss(form.tables())`.
+    """
     ax, loss = axes(ax), tables["loss"]
     ax.plot(loss["theta"], loss["se"], color=COLOURS[0], label="Short form")
     ax.plot(loss["theta"], loss["pool_se"], color=GREY, linestyle="--", label="Full pool")
@@ -113,7 +123,12 @@ def plot_loss(tables: Tables, ax: Axes | None = None) -> Axes:
 
 
 def plot_pool_depth(information: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """From advice: the best test at each θ, with the rules and without. Thin stretches are shaded."""
+    """Plot the best test at each θ, with the rules and without, from the `information` table of advice.
+
+    Thin stretches are shaded. It draws on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_pool_depth(advice.information)`.
+    """
     ax, theta = axes(ax), information["theta"]
     ax.plot(theta, information["information"], color=COLOURS[0], label="Best valid test")
     ax.plot(theta, information["without_rules"], color=GREY, linestyle="--", label="Without the rules")

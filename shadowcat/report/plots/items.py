@@ -52,7 +52,13 @@ def _grid(pool: Pool, theta: ArrayLike | None) -> Floats:
 
 
 def plot_item(pool: Pool, item: object, ax: Axes | None = None, *, show: str = "both") -> Axes:
-    """One item's `probability` of each score, its `information` with the peak marked, or `both`."""
+    """Plot one `item` of the `pool`.
+
+    `show` is "probability" for each score's, "information" with its peak marked, or "both". It draws on `ax`,
+    or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_item(pool, "I001", show="information")`.
+    """
     one_of("curve", show, ("probability", "information", "both"))
     own = pool.items.subset(pool.index([item]))
     margin = 4 * centre_and_unit(pool.items)[1]
@@ -80,7 +86,13 @@ def plot_item(pool: Pool, item: object, ax: Axes | None = None, *, show: str = "
 def plot_item_information(
     pool: Pool, items: Ids = None, ax: Axes | None = None, *, theta: ArrayLike | None = None
 ) -> Axes:
-    """The items' information curves, overlaid. Up to ten are named."""
+    """Plot the items' information curves, overlaid. Up to ten are named.
+
+    `items` are IDs in the `pool`, all by default, and `theta` the points to draw. It draws on `ax`, or on a
+    new figure, and returns the axes.
+
+    Example: `sc.report.plot_item_information(pool, ["I001", "I002"])`.
+    """
     chosen, points, ax = _chosen(pool, items), _grid(pool, theta), axes(ax)
     curves = pool.items.subset(chosen).information(points).T
     if len(chosen) <= MAX_LEGEND:
@@ -99,7 +111,13 @@ def plot_item_information(
 def plot_item_panels(
     pool: Pool, items: Ids = None, panels: Sequence[Axes] | None = None, *, theta: ArrayLike | None = None
 ) -> list[Axes]:
-    """Each item's information curve in a panel of its own, all on one scale."""
+    """Plot each item's information curve in a panel of its own, all on one scale.
+
+    `items` are IDs in the `pool`, all by default, and `theta` the points to draw. It draws on the axes in
+    `panels`, or on a new figure, and returns them.
+
+    Example: `sc.report.plot_item_panels(pool, ["I001", "I002"])`.
+    """
     chosen, points = _chosen(pool, items), _grid(pool, theta)
     if panels is None:
         from matplotlib import pyplot
@@ -132,7 +150,13 @@ def plot_test_information(
     theta: ArrayLike | None = None,
     label: str | None = None,
 ) -> Axes:
-    """The sum of the items' information, or its `mean`; with `se`, the test's standard error too."""
+    """Plot the sum of the items' information, or its `mean`; with `se`, the standard error too.
+
+    `items` are IDs in the `pool`, all by default, and `theta` the points to draw. `label` names the curve. It
+    draws on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_test_information(pool, form.item_ids, se=True)`.
+    """
     chosen, points, ax = _chosen(pool, items), _grid(pool, theta), axes(ax)
     total = InformationSummary.of(pool.items.subset(chosen), points).total
     name = plain(label) if label else "Information" if se else None
@@ -155,7 +179,13 @@ def plot_test_score(
     theta: ArrayLike | None = None,
     label: str | None = None,
 ) -> Axes:
-    """The test characteristic curve."""
+    """Plot the test characteristic curve.
+
+    `items` are IDs in the `pool`, all by default, and `theta` the points to draw. `label` names the curve. It
+    draws on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_test_score(pool, form.item_ids, label="Form A")`.
+    """
     own, points, ax = pool.items.subset(_chosen(pool, items)), _grid(pool, theta), axes(ax)
     score = [own.expected_score(point).sum() for point in points]
     ax.plot(points, score, label=label and plain(label), **line_style(len(ax.lines)))
@@ -165,7 +195,12 @@ def plot_test_score(
 
 
 def plot_parameters(pool: Pool, items: Ids = None, ax: Axes | None = None) -> Axes:
-    """Slope against difficulty, shaded by c where it varies. On 3-D axes, c is the third dimension."""
+    """Plot slope against difficulty, shaded by c where it varies. On 3-D axes, c is the third dimension.
+
+    `items` are IDs in the `pool`, all by default. It draws on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_parameters(pool)`.
+    """
     own = pool.items.subset(_chosen(pool, items))
     slope = np.nanmean(np.where(np.isnan(own.b), np.nan, own.a), axis=1)
     names = {"xlabel": "Difficulty b", "ylabel": "Slope a"}

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from shadowcat.errors import InputError
+from shadowcat.report.plots.simulations import rows_of
 from shadowcat.report.plots.style import COLOURS, GREY, axes, legend, plain
 
 Tables = Mapping[str, pd.DataFrame]
@@ -18,7 +19,12 @@ MOVE_COLOURS = {0: COLOURS[0], 1: COLOURS[2], -1: COLOURS[1]}
 
 
 def plot_routes(tables: Tables, ax: Axes | None = None) -> Axes:
-    """Grades by modules: how many took each module and each move. An allowed move not taken is dotted."""
+    """Plot how many examinees took each module and each move, from a routed year's `tables`.
+
+    An allowed move that nobody made is dotted. It draws on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_routes(year.tables())`.
+    """
     ax, modules = axes(ax), tables["modules"]
     stages = list(modules.groupby(["test", "phase"]).groups)
     moves = tables["moves"].groupby(["test", "phase", "grade", "next_grade"])["n"].sum()
@@ -58,7 +64,13 @@ def _count(n: int) -> str:
 
 
 def plot_correlation(tables: Tables, panels: Sequence[Axes] | None = None) -> list[Axes]:
-    """True θ against each test's last routing θ, one panel a test, with the identity line and r."""
+    """Plot each test's last routing θ against true θ, from a routed year's `tables`.
+
+    Each test has a panel, with the identity line and r. It draws on the axes in `panels`, or on a new figure,
+    and returns them.
+
+    Example: `sc.report.plot_correlation(year.tables())`.
+    """
     by_test = tables["tests"].groupby("test")
     if panels is None:
         from matplotlib import pyplot
@@ -85,9 +97,15 @@ def plot_correlation(tables: Tables, panels: Sequence[Axes] | None = None) -> li
 
 
 def plot_audit(tables: Tables, examinee: object = None, ax: Axes | None = None) -> Axes:
-    """One examinee's year: interim θ with its SE, true θ, each module's grade and outer cuts, and scores."""
+    """Plot the year of one `examinee`, the first by default, from a routed year's `tables`.
+
+    It shows the interim θ with its SE, the true θ, each module's grade and outer cuts, and the scores. It
+    draws on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_audit(year.tables(), 1)`.
+    """
     label = str(tables["examinees"]["examinee"].iloc[0] if examinee is None else examinee)
-    modules, responses = (_rows_of(tables[name], label) for name in ("examinees", "responses"))
+    modules, responses = (rows_of(tables[name], label) for name in ("examinees", "responses"))
     ax, start = axes(ax), 0.5
     for number, module in enumerate(modules.itertuples()):
         given = responses[(responses["test"] == module.test) & (responses["phase"] == module.phase)]
@@ -116,13 +134,6 @@ def plot_audit(tables: Tables, examinee: object = None, ax: Axes | None = None) 
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     legend(ax)
     return ax
-
-
-def _rows_of(table: pd.DataFrame, label: str) -> pd.DataFrame:
-    names = [name for name in table["examinee"].unique() if str(name) == label]
-    if not names:
-        raise InputError(f"there is no examinee {label!r} in these results")
-    return table[table["examinee"] == names[0]]
 
 
 def _score_bars(ax: Axes, score: np.ndarray) -> None:

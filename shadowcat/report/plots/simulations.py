@@ -40,7 +40,13 @@ def drawn_bands(precision: pd.DataFrame) -> pd.DataFrame:
 
 
 def plot_precision(precision: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """RMSE, mean SE and bias along θ; for a routed year, each test's RMSE. Sparse bands are left out."""
+    """Plot RMSE, mean SE and bias along θ from a result's `precision` table.
+
+    For a routed year it plots each test's RMSE. Sparse bands are left out. It draws on `ax`, or on a new
+    figure, and returns the axes.
+
+    Example: `sc.report.plot_precision(result.precision)`.
+    """
     ax, rows, known = axes(ax), drawn_bands(precision), precision["rmse"].notna().any()
     if "test" in rows:
         for n, (test, part) in enumerate(rows.groupby("test")):
@@ -67,7 +73,13 @@ def plot_exposure(
     pool: Pool | None = None,
     limit: float | None = None,
 ) -> Axes:
-    """A histogram of exposure rates; or a line, sorted `by` rate or by the `pool`'s a, b, c or d."""
+    """Plot a histogram of the exposure rates in a result's `items` table.
+
+    With `by`, it plots a line, sorted by "rate" or by the `pool`'s "a", "b", "c" or "d". `limit` marks a
+    maximum rate. It draws on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_exposure(result.items, by="rate", limit=0.25)`.
+    """
     ax, rates = axes(ax), items["exposure_rate"].to_numpy(dtype=float)
     if by is None:
         used = rates[rates > 0]
@@ -102,7 +114,12 @@ def segment_name(low: float, high: float) -> str:
 
 
 def plot_segments(segments: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The highest exposure rate in each θ segment, against its limit. A sparse segment is pale."""
+    """Plot the highest exposure rate in each of a result's θ `segments`, against its limit.
+
+    A sparse segment is pale. It draws on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_segments(result.segments)`.
+    """
     ax, x, rates = axes(ax), np.arange(len(segments)), segments["max_exposure"].fillna(0)
     bars = ax.bar(x, rates, width=0.7, color=COLOURS[0])
     for bar, n in zip(bars, segments["examinees"], strict=True):
@@ -120,7 +137,12 @@ def plot_segments(segments: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def plot_segment_sizes(segments: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The highest exposure rate in each of many segments, against its size: chance rules the small ones."""
+    """Plot the highest exposure rate in each of many `segments` against its number of examinees.
+
+    Chance decides the rate in a small one. It draws on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_segment_sizes(year.segments)`.
+    """
     ax, filled = axes(ax), segments[segments["examinees"] > 0]
     ax.plot(filled["examinees"], filled["max_exposure"], "o", markersize=4, alpha=0.6, color=COLOURS[0])
     for n, limit in enumerate(filled["max_rate"].dropna().unique()):
@@ -129,6 +151,14 @@ def plot_segment_sizes(segments: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.yaxis.set_major_formatter(_percent)
     legend(ax)
     return ax
+
+
+def rows_of(table: pd.DataFrame, examinee: object) -> pd.DataFrame:
+    """The examinee's rows, whether the label is given as text or as a number."""
+    labels = [label for label in table["examinee"].unique() if str(label) == str(examinee)]
+    if not labels:
+        raise InputError(f"there is no examinee {str(examinee)!r} in these results")
+    return table[table["examinee"] == labels[0]]
 
 
 def plot_progress(
@@ -140,14 +170,15 @@ def plot_progress(
     pool: Pool | None = None,
     also: str | None = None,
 ) -> Axes:
-    """One examinee's estimate after each item; a filled dot is a score above 0.
+    """Plot one `examinee`'s estimate after each item, from a result's `responses`.
 
-    With the `pool`, each item's difficulty is drawn. `also` adds se, variance, information or reliability.
+    A filled dot is a score above 0. `true_theta` is drawn as a line, and with the `pool` each item's
+    difficulty is drawn. `also` adds "se", "variance", "information" or "reliability". It draws on `ax`, or on
+    a new figure, and returns the axes.
+
+    Example: `sc.report.plot_progress(result.responses, 1, pool=pool, also="se")`.
     """
-    labels = [label for label in responses["examinee"].unique() if str(label) == str(examinee)]
-    if not labels:
-        raise InputError(f"there is no examinee {str(examinee)!r} in these responses")
-    rows, ax = responses[responses["examinee"] == labels[0]], axes(ax)
+    rows, ax = rows_of(responses, examinee), axes(ax)
     x, theta, se, score = (
         rows[name].to_numpy(dtype=float, na_value=np.nan) for name in ("position", "theta", "se", "score")
     )
@@ -179,7 +210,13 @@ def compared_error(comparison: pd.DataFrame) -> tuple[str, str]:
 
 
 def plot_comparison(comparison: pd.DataFrame, ax: Axes | None = None, *, exposure: str = "overlap") -> Axes:
-    """Precision against `overlap` or `max_exposure`. Bars are ± 1 paired SE of the gap to the first row."""
+    """Plot each design's precision against its exposure, from a result's `comparison` table.
+
+    `exposure` is "overlap" or "max_exposure". Bars are ± 1 paired SE of the gap to the first design. It draws
+    on `ax`, or on a new figure, and returns the axes.
+
+    Example: `sc.report.plot_comparison(result.comparison, exposure="max_exposure")`.
+    """
     one_of("measure of exposure", exposure, ("overlap", "max_exposure"))
     ax, error = axes(ax), compared_error(comparison)[0]
     x, y = comparison[exposure].to_numpy(dtype=float), comparison[error].to_numpy(dtype=float)

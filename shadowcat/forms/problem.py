@@ -83,7 +83,7 @@ class Problem:
         entries = self.model.matrix[:, self.n_binary :].tocsc()
         return entries.indices, entries.data
 
-    def settled(self, forms: Floats) -> Floats:
+    def with_least_misses(self, forms: Floats) -> Floats:
         """The forms with each soft rule's miss at its least."""
         if self.n_binary == forms.shape[1]:
             return forms
