@@ -100,3 +100,13 @@ def test_a_test_saved_under_the_first_release_ends_as_it_began():
         session.record(1, session.next_item())
     assert session.items == ["i0", "i1", "i2", "i3"]
     assert design.start().next_item() == "i2"
+
+
+@pytest.mark.parametrize(("length", "slots"), [(2, 3), (3, 3), (7, 2), (9, 4)])
+def test_fixed_and_adaptive_tests_put_field_test_items_in_the_same_places(length, slots):
+    pool = sc.Pool(sc.Items.of(b=np.linspace(-2, 2, 20)))
+    rules = [sc.Length(length), sc.FieldTest(list(pool.ids[:5]), slots)]
+    fixed = sc.assemble(pool, rules).forms["item_id"].isin(pool.ids[:5]).tolist()
+    adaptive = sc.simulate(sc.Design(pool, rules), examinees=1, seed=1).responses["item_id"]
+    assert fixed == adaptive.isin(pool.ids[:5]).tolist()
+    assert sum(fixed) == slots and not fixed[0]

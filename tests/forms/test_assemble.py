@@ -14,8 +14,8 @@ from shadowcat.forms import (
     TargetInformation,
     TargetMean,
     TargetScore,
-    search,
 )
+from shadowcat.forms.search import search
 from tests.forms.small import held_by, small_pool, valid_forms, valid_sets
 from tests.support import SHARED, TESTDESIGN, needs_shared, real
 

@@ -49,9 +49,8 @@ class BestTests:
             solver = ShadowSolver(program, allowed / len(information))
             blank = solver.blank(len(information))
             begin = blank if start is None else replace(blank, chosen=start)
-            found = solve_by_priority(
-                solver, ShadowObjective(information), (blank.chosen, ~blank.chosen), begin
-            )[0]
+            bounds = blank.chosen, ~blank.chosen
+            found = solve_by_priority(solver, ShadowObjective(information), bounds, begin)[0]
             if not found.chosen.any(axis=1).all():
                 break
             broken = self._broken(found.chosen) & ~self.needed & ~dropped
