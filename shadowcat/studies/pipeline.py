@@ -89,7 +89,7 @@ def _claim(
     kind: Kind, study: Any, monitor: Monitor, overrides: Mapping[str, Any]
 ) -> Iterator[Context | None]:
     """Hold the study's folder. Gives None if it is to be resumed, and nothing is left to do."""
-    inputs, seed, resume = kind.inputs(study), getattr(study, "seed", None), getattr(study, "resume", False)
+    inputs, seed, resume = kind.inputs(study), getattr(study, "seed", None), study.resume
     with locked(study.out):
         saved = resume and holds_run(study.out, inputs, seed)
         if saved and _is_whole(kind, study):

@@ -30,9 +30,7 @@ def run(study: GenerateStudy, context: Context) -> Product:
     context.monitor.stop_if_cancelled()
     tables, paths = pool_tables(pool), {name: study.out / f"{name}.csv" for name in FILES}
     # A resumed run writes again only what it would have written anyway.
-    ours = [
-        name for name in tables if getattr(study, "resume", False) and holds_table(paths[name], tables[name])
-    ]
+    ours = [name for name in tables if study.resume and holds_table(paths[name], tables[name])]
     with claimed(study.out, study.overwrite, tables=[name for name in FILES if name not in ours]):
         context.monitor.report(Progress("saving"))
         for name, path in paths.items():

@@ -22,12 +22,7 @@ def run(study: SimulateStudy, context: Context) -> Product:
     settings |= study.given("keep_shadow_tests", "cuts", "scale")
     with _cluster(study.scheduler):
         result = simulate(
-            design,
-            seed=store.seed,
-            exposure_state=state,
-            store=store,
-            progress=context.monitor.running,
-            **settings,
+            design, exposure_state=state, store=store, progress=context.monitor.running, **settings
         )
     counted = result.summary()["settings"]["update_interval"]
     files = {EXPOSURE_STATE: exposure_to_json(result.exposure_state)} if counted else {}
