@@ -1,5 +1,6 @@
 """The exposure prices that a design starts from: a linear program's, corrected by a short simulation."""
 
+import math
 from dataclasses import replace
 from statistics import NormalDist
 
@@ -11,6 +12,7 @@ from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.adaptive.exposure.prices import HIGHEST_PRICE, scaled, value_unit
 from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.adaptive.plan import Plan
+from shadowcat.adaptive.refresh import Refresh
 from shadowcat.adaptive.selectors.criteria import FixedTheta
 from shadowcat.arrays import Floats
 from shadowcat.irt.evidence import moments
@@ -18,8 +20,11 @@ from shadowcat.mip.shadow.caps import cap_prices
 from shadowcat.streams import Streams
 
 SEED = 0  # the prices belong to the design, so they do not depend on a run's seed
-SURVEY = 32  # examinees who show what each item is worth in each segment
-ROUNDS, ROUND = 8, 64
+SURVEY = 16  # examinees who show what each item is worth in each segment
+ROUNDS, ROUND = 4, 64
+# Shadow tests for each examinee.
+# With one at every position, the warm-up is slower and its prices no better.
+ASSEMBLIES = 3
 FIRST_STEP, STEP_DECAY = 0.3, 3  # the step has halved after STEP_DECAY rounds
 THIN = 2  # added to the uses that a segment allows, so that a handful of examinees move a price little
 WIDENING = 1.3  # of the prior's SD, so that the outer segments get examinees too
@@ -30,18 +35,21 @@ def first_prices(design: Plan, empty: ExposureState) -> Floats:
     """`empty` is the design's state with no counts and no prices."""
     control = design.exposure
     assert control is not None
+    if design.refresh.policy == "always":
+        interval = math.ceil(design.program.longest / ASSEMBLIES)
+        design = design.replace(refresh=Refresh("interval", interval=interval))
     rate = np.broadcast_to(np.reshape(control.max_rate, (-1, 1)), (control.n_segments, 1))
     rate, priced = np.where(rate < 1, AIM * rate, 1), empty.draws_itself
-    worth = _worth(design, control, replace(empty, prices=np.zeros_like(empty.given)))
+    mean_values = _mean_values(design, control, replace(empty, prices=np.zeros_like(empty.given)))
     prices = np.zeros_like(empty.given)
-    for segment, values in enumerate(worth):
+    for segment, values in enumerate(mean_values):
         prices[segment, priced] = cap_prices(
             design.program.model, values, np.flatnonzero(priced), rate[segment, 0], HIGHEST_PRICE
         )
     for number in range(ROUNDS):
-        batch, theta = _round(design, replace(empty, prices=prices), SURVEY + number * ROUND, ROUND)
+        batch, theta = _begin_round(design, replace(empty, prices=prices), SURVEY + number * ROUND, ROUND)
         while not batch.finished:
-            _answer(batch, theta)
+            batch.simulate_step(theta)
         counts = batch.exposure_update().added
         allowed = rate * counts.ended[:, None]
         excess = ((counts.uses - allowed) / (allowed + THIN)).clip(-1, 1.5)
@@ -49,9 +57,9 @@ def first_prices(design: Plan, empty: ExposureState) -> Floats:
     return prices
 
 
-def _worth(design: Plan, control: ExposureControl, state: ExposureState) -> Floats:
+def _mean_values(design: Plan, control: ExposureControl, state: ExposureState) -> Floats:
     """The mean value of each item in each segment, in the unit of prices."""
-    batch, theta = _round(design, state, 0, SURVEY)
+    batch, theta = _begin_round(design, state, 0, SURVEY)
     total, weight = np.zeros((control.n_segments, len(design.pool))), np.zeros((control.n_segments, 1))
     while not batch.finished:
         evidence = batch.state.evidence
@@ -60,11 +68,11 @@ def _worth(design: Plan, control: ExposureControl, state: ExposureState) -> Floa
         shares = control.shares(evidence.grid.points, evidence.posterior) + 1e-12
         total += np.einsum("ek,ei->ki", shares, values / value_unit(values))
         weight += shares.sum(axis=0)[:, None]
-        _answer(batch, theta)
+        batch.simulate_step(theta)
     return total / weight
 
 
-def _round(design: Plan, state: ExposureState, first: int, n: int) -> tuple[Batch, Floats]:
+def _begin_round(design: Plan, state: ExposureState, first: int, n: int) -> tuple[Batch, Floats]:
     """A batch and its true θ: even quantiles of the widened prior, which shift from round to round."""
     index = np.arange(first, first + n)
     streams = Streams.of(SEED, index).fork("warm-up")
@@ -75,8 +83,3 @@ def _round(design: Plan, state: ExposureState, first: int, n: int) -> tuple[Batc
     mean, sd = moments(batch.state.evidence.grid.points, batch.state.evidence.posterior[:1])
     shift = (first + 0.5) * 0.618034 % 1
     return batch, mean + WIDENING * sd * [NormalDist().inv_cdf((place + shift) / n) for place in range(n)]
-
-
-def _answer(batch: Batch, theta: Floats) -> None:
-    item, uniform = batch.next_items(), batch.state.streams("response").uniform(1)[:, 0]
-    batch.record(batch.design.pool.items.draw_scores(item, theta[batch.rows], uniform))

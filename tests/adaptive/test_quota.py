@@ -7,6 +7,7 @@ import shadowcat as sc
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.quota import UNEVENNESS, turns
 from shadowcat.adaptive.loop.batch import Batch
+from shadowcat.adaptive.selectors.criteria import TargetInformation
 from shadowcat.adaptive.selectors.information import MaxInfo
 from shadowcat.simulation.administer import Respondents, administer
 from shadowcat.streams import Streams
@@ -69,10 +70,20 @@ def test_the_maximum_holds_for_random_designs_and_cohorts(seed):
     assert_holds(sc.simulate(design, thetas=thetas, seed=seed, workers=1), design.exposure)
 
 
-@pytest.mark.parametrize("seed", range(10, 16))
-def test_prices_hold_the_maximum_for_random_designs_and_cohorts(seed):
-    design, thetas = random_study(seed, "price")
+@pytest.mark.parametrize(
+    ("seed", "settings"),
+    [(seed, {}) for seed in range(11, 18)] + [(31, {"selector": "max-info-b-block"})],
+)
+def test_prices_hold_the_maximum_for_random_designs_and_cohorts(seed, settings):
+    design, thetas = random_study(seed, "price", **settings)
     assert_holds(sc.simulate(design, thetas=thetas, seed=seed, workers=1), design.exposure)
+
+
+def test_prices_hold_the_maximum_under_an_information_target():
+    design = sc.Design(
+        pool_of(12), length=2, selector=TargetInformation(1.0), exposure=sc.ExposureControl(0.25, "price")
+    )
+    assert_holds(sc.simulate(design, thetas=np.full(100, 1.0), seed=1, workers=1), design.exposure)
 
 
 def test_a_cohort_holds_the_maximum_whatever_room_an_earlier_one_left():

@@ -44,6 +44,7 @@ def price_costs(prices: Floats, shares: Floats, discount: Floats, values: Floats
 
 
 def scaled(prices: Floats, log_factor: Floats) -> Floats:
+    """Prices after a proportional move, which is at most a factor of e either way."""
     return ((prices + BASE) * np.exp(log_factor.clip(-1, 1)) - BASE).clip(0, HIGHEST_PRICE)
 
 
@@ -53,8 +54,8 @@ def surcharged(prices: Floats, rate: Floats, tests: Floats, uses: Floats) -> Flo
     Prices move slowly. The surcharge acts at once, and so spares most items the quota's costlier bans.
     """
     # The overall rate is allowed half as many standard errors as a segment's.
-    overall = 2 * _errors(rate.max(keepdims=True), tests.sum(keepdims=True), uses.sum(axis=0))
-    over = np.maximum(_errors(rate, tests, uses), overall)
+    overall = 2 * _errors_over(rate.max(keepdims=True), tests.sum(keepdims=True), uses.sum(axis=0))
+    over = np.maximum(_errors_over(rate, tests, uses), overall)
     return scaled(prices, SURCHARGE * (over - FREE_ERRORS).clip(min=0) ** 2)
 
 
@@ -63,11 +64,11 @@ def moved(prices: Floats, rate: float, given: Bools, tests: float, uses: Floats,
 
     `tests` and `uses` are the segment's counts before it, and `n` is the faded count of tests.
     """
-    aim = rate * (1 - PAYBACK * (_errors(rate, tests, uses) - FREE_ERRORS).clip(min=0))
+    aim = rate * (1 - PAYBACK * (_errors_over(rate, tests, uses) - FREE_ERRORS).clip(min=0))
     return scaled(prices, (given - aim) / (rate * (FIRST_MEMORY + MEMORY * n)))
 
 
-def _errors(rate: Floats | float, tests: Floats | float, uses: Floats) -> Floats:
+def _errors_over(rate: Floats | float, tests: Floats | float, uses: Floats) -> Floats:
     """How far uses are over the maximum, in binomial standard errors."""
     variance = rate * (1 - rate) * np.maximum(tests, THIN_SEGMENT)
     return np.asarray((uses - rate * tests) / np.sqrt(variance).clip(min=1))

@@ -23,6 +23,7 @@ UNEVENNESS = 3  # the uses by which a run of turns can be over its share
 SITTINGS = np.array([[100], [1000]])
 CHANCE_ERRORS = 3.5
 PRICE_TRUST = 0.25  # tests under way for each one counted; a simulation's rounds are no longer
+SURCHARGE_ROOM = 0.75  # standard errors in a segment, over which a surcharge acts before any ban
 MOST_AHEAD = 1_000_000  # an index further than this beyond the tests counted is no start number
 
 
@@ -44,7 +45,7 @@ class Quota:
         if control.method != "bayesian":
             np.minimum(share, _segment_share(control, state), out=share)
         # Items in a passage are banned through it.
-        self.bans: Bools = (self.turns >= share) & (state.draw_of == np.arange(len(uses)))
+        self.bans: Bools = (self.turns >= share) & state.draws_itself
 
 
 def turns(start: Ints, columns: int) -> Floats:
@@ -60,7 +61,10 @@ def turns(start: Ints, columns: int) -> Floats:
 
 @lru_cache(maxsize=64)
 def _rotation(columns: int) -> tuple[Words, Words]:
-    """In 2⁻⁶⁴ of a circle. An angle whose continued fraction has only 1s and 2s never bunches."""
+    """Each column's first position and step, in 2⁻⁶⁴ of a circle.
+
+    An angle whose continued fraction has only 1s and 2s never bunches.
+    """
     streams, angle = Streams.of(0, np.arange(columns)), np.zeros(columns)
     for uniform in streams.uniform(40).T:
         angle = 1 / (1 + (uniform < 0.5) + angle)
@@ -86,7 +90,7 @@ def overshoots(
     if control.method != "bayesian":
         before, now = _segment_excess(control, state), _segment_excess(control, after, relaxed)
         crossed |= ((before <= SEGMENT_ERRORS) & (now > SEGMENT_ERRORS)).any(axis=0)
-    return bool((crossed & (state.draw_of == np.arange(len(crossed)))).any())
+    return bool((crossed & state.draws_itself).any())
 
 
 def since(start: ExposureState, state: ExposureState) -> ExposureState:
@@ -96,14 +100,16 @@ def since(start: ExposureState, state: ExposureState) -> ExposureState:
     return replace(state, ended=state.ended - start.ended, uses=state.uses - start.uses)
 
 
-def _error(rate: ArrayLike, tests: ArrayLike) -> Floats:
+def _binomial_se(rate: ArrayLike, tests: ArrayLike) -> Floats:
     """The binomial standard error of an item's uses."""
     return np.sqrt(np.multiply(rate, tests) * np.subtract(1, rate))
 
 
 def _excess(rate: ArrayLike, tests: ArrayLike, uses: Floats, smallest: float) -> Floats:
     """How far uses are over the maximum, in standard errors. One use is never too many."""
-    excess = (uses - np.multiply(rate, tests)) / _error(rate, np.maximum(tests, smallest)).clip(min=1e-6)
+    excess = (uses - np.multiply(rate, tests)) / _binomial_se(rate, np.maximum(tests, smallest)).clip(
+        min=1e-6
+    )
     return np.where(uses > 1, excess, 0)
 
 
@@ -122,8 +128,8 @@ def _overall(control: ExposureControl, state: ExposureState) -> tuple[float, flo
 def _numbered_share(rate: float, tests: float, uses: Floats, ahead: Ints) -> Floats:
     """All turns, if a column has room even should every test under way use it; else the maximum's share."""
     started = tests + ahead + 1
-    room = rate * started + (OVERALL_ERRORS * _error(rate, started) - UNEVENNESS).clip(min=0)
-    left = rate * (tests + 1) + OVERALL_ERRORS * _error(rate, tests + 1) - uses
+    room = rate * started + (OVERALL_ERRORS * _binomial_se(rate, started) - UNEVENNESS).clip(min=0)
+    left = rate * (tests + 1) + OVERALL_ERRORS * _binomial_se(rate, tests + 1) - uses
     # The share falls to nothing over the last uses that the bound leaves.
     return np.where(
         uses + ahead < room, 1.0, rate * np.where(uses > rate * tests, left - 1, np.inf).clip(0, 1)
@@ -132,15 +138,15 @@ def _numbered_share(rate: float, tests: float, uses: Floats, ahead: Ints) -> Flo
 
 def _unnumbered_share(rate: float, tests: float, uses: Floats) -> Floats:
     """The share that a whole sitting could take, with a margin for chance."""
-    bound = rate * (tests + SITTINGS) + OVERALL_ERRORS * _error(rate, tests + SITTINGS)
-    share = ((bound - uses - CHANCE_ERRORS * _error(rate, SITTINGS)) / SITTINGS).min(axis=0)
+    bound = rate * (tests + SITTINGS) + OVERALL_ERRORS * _binomial_se(rate, tests + SITTINGS)
+    share = ((bound - uses - CHANCE_ERRORS * _binomial_se(rate, SITTINGS)) / SITTINGS).min(axis=0)
     return np.minimum(share, _numbered_share(rate, tests, uses, np.array(0)))
 
 
 def _segment_share(control: ExposureControl, state: ExposureState) -> Floats:
     """Anyone may end in any segment, so a column that is far over in one is held back in all."""
     excess, rate = _segment_excess(control, state), np.reshape(control.max_rate, (-1, 1))
-    if control.method == "price":  # a surcharge comes first
-        excess = excess - 0.75
+    if control.method == "price":
+        excess = excess - SURCHARGE_ROOM
     share = np.where(excess > SEGMENT_ERRORS - 2, rate * (SEGMENT_ERRORS - 1 - excess), 1.0)
     return share.min(axis=0)
