@@ -16,7 +16,9 @@ def run(study: CompareStudy, context: Context) -> Product:
     designs, store = study.read_designs(), context.store
     settings = study.cohort_arguments(next(iter(designs.values())).pool)
     settings |= study.run_arguments()
-    return Product(compare(designs, stores=store.stage, progress=context.monitor.running, **settings))
+    return Product(
+        compare(designs, stores=store.stage, seed=store.seed, progress=context.monitor.running, **settings)
+    )
 
 
 def _save_plot(result: Result, folder: Path) -> None:

@@ -36,7 +36,9 @@ def run(study: RouteStudy, context: Context) -> Product:
         "Settings (those that you did not set are maat's example's)", _settings(study, assessment, cohort)
     )
     settings = cohort | study.run_arguments()
-    result = route(assessment, exposures=exposures, store=store, progress=monitor.running, **settings)
+    result = route(
+        assessment, exposures=exposures, store=store, seed=store.seed, progress=monitor.running, **settings
+    )
     counted = result.summary()["settings"]["update_interval"]
     files = {EXPOSURE_STATE: module_exposures_to_json(result.exposures)} if counted else {}
     designs = {

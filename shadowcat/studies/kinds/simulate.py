@@ -22,7 +22,12 @@ def run(study: SimulateStudy, context: Context) -> Product:
     settings |= study.given("keep_shadow_tests", "cuts", "scale")
     with _cluster(study.scheduler):
         result = simulate(
-            design, exposure_state=state, store=store, progress=context.monitor.running, **settings
+            design,
+            exposure_state=state,
+            store=store,
+            seed=store.seed,
+            progress=context.monitor.running,
+            **settings,
         )
     counted = result.summary()["settings"]["update_interval"]
     files = {EXPOSURE_STATE: exposure_to_json(result.exposure_state)} if counted else {}
