@@ -10,7 +10,7 @@ from shadowcat.errors import Fault, InfeasibleError, InputError, refuse, unknown
 from shadowcat.routing.bank import Bank
 from shadowcat.routing.modules import Listed, Module, ModuleSettings, assign
 from shadowcat.routing.overlap import Overlap
-from shadowcat.routing.plan import Plan
+from shadowcat.routing.plan import YearPlan
 from shadowcat.routing.policies import ConfidenceInterval, FunctionPolicy, Policy, Standing
 from shadowcat.routing.priors import PriorPolicy
 from shadowcat.routing.structure import Slot, Structure
@@ -25,7 +25,7 @@ MAAT_CUTS = {
 MODULE_DEFAULTS = {"estimator": "mle", "exposure": 0.25}
 
 
-class Assessment(Plan):
+class Assessment(YearPlan):
     """A through-year assessment. Making one checks it, and every module that an examinee can reach.
 
     `modules` are `Module` objects or the rows of `read_modules`, and `grades` the grades of record that it

@@ -17,7 +17,7 @@ from shadowcat.routing.structure import Slot, Structure
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class YearPlan:
     """The base of `Assessment`, which makes one from the user's arguments and starts live years on it."""
 
     grades: tuple[int, ...]

@@ -13,7 +13,7 @@ from shadowcat.arrays import Floats, Ints, RowWise
 from shadowcat.errors import Fault, InputError, refuse, unknown
 from shadowcat.routing.growth import Growth
 from shadowcat.routing.people import people_of_year
-from shadowcat.routing.plan import Plan
+from shadowcat.routing.plan import YearPlan
 from shadowcat.routing.structure import Structure
 from shadowcat.simulation.people import NUMBERS, People, require_one_source
 from shadowcat.simulation.recorded import Recorded, score_matrix
@@ -34,7 +34,7 @@ class Roster(RowWise):
     @classmethod
     def of(
         cls,
-        assessment: Plan,
+        assessment: YearPlan,
         seed: int,
         examinees: int | None,
         thetas: ArrayLike | pd.DataFrame | None,
@@ -89,7 +89,7 @@ def grades_in_turn(shares: Mapping[int, float], n: int) -> Ints:
     return np.array(list(shares))[np.argsort(turns, axis=None, kind="stable")[:n] % len(weights)]
 
 
-def _grades_of_record(table: pd.DataFrame, assessment: Plan, shares: Mapping[int, float] | None) -> Ints:
+def _grades_of_record(table: pd.DataFrame, assessment: YearPlan, shares: Mapping[int, float] | None) -> Ints:
     if "grade" in table and shares:
         raise InputError("the cohort gives each examinee's grade of record, so leave out the shares")
     record = table["grade"].to_numpy() if "grade" in table else np.array(list(shares or assessment.grades))
@@ -132,7 +132,7 @@ def _given_values(people: People, structure: Structure) -> tuple[Floats | None, 
     )
 
 
-def _replayed(assessment: Plan, responses: pd.DataFrame | Sequence[pd.DataFrame]) -> list[Recorded]:
+def _replayed(assessment: YearPlan, responses: pd.DataFrame | Sequence[pd.DataFrame]) -> list[Recorded]:
     tests = assessment.structure.tests
     given = [responses] if isinstance(responses, pd.DataFrame) else responses
     if len(given) not in (1, tests) or not all(isinstance(part, pd.DataFrame) for part in given):

@@ -16,7 +16,7 @@ from shadowcat.irt.estimators import Carryover, Estimate, Estimator
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.priors import Normal
 from shadowcat.irt.responses import MISSING, Responses
-from shadowcat.routing.plan import Plan
+from shadowcat.routing.plan import YearPlan
 from shadowcat.routing.policies import Decision, Standing
 from shadowcat.routing.structure import Slot, Stage
 from shadowcat.streams import Streams
@@ -67,7 +67,7 @@ class Router:
 
     def __init__(
         self,
-        assessment: Plan,
+        assessment: YearPlan,
         seed: int,
         index: Ints,
         record: Ints,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shadowcat.routing.plan import Plan
+from shadowcat.routing.plan import YearPlan
 from shadowcat.routing.structure import Slot
 from shadowcat.routing.tables import REPEATS
 from shadowcat.simulation.statistics.accuracy import accuracy, precision_table
@@ -15,6 +15,7 @@ from shadowcat.simulation.statistics.exposure_verdict import exposure_warnings, 
 from shadowcat.simulation.statistics.tally import Tally
 from shadowcat.simulation.statistics.target import target_warnings
 from shadowcat.simulation.statistics.usage import usage_statistics, usage_tables
+from shadowcat.simulation.tables import stacked
 
 Tables = dict[str, pd.DataFrame]
 
@@ -24,7 +25,7 @@ COUNTS = ["bans_relaxed", "timed_out", "tests_with_broken_rules"]
 
 
 def analyse(
-    assessment: Plan, people: Tables, tallies: Mapping[str, Tally]
+    assessment: YearPlan, people: Tables, tallies: Mapping[str, Tally]
 ) -> tuple[Tables, dict[str, Any], list[str]]:
     """The summary tables, the headline statistics and any warnings, from `score_tables` and the tallies."""
     used = {slot: tallies[str(slot)] for slot in assessment.designs if str(slot) in tallies}
@@ -37,7 +38,7 @@ def analyse(
         "by_record": _by(["test", "grade_of_record"], tests),
         "modules": _modules(assessment, taken, usage),
         "moves": _moves(assessment, taken),
-        "precision": _stacked({(t,): precision_table(rows) for t, rows in tests.groupby("test")}, ["test"]),
+        "precision": stacked({(t,): precision_table(rows) for t, rows in tests.groupby("test")}, ["test"]),
     }
     years = people["years"]
     statistics = _measures(tests) | {"examinees": len(years), "mean_length": years["n_items"].mean()}
@@ -66,18 +67,14 @@ def analyse(
     return tables, statistics, warnings
 
 
-def _stacked(parts: Mapping[Any, pd.DataFrame], keys: list[str]) -> pd.DataFrame:
-    return pd.concat(parts, names=keys).reset_index(keys).reset_index(drop=True)
-
-
-def _usage_tables(assessment: Plan, used: Mapping[Slot, Tally]) -> Tables:
+def _usage_tables(assessment: YearPlan, used: Mapping[Slot, Tally]) -> Tables:
     parts: dict[str, dict[Any, pd.DataFrame]] = {}
     for slot, tally in used.items():
         tables = usage_tables(assessment.designs[slot], tally)
         tables["items"]["repeats_in_test"] = tally["repeats_in_test"]
         for name, table in tables.items():
             parts.setdefault(name, {})[tuple(slot)] = table
-    return {name: _stacked(tables, SLOT) for name, tables in parts.items()}
+    return {name: stacked(tables, SLOT) for name, tables in parts.items()}
 
 
 def _measures(tests: pd.DataFrame) -> dict[str, Any]:
@@ -113,7 +110,7 @@ def _in_each_grade(taken: pd.DataFrame, tests: pd.DataFrame) -> pd.DataFrame:
     return tests.iloc[rows].assign(grade=grades, **{name: repeats[name].to_numpy() for name in REPEATS})
 
 
-def _modules(assessment: Plan, taken: pd.DataFrame, usage: Mapping[Slot, Any]) -> pd.DataFrame:
+def _modules(assessment: YearPlan, taken: pd.DataFrame, usage: Mapping[Slot, Any]) -> pd.DataFrame:
     """Every module that can be reached, even if nobody reached it."""
     sizes, repeats = taken.groupby(SLOT).size(), taken.groupby(SLOT)["repeats"].sum()
     everyone = len(taken) // len(assessment.structure.stages)
@@ -130,7 +127,7 @@ def _modules(assessment: Plan, taken: pd.DataFrame, usage: Mapping[Slot, Any]) -
     )
 
 
-def _moves(assessment: Plan, taken: pd.DataFrame) -> pd.DataFrame:
+def _moves(assessment: YearPlan, taken: pd.DataFrame) -> pd.DataFrame:
     """How many made each move, by reason. An allowed move that nobody made has a row too."""
     made = taken.groupby([*SLOT, "next_grade", "reason"]).size()
     counts = Counter(made.to_dict())

@@ -11,7 +11,7 @@ import pandas as pd
 from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.adaptive.session import LARGEST_INDEX, Session
 from shadowcat.errors import InputError, ShadowcatError, refuse
-from shadowcat.routing.plan import Plan
+from shadowcat.routing.plan import YearPlan
 from shadowcat.routing.router import Routed, Router, Sitting
 from shadowcat.routing.structure import Slot
 from shadowcat.routing.tables import module_tables, score_tables
@@ -51,7 +51,7 @@ class Year:
 
     def __init__(
         self,
-        assessment: Plan,
+        assessment: YearPlan,
         *,
         examinee: str = "1",
         grade: int | None = None,

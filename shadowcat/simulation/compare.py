@@ -14,6 +14,7 @@ from shadowcat.result import Result
 from shadowcat.simulation.cohort import chosen_seed
 from shadowcat.simulation.runner import Progress, Store
 from shadowcat.simulation.simulate import Simulation, simulate
+from shadowcat.simulation.tables import stacked
 
 
 class Measure(NamedTuple):
@@ -51,7 +52,7 @@ def compare(
     parts: dict[str, dict[str, pd.DataFrame]] = {"examinees": {}, "items": {}}
     baseline: dict[str, Measure] = {}
     for number, (name, design) in enumerate(designs.items()):
-        own = run | {"progress": _share(run.get("progress"), number, len(designs))}
+        own: dict[str, Any] = run | {"progress": _share(run.get("progress"), number, len(designs))}
         own["store"] = None if stores is None else stores(name)
         result = simulate(
             design, examinees, thetas=thetas, responses=responses, population=population, seed=seed, **own
@@ -64,7 +65,7 @@ def compare(
         for table, by_design in parts.items():
             by_design[name] = result.tables()[table]
 
-    tables = {"comparison": pd.DataFrame(rows)} | {name: _stacked(part) for name, part in parts.items()}
+    tables = {"comparison": pd.DataFrame(rows)} | {name: _by_design(part) for name, part in parts.items()}
     statistics = {"examinees": len(result.examinees), "baseline": rows[0]["design"], "designs": rows}
     head = {"command": "compare", "seed": seed, "settings": {"designs": settings}}
     return Comparison(tables, head | {"statistics": statistics, "warnings": warnings})
@@ -127,7 +128,7 @@ def _pool_use(result: Simulation, statistics: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def _by_design(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     # A `design` column of the user's own would clash with ours.
     tables = {name: table.rename(columns={"design": "design_given"}) for name, table in tables.items()}
-    return pd.concat(tables, names=["design"]).reset_index("design").reset_index(drop=True)
+    return stacked(tables, ["design"])

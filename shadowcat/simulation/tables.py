@@ -1,5 +1,6 @@
 """The log of a batch as tidy tables."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,11 @@ def log_tables(pool: Pool, log: Log, labels: Any, true_theta: Floats) -> dict[st
     }
     tables = {"examinees": pd.DataFrame(examinees), "responses": pd.DataFrame(responses)}
     return tables | ({"shadow_tests": _shadow_tests(pool, log, labels)} if log.shadow_tests else {})
+
+
+def stacked(parts: Mapping[Any, pd.DataFrame], keys: list[str]) -> pd.DataFrame:
+    """One table, which begins with the columns `keys` that say which part a row came from."""
+    return pd.concat(parts, names=keys).reset_index(keys).reset_index(drop=True)
 
 
 def _shadow_tests(pool: Pool, log: Log, labels: Any) -> pd.DataFrame:
