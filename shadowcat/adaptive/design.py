@@ -32,6 +32,7 @@ from shadowcat.pool.pool import Pool
 # Saved tests hold a fingerprint of these. Any other setting is recorded only when it is changed from its
 # default, so that a new setting leaves saved tests valid.
 _ALWAYS_RECORDED = "selector estimator interim prior grid start_theta stop refresh exposure time_limit"
+_NUMBERS: dict[type, type] = {float: Real, int: Integral}  # NumPy's numbers count too
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -174,11 +175,11 @@ def _as_declared(name: str, value: Any, hint: Any) -> Any:
         return tuple(_as_declared(name, entry, inner[0]) for entry in entries)
     if origin is Annotated:
         hint, short = inner[:2]
-        if isinstance(short, Short) and isinstance(value, Real if short.given is float else short.given):
+        if isinstance(short, Short) and isinstance(value, _NUMBERS.get(short.given, short.given)):
             return short.makes(value)
     if isinstance(hint, type) and issubclass(hint, Named) and isinstance(value, str):
         return hint.of(value)
-    if isinstance(hint, type) and not isinstance(value, {float: Real, int: Integral}.get(hint, hint)):
+    if isinstance(hint, type) and not isinstance(value, _NUMBERS.get(hint, hint)):
         raise InputError(f"{value!r} is not a setting for `{name}`")
     return value
 

@@ -22,7 +22,7 @@ KEY_AND_DOT = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
 
 
 def settings_class(kind: str | type[Study]) -> type[Study]:
-    """The class that declares the settings of a kind of study, such as "simulate"."""
+    """The class that declares the settings of a `kind` of study. Example: `settings_class("simulate")`."""
     if not isinstance(kind, str):
         return kind
     if kind not in KINDS:
@@ -80,7 +80,10 @@ def command_of(kind: type[Study]) -> str:
 
 
 def unused_keys(kind: str | type[Study], path: str | Path) -> list[str]:
-    """The keys at the top of a study file that only other commands have."""
+    """The keys at the top of the study file `path` that this `kind` of study does not have.
+
+    Example: `unused_keys("check", "study.toml")` may give `["seed", "out"]`.
+    """
     known = {*settings_class(kind).model_fields, *KINDS, "format_version"}
     return [key for key in map(spelled, _load(Path(path))) if key not in known]
 

@@ -37,7 +37,7 @@ def study_schema(kind: str | None = None) -> dict[str, Any]:
     definitions = schema.setdefault("$defs", {})
     for family in Named.__subclasses__():
         if f'"#/$defs/{family.__name__}"' in json.dumps(schema):
-            members = family.choices()
+            members: dict[str, Any] = family.choices()
             tables = tagged_union(*members.values()).json_schema(schema_generator=_ForToml)
             definitions |= tables.pop("$defs", {})
             names = {"type": "string", "enum": [name for name in members if not needed(members[name])]}

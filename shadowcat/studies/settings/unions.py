@@ -7,8 +7,20 @@ dataclass's annotations, and give its JSON schema.
 import dataclasses
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
+from math import inf
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NotRequired, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NotRequired,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from pydantic import (
     BeforeValidator,
@@ -90,9 +102,8 @@ def written_type(hint: Any) -> Any:
     if isinstance(hint, type) and issubclass(hint, Named):
         reference = WithJsonSchema({FAMILY_REF: f"#/$defs/{hint.__name__}"})
         return Annotated[hint, PlainValidator(partial(read_part, hint)), reference]
-    if dataclasses.is_dataclass(hint):
-        return _table(hint)
-    return _SCALARS.get(hint, _ANYTHING)
+    table = dataclasses.is_dataclass(hint)
+    return _table(hint) if table else _SCALARS.get(hint, _ANYTHING)
 
 
 def _fields(kind: Any) -> list[dataclasses.Field[Any]]:
@@ -112,13 +123,12 @@ def _table(kind: Any) -> Any:
     if issubclass(kind, Named):
         keys["name"], label = Literal[kind.name], f"{kind.kind}-{kind.name}".replace(" ", "-")
     for field in _fields(kind):
-        shown = {"default": field.default} if isinstance(field.default, str | int) else {}
-        if isinstance(field.default, float) and abs(field.default) < float("inf"):
-            shown = {"default": field.default}
+        plain = isinstance(field.default, str | int | float) and field.default not in (inf, -inf)
+        shown: Any = {"default": field.default} if plain else {}
         about = Field(description=field.metadata.get("description"), json_schema_extra=shown)
         key: Any = Annotated[written_type(hints[field.name]), about]
         keys[field.name] = key if field.name in needed(kind) else NotRequired[key]
-    table: Any = TypedDict(label, keys)  # type: ignore[misc]
+    table: Any = cast(Any, TypedDict)(label, keys)
     table.__doc__ = (kind.__doc__ or "").partition("\n\n")[0]
     table = with_config(ConfigDict(extra="forbid", arbitrary_types_allowed=True))(table)
     return Annotated[table, WrapValidator(partial(_construct, kind))]
@@ -159,12 +169,13 @@ def _respelled(table: dict[str, Any]) -> dict[str, Any]:
 
 
 @cache
-def tagged_union(*members: type[Named]) -> TypeAdapter[Any]:
+def tagged_union(*members: Any) -> TypeAdapter[Any]:
     """Reads a table as the member that it names."""
-    tagged = tuple(Annotated[_table(member), Tag(member.name)] for member in members)
+    tagged: Any = tuple(Annotated[_table(member), Tag(member.name)] for member in members)
     if len(tagged) == 1:
         return TypeAdapter(tagged[0])
-    return TypeAdapter(Annotated[Union[tagged], Discriminator(lambda table: table["name"])])  # noqa: UP007
+    union: Any = Annotated[Union[tagged], Discriminator(lambda table: table["name"])]  # noqa: UP007
+    return TypeAdapter(union)
 
 
 def named_table(family: type[Named], value: Any) -> dict[str, Any]:
@@ -179,7 +190,7 @@ def named_table(family: type[Named], value: Any) -> dict[str, Any]:
     return table | {"name": family.find(str(table["name"])).name}
 
 
-def read_part(family: type[Named], value: Any) -> Any:
+def read_part(family: Any, value: Any) -> Any:
     """The union is made at first use, so that a study pays only for its own, and a caller's classes join."""
     if isinstance(value, family):
         return value
@@ -187,7 +198,7 @@ def read_part(family: type[Named], value: Any) -> Any:
     return _validated(tagged_union(*family.choices().values()), table)
 
 
-def read_table_as(kind: type[T], table: Any) -> T:
+def read_table_as(kind: Any, table: Any) -> Any:
     """One of the engine's dataclasses, from a table of its settings."""
     return _validated(TypeAdapter(_table(kind)), table)
 

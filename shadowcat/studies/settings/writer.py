@@ -30,7 +30,7 @@ def _plain(value: Any, folder: Path) -> Any:
     if isinstance(value, Study):
         value = value.given(*(key for key in type(value).model_fields if key in value.model_fields_set))
     elif dataclasses.is_dataclass(value):
-        name = {"name": value.name} if isinstance(value, Named) else {}
+        name: dict[str, Any] = {"name": value.name} if isinstance(value, Named) else {}
         value = name | {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
     if isinstance(value, Mapping):
         return {str(key): _plain(entry, folder) for key, entry in value.items() if entry is not None}
