@@ -65,3 +65,7 @@ class Plan(ABC):
     @abstractmethod
     def exposure_state(self, counts: ExposureState | None = None) -> ExposureState:
         """An empty exposure state for these settings, or one with these counts if they fit."""
+
+    @abstractmethod
+    def replace(self, **changes: Any) -> "Plan":
+        """These settings, with some of them changed."""
