@@ -22,8 +22,8 @@ from shadowcat.routing.tables import at_items, module_tables, score_tables
 from shadowcat.simulation.administer import Respondents, administer
 from shadowcat.simulation.cohort import chosen_seed
 from shadowcat.simulation.digests import digests
-from shadowcat.simulation.job import Exposures, Outcome
-from shadowcat.simulation.runner import RunSettings, run_job
+from shadowcat.simulation.job import BatchOutcome, Exposures
+from shadowcat.simulation.runner import RunOptions, run_job
 from shadowcat.simulation.statistics.tally import Tally, tally
 
 TABLES = (
@@ -53,7 +53,7 @@ class RouteJob:
         )
         return {key: design.exposure_state(self.exposures.get(key)) for key, design in designs.items()}
 
-    def run(self, examinees: range, exposures: Exposures) -> Outcome:
+    def run(self, examinees: range, exposures: Exposures) -> BatchOutcome:
         people = self.roster.take(slice(examinees.start, examinees.stop))
         router = Router(
             self.assessment, self.seed, np.array(examinees), people.record, people.starts, people.labels
@@ -68,7 +68,9 @@ class RouteJob:
                 self._administer(sitting, theta, scores)
                 updates[key], tallies[key] = sitting.batch.exposure_update(), _tally(sitting, theta)
             finished += router.close(sittings)
-        return Outcome(module_tables(router, finished, people.labels, people.true_theta), updates, tallies)
+        return BatchOutcome(
+            module_tables(router, finished, people.labels, people.true_theta), updates, tallies
+        )
 
     def _administer(self, sitting: Sitting, theta: Any, scores: Ints | None) -> None:
         if scores is not None:
@@ -113,7 +115,7 @@ def route(
     """
     if not isinstance(assessment, Assessment):
         raise InputError("route needs an Assessment: make one from the modules and their cut scores")
-    seed, designs, how = chosen_seed(seed), assessment.designs.values(), RunSettings(**run)
+    seed, designs, how = chosen_seed(seed), assessment.designs.values(), RunOptions(**run)
     roster = Roster.of(assessment, seed, examinees, thetas, responses, growth, shares)
     job = RouteJob(assessment, roster, seed, exposures or {})
     # A batch splits again into a smaller one for each module, so batches must be larger than usual. The first

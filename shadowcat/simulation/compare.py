@@ -17,7 +17,7 @@ from shadowcat.simulation.simulate import Simulation, simulate
 from shadowcat.simulation.tables import stacked
 
 
-class Measure(NamedTuple):
+class Statistic(NamedTuple):
     value: float
     influence: pd.Series  # of each examinee: to first order, the value varies as the mean of these does
 
@@ -50,7 +50,7 @@ def compare(
         raise InputError("a store holds one design's run, so give a comparison `stores`")
     seed, rows, settings, warnings = chosen_seed(seed), [], {}, []
     parts: dict[str, dict[str, pd.DataFrame]] = {"examinees": {}, "items": {}}
-    baseline: dict[str, Measure] = {}
+    baseline: dict[str, Statistic] = {}
     for number, (name, design) in enumerate(designs.items()):
         own: dict[str, Any] = run | {"progress": _share(run.get("progress"), number, len(designs))}
         own["store"] = None if stores is None else stores(name)
@@ -88,29 +88,29 @@ def _share(progress: Progress | None, number: int, count: int) -> Progress | Non
     return None if progress is None else lambda done, total: progress(number * total + done, count * total)
 
 
-def _measures(result: Simulation) -> dict[str, Measure]:
+def _measures(result: Simulation) -> dict[str, Statistic]:
     people = result.examinees
     error = people["theta"] - people["true_theta"]
     rmse = float((error**2).mean() ** 0.5)
     means = {"bias": error, "mean_sem": people["se"], "mean_length": people["n_items"]}
     return {
-        "rmse": Measure(rmse, error**2 / (2 * rmse or 1)),
-        **{name: Measure(float(values.mean()), values) for name, values in means.items()},
+        "rmse": Statistic(rmse, error**2 / (2 * rmse or 1)),
+        **{name: Statistic(float(values.mean()), values) for name, values in means.items()},
         "overlap": _overlap(result),
     }
 
 
-def _overlap(result: Simulation) -> Measure:
+def _overlap(result: Simulation) -> Statistic:
     items, responses, n = result.items.query("~field_test"), result.responses, len(result.examinees)
     others = responses["item_id"].map((items.set_index("item_id")["count"] - 1) / (n - 1 or np.nan))
     by_examinee = others.groupby(np.repeat(np.arange(n), result.examinees["n_items"]))
     shared, length = by_examinee.sum(), by_examinee.count()
     overlap = shared.mean() / (length.mean() or np.nan)
     # Each examinee is in a pair as its first member and as its second, hence the 2.
-    return Measure(float(overlap), (2 * shared - overlap * length) / (length.mean() or np.nan))
+    return Statistic(float(overlap), (2 * shared - overlap * length) / (length.mean() or np.nan))
 
 
-def _against(measures: dict[str, Measure], baseline: dict[str, Measure]) -> dict[str, float]:
+def _against(measures: dict[str, Statistic], baseline: dict[str, Statistic]) -> dict[str, float]:
     row = {}
     with np.errstate(invalid="ignore"):
         for name, (value, influence) in measures.items():

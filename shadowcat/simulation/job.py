@@ -12,7 +12,7 @@ Exposures = dict[str, ExposureState]  # by module; a plain simulation has one
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class BatchOutcome:
     """What one batch of examinees produced. A table has the same columns in every batch."""
 
     tables: dict[str, pd.DataFrame]  # rows to add, by table name
@@ -25,4 +25,4 @@ class BatchJob(Protocol):
 
     def initial_exposures(self) -> Exposures: ...
 
-    def run(self, examinees: range, exposures: Exposures) -> Outcome: ...
+    def run(self, examinees: range, exposures: Exposures) -> BatchOutcome: ...

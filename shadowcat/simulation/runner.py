@@ -10,7 +10,7 @@ import pandas as pd
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.exposure.quota import SMALLEST_SEGMENT, overshoots, since
 from shadowcat.errors import refuse
-from shadowcat.simulation.job import BatchJob, Exposures, Outcome
+from shadowcat.simulation.job import BatchJob, BatchOutcome, Exposures
 from shadowcat.simulation.schedule import Schedule
 from shadowcat.simulation.statistics.tally import Tally, merged
 from shadowcat.simulation.workers import RunBatches, batch_runner
@@ -79,7 +79,7 @@ class MemoryStore:
 
 
 @dataclass(frozen=True)
-class RunSettings:
+class RunOptions:
     """How a cohort is run. `simulate`, `compare` and `route` take each of these as a keyword.
 
     `workers` is the number of processes; results never depend on it. `update_interval` is the most examinees
@@ -123,7 +123,7 @@ def _largest_batch(design: Design, keep_shadow_tests: bool) -> int:
 
 
 def run_job(
-    job: BatchJob, schedule: Schedule, settings: RunSettings, identity: Callable[[], dict[str, Any]]
+    job: BatchJob, schedule: Schedule, settings: RunOptions, identity: Callable[[], dict[str, Any]]
 ) -> RunOutput:
     """`identity` gives plain values that a resumed run must share with the first. Only a store needs it."""
     store, total = settings.store or MemoryStore(), schedule.n_examinees
@@ -153,7 +153,7 @@ def run_job(
 
 def _next_round(
     schedule: Schedule, start: Exposures, totals: Totals, run: RunBatches
-) -> tuple[list[range], Iterable[Outcome]]:
+) -> tuple[list[range], Iterable[BatchOutcome]]:
     """A round stands in for tests taken one after another. One too long for that is run again, shorter."""
     batches = next(schedule.rounds(totals.done))
     if schedule.update_interval is None:

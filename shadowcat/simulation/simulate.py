@@ -20,9 +20,9 @@ from shadowcat.scoring import ScoreScale, with_scale
 from shadowcat.simulation.administer import administer
 from shadowcat.simulation.cohort import Cohort, chosen_seed
 from shadowcat.simulation.digests import digests
-from shadowcat.simulation.job import Exposures, Outcome
+from shadowcat.simulation.job import BatchOutcome, Exposures
 from shadowcat.simulation.people import LISTS
-from shadowcat.simulation.runner import RunOutput, RunSettings, run_job
+from shadowcat.simulation.runner import RunOptions, RunOutput, run_job
 from shadowcat.simulation.statistics.accuracy import (
     accuracy,
     classification,
@@ -61,11 +61,11 @@ class SimulationJob:
         usage = replace(state.usage, planned=self.tested_before + len(self.cohort))
         return {MODULE: replace(state, usage=usage)}
 
-    def run(self, examinees: range, exposures: Exposures) -> Outcome:
+    def run(self, examinees: range, exposures: Exposures) -> BatchOutcome:
         people, respondents = self.cohort.batch(self.design, examinees, self.tested_before)
         batch = Batch(self.design, people, exposures[MODULE], self.keep_shadow_tests)
         log = administer(batch, respondents, within_batch.get())
-        return Outcome(
+        return BatchOutcome(
             log_tables(self.design.pool, log, people.labels, respondents.true_theta),
             {MODULE: batch.exposure_update()},
             {MODULE: tally(self.design, log, respondents.true_theta)},
@@ -95,12 +95,12 @@ def simulate(
 
     `keep_shadow_tests` adds a table of every shadow test. `cuts` are the cut scores at which classification
     accuracy is reported, and `scale` adds scale scores. `exposure_state` holds the counts to go on from.
-    `run` is any of `workers`, `update_interval`, `batch_size`, `store` and `progress`; see `RunSettings`.
+    `run` is any of `workers`, `update_interval`, `batch_size`, `store` and `progress`; see `RunOptions`.
 
         result = simulate(Design(pool, length=20), examinees=1000, seed=1)
         result.summary()["statistics"]["rmse"]
     """
-    seed, cuts, how = chosen_seed(seed), _cuts(design, cuts), RunSettings(**run)
+    seed, cuts, how = chosen_seed(seed), _cuts(design, cuts), RunOptions(**run)
     cohort = Cohort.of(design.pool, seed, examinees, thetas, responses, population)
     job = SimulationJob(design, cohort, keep_shadow_tests, exposure_state)
     schedule = how.schedule(len(cohort), [design], keep_shadow_tests)

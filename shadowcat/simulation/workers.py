@@ -19,9 +19,9 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from shadowcat.errors import InputError, ShadowcatError
-from shadowcat.simulation.job import BatchJob, Exposures, Outcome
+from shadowcat.simulation.job import BatchJob, BatchOutcome, Exposures
 
-RunBatches = Callable[[list[range], Exposures], Iterator[Outcome]]
+RunBatches = Callable[[list[range], Exposures], Iterator[BatchOutcome]]
 
 # A job may tell this how many examinees' worth of its batch is done. It only listens in the main process.
 within_batch: ContextVar[Callable[[int], None] | None] = ContextVar("within_batch", default=None)
@@ -39,7 +39,7 @@ def batch_runner(
         # Only a caller who has imported joblib can be inside its `parallel_config`.
         workers = sys.modules["joblib"].effective_n_jobs(None) if "joblib" in sys.modules else 1
 
-    def here(batches: list[range], exposures: Exposures) -> Iterator[Outcome]:
+    def here(batches: list[range], exposures: Exposures) -> Iterator[BatchOutcome]:
         for batch in batches:
             token = within_batch.set(advance)
             try:
@@ -64,7 +64,7 @@ def batch_runner(
         # The workers start up while this process runs the first, small rounds.
         under_way = parallel(delayed(_load)(key, pickled, os.getpid()) for _ in range(workers))
 
-        def there(batches: list[range], exposures: Exposures) -> Iterator[Outcome]:
+        def there(batches: list[range], exposures: Exposures) -> Iterator[BatchOutcome]:
             nonlocal under_way
             if len(batches) == 1:
                 return here(batches, exposures)
@@ -92,13 +92,13 @@ def _load(key: str, pickled: Any, sender: int) -> None:
             _end_with(sender)
 
 
-def _work(key: str, pickled: Any, sender: int, batch: range, exposures: Exposures) -> Outcome:
+def _work(key: str, pickled: Any, sender: int, batch: range, exposures: Exposures) -> BatchOutcome:
     _load(key, pickled, sender)
     job, pack = _held.job
     return _run(job, pack, batch, exposures)
 
 
-def _run(job: BatchJob, pack: Callable[[Any], Any], batch: range, exposures: Exposures) -> Outcome:
+def _run(job: BatchJob, pack: Callable[[Any], Any], batch: range, exposures: Exposures) -> BatchOutcome:
     # The last digits of a matrix product can depend on the number of threads.
     with _libraries().limit(limits=1):
         outcome = job.run(batch, exposures)

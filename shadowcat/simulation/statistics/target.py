@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.log import Log
+from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.selectors.criteria import TargetInformation
 from shadowcat.arrays import Floats
 from shadowcat.forms.attainment import against, is_met
 
 
-def target_tally(design: Design, log: Log) -> dict[str, Any]:
+def target_tally(design: Plan, log: Log) -> dict[str, Any]:
     """A test is judged at the estimate of its last shadow test, which is the last that it could aim at."""
     if not isinstance(selector := design.selector, TargetInformation):
         return {}
@@ -31,7 +31,7 @@ def target_tally(design: Design, log: Log) -> dict[str, Any]:
     }
 
 
-def target_statistics(design: Design, tally: dict[str, Any]) -> dict[str, Any]:
+def target_statistics(design: Plan, tally: dict[str, Any]) -> dict[str, Any]:
     """The entry `target`, where the selector has one."""
     if "target_tests" not in tally or not isinstance(selector := design.selector, TargetInformation):
         return {}
