@@ -154,7 +154,7 @@ def test_identical_items_come_once_each():
 
 
 @pytest.mark.parametrize(
-    "setting", [{"prior": "normal"}, {"exposure": "0.2"}, {"stop": 0.3}, {"refresh": 3}, {"start_theta": "0"}]
+    "setting", [{"prior": 0.5}, {"exposure": "0.2"}, {"stop": 0.3}, {"refresh": 3}, {"start_theta": "0"}]
 )
 def test_a_setting_of_the_wrong_kind_is_refused(setting):
     with pytest.raises(sc.InputError):
