@@ -79,6 +79,8 @@ def assemble(
     model to a solver that PuLP finds, and `export` writes it as LP or MPS. `progress` is told the best value
     and the bound.
 
+    `cancelled` is asked during the search, and ends it like Ctrl-C once it returns true.
+
     Raises `InfeasibleError` with the rules in conflict.
 
     Example: `sc.assemble(pool, blueprint, forms=3, theta=0, max_overlap=2).items`.
