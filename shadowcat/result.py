@@ -17,6 +17,7 @@ class Result:
     Each table is also an attribute. A result that works its tables and summary out from fields of its own
     overrides `tables` and `summary`; everything else here goes through those two.
 
+    Example:
         result = simulate(design, 100, seed=1)
         result.examinees.head(), result.summary()["statistics"]["rmse"]
     """

@@ -26,6 +26,7 @@ def read_thetas(source: Source | Floats, required: bool = True) -> pd.DataFrame:
     without a header. Unless `required`, it may be absent, and is then NaN. Without an examinee column, the
     examinees are numbered from 1. For messages, `attrs` holds the table's name and row numbers.
 
+    Example:
         simulate(design, thetas=read_thetas("people.csv"))
     """
     table = _table(source, "thetas", HEADER_NAMES)
@@ -43,6 +44,7 @@ def read_cohort(source: Source) -> pd.DataFrame:
     `examinee` labels them, and `grade` is the grade of record. True θ is `true_theta` for the whole year, or
     `true_theta_t1`, `true_theta_t2`, ... by test. `start_t2_p1` and the like start a module, where filled.
 
+    Example:
         route(assessment, thetas=read_cohort("students.csv"))
     """
     table = _table(source, "cohort", (*HEADER_NAMES, *YEAR_HEADER_NAMES))

@@ -63,6 +63,7 @@ def read_modules(
     both, its bare name is looked for beside the sheet. `scaling`, `layout`, `model` and `columns` are those
     of `read_pool`, for every pool.
 
+    Example:
         Assessment(read_modules("modules.csv"), cuts=MAAT_CUTS)
     """
     table = read_table(sheet, "modules", REQUIRED + OPTIONAL, max_rows=MAX_ROWS)

@@ -24,12 +24,15 @@ SHIFT_HINT = "if the answers are coded from 1, set lowest_code (--lowest-code) t
 def read_responses(source: Source | Ints, pool: Pool, *, lowest_code: int | None = None) -> pd.DataFrame:
     """Scores, with a row for each examinee and a column for each item of the pool. NA is no response.
 
-    The columns are headed by item IDs, in any order, beside an optional examinee column. A file without a
-    header, or an array, has exactly one column an item, in pool order.
+    `source` is a file, a DataFrame or an array. Its columns are headed by item IDs, in any order, beside an
+    optional examinee column. Without a header, it has exactly one column an item, in the order of `pool`.
 
     `lowest_code` is what the file writes for an item's lowest score: `read_responses("answers.csv", pool,
     lowest_code=1)` reads answers coded 1 to 5 as scores 0 to 4. Without it, scores count from 0, and a file
     with no 0 is refused where the pool's model makes that implausible.
+
+    Example:
+        score(pool, read_responses("answers.csv", pool))
     """
     if lowest_code is not None and (isinstance(lowest_code, bool) or not isinstance(lowest_code, Integral)):
         raise InputError(f"lowest_code must be a whole number, not {lowest_code!r}")

@@ -37,6 +37,7 @@ class Assessment(YearPlan):
     `design` holds arguments of `Design` for all modules, and `per_module` changes them for some; the last
     match wins. A `start_theta` in `design` is for the year's first module.
 
+    Example:
         assessment = Assessment(read_modules("modules.csv"), cuts=MAAT_CUTS, design={"estimator": "eap"})
     """
 
@@ -92,7 +93,7 @@ class Assessment(YearPlan):
     def start(self, **student: Any) -> Year:
         """Begin one student's live year. It takes the arguments of `Year`.
 
-        year = assessment.start(examinee="Ada", grade=4)
+        Example: `year = assessment.start(examinee="Ada", grade=4)`.
         """
         return Year(self, **student)
 

@@ -18,6 +18,7 @@ class Growth:
     `means` and `sds` are one number, or one a test; the means default to 0, 0.5, 1, ... `correlation` is one
     number for all pairs, or a matrix. `offsets` adds to the means by grade of record.
 
+    Example:
         route(assessment, 1000, growth=Growth(means=(0, 0.3, 0.6), correlation=0.9))
     """
 

@@ -16,6 +16,7 @@ class Module:
 
     `name` labels it in the results.
 
+    Example:
         Module(grade=4, phase=1, pool=pool, blueprint=read_blueprint("constraints.csv"))
     """
 
@@ -59,6 +60,7 @@ class ModuleSettings:
 
     None matches any grade, test or phase.
 
+    Example:
         ModuleSettings({"estimator": "eap"}, phase=2)
     """
 

@@ -23,6 +23,7 @@ class Overlap:
     more than all else. "decay" subtracts `big_m` (100 by default) times exp(-`rate` × the time since they
     were seen). `times` says when each test is given; by default they are one unit apart.
 
+    Example:
         Overlap("all", "decay", rate=0.5)
     """
 

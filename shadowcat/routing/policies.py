@@ -26,6 +26,7 @@ class Standing(RowWise):
     `pool` and `cuts` are the module's. `grade_of_record`, the routing `theta` and its `se` have one entry an
     examinee, and `seen` marks the items of the pool that each has met in the year.
 
+    Example:
         Assessment(modules, policy=lambda standing: 1 if standing.theta > 0.5 else 0)
     """
 
@@ -46,6 +47,7 @@ class Decision:
 
     The results also show the bounds `lower` and `upper`, and the `low_cut` and `high_cut` that they met.
 
+    Example:
         Decision(np.where(standing.theta > 1, 1, 0))
     """
 
@@ -109,7 +111,7 @@ class ConfidenceInterval(Policy):
 class Percentile(Policy):
     """Compares θ with the `lower` and `upper` quantiles of the pool's difficulties, each step counting once.
 
-    Assessment(modules, policy=Percentile(lower=0.1, upper=0.9))
+    Example: `Assessment(modules, policy=Percentile(lower=0.1, upper=0.9))`.
     """
 
     name: ClassVar[str] = "percentile"
@@ -134,6 +136,7 @@ class UnseenPercentile(Percentile):
 
     With none left, the examinee stays.
 
+    Example:
         Assessment(modules, policy=UnseenPercentile(lower=0.1, upper=0.9))
     """
 
@@ -151,7 +154,8 @@ class UnseenPercentile(Percentile):
 class OnGrade(Policy):
     """Nobody changes grade.
 
-    Assessment(modules, policy=OnGrade())
+    Example:
+        Assessment(modules, policy=OnGrade())
     """
 
     name: ClassVar[str] = "on-grade"

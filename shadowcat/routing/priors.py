@@ -23,6 +23,7 @@ class PriorPolicy:
     Under carryover the first test takes `mean`, or else the mean difficulty. `mean` and `sd` are one number,
     or one a grade.
 
+    Example:
         PriorPolicy("user", mean={4: 0.0, 5: 0.4}, sd=1.2)
     """
 

@@ -111,6 +111,7 @@ def route(
     from. Without a `seed`, one is picked and recorded. `run` is any of `workers`, `update_interval`,
     `batch_size`, `store` and `progress`, as for `simulate`.
 
+    Example:
         route(assessment, examinees=1000, seed=1).by_test
     """
     if not isinstance(assessment, Assessment):

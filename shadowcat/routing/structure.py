@@ -55,6 +55,7 @@ class Structure:
     R2: from the grade of record, do not go down.
     R3: after test t, do not go up from t or more grades over the grade of record.
 
+    Example:
         Structure(tests=2, phases=2, below=0, above=1)
     """
 

@@ -45,6 +45,7 @@ class Year:
     Give every student the same dictionary to control exposure among them, on any number of threads.
     Without it, students share the assessment's own, but one with a `seed` stands alone, to be repeatable.
 
+    Example:
         year = Year(assessment, examinee="Ada", grade=4)
         year.record(1, year.next_item())
     """

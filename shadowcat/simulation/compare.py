@@ -37,12 +37,14 @@ def compare(
     stores: Callable[[str], Store] | None = None,
     **run: Any,
 ) -> Comparison:
-    """Simulate each named design, and measure it against the first. The other arguments are `simulate`'s.
+    """Simulate each named design, and measure it against the first.
 
+    `examinees`, `thetas`, `responses`, `population`, `seed` and `run` are as for `simulate`.
     `designs` maps names to designs whose pools list the same items. An examinee has the same θ under every
     design, and gives an item the same score wherever it comes. In place of one `store`, `stores` gives
     that of each design from its name, as `Checkpoint.stage` does.
 
+    Example:
         compare({"plain": design, "capped": design.replace(exposure=0.2)}, examinees=500, seed=1).comparison
     """
     _check(designs)

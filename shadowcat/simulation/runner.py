@@ -86,6 +86,7 @@ class RunOptions:
     between exposure updates, and `batch_size` the most that are tested together. A `store` keeps the rows on
     disk, so that the run can be resumed. `progress` is a function that is told `(done, total)`.
 
+    Example:
         simulate(design, 10_000, workers=2, update_interval=128)
     """
 

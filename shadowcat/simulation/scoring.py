@@ -39,6 +39,7 @@ def score(
     `estimator` is an object or a name, `grid` fixes the θ points, and `scale` adds scale scores. `progress`
     is a function that is told `(done, total)`.
 
+    Example:
         score(pool, read_responses("answers.csv", pool), "wle").examinees
     """
     estimator, (labels, scores) = Estimator.of(estimator), score_matrix(pool, responses)

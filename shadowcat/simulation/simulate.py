@@ -97,6 +97,7 @@ def simulate(
     accuracy is reported, and `scale` adds scale scores. `exposure_state` holds the counts to go on from.
     `run` is any of `workers`, `update_interval`, `batch_size`, `store` and `progress`; see `RunOptions`.
 
+    Example:
         result = simulate(Design(pool, length=20), examinees=1000, seed=1)
         result.summary()["statistics"]["rmse"]
     """
