@@ -66,6 +66,8 @@ def _causes(error: Any, keys_at: Callable[[Steps], list[str]]) -> list[str]:
     if isinstance(context.get("error"), InputError):
         return list(context["error"].problems)
     match error["type"]:
+        case "missing" if isinstance(error["loc"][-1], int):
+            return [f"is missing; the list has only {len(error['input'])}"]
         case "missing":
             return [NEEDED]
         case "extra_forbidden":
