@@ -72,7 +72,10 @@ recall,Number,Item,DOK == 1,4,12,OFF,0.1,A weight makes a rule soft
 
 
 def write_starter(folder: str | Path) -> list[Path]:
-    """A study file and its tables, in a new or existing folder. No file is ever replaced."""
+    """Write a study file and its tables into a new or existing `folder`. No file is ever replaced.
+
+    Example: `study, *tables = write_starter("first")`.
+    """
     folder = Path(folder)
     paths = [folder / name for name in ("study.toml", "pool.csv", "attributes.csv", "constraints.csv")]
     if folder.exists() and not folder.is_dir():

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import ShadowcatError
@@ -15,6 +14,8 @@ def cap_prices(model: Model, values: Floats, columns: Ints, cap: float, highest:
     `values` are those of the first columns. A cap may be broken at a cost of `highest`, so the program stays
     feasible, and no multiplier is above that.
     """
+    from scipy.optimize import linprog  # a quarter of a second that only exposure prices should pay
+
     if cap >= 1 or not len(columns):
         return np.zeros(len(columns))
     cost, upper = np.concatenate([values, model.cost[len(values) :]]), model.upper.astype(float)

@@ -18,6 +18,8 @@ TEXT = {"type": "string"}
 class Study(BaseModel):
     """The settings of one kind of study, or of a table within one. Each field is declared with `setting`.
 
+    `data` are the keys and their values.
+
     Example: `read_study("simulate", "study.toml").examinees`.
     """
 

@@ -22,7 +22,10 @@ KEY_AND_DOT = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
 
 
 def settings_class(kind: str | type[Study]) -> type[Study]:
-    """The class that declares the settings of a `kind` of study. Example: `settings_class("simulate")`."""
+    """The class that declares the settings of a `kind` of study.
+
+    Example: `list(settings_class("simulate").model_fields)` gives its keys.
+    """
     if not isinstance(kind, str):
         return kind
     if kind not in KINDS:
