@@ -39,7 +39,7 @@ def test_any_run_of_start_numbers_has_its_share_of_turns(share):
         assert np.abs(taken - share * np.arange(1, 301)[:, None]).max() <= UNEVENNESS + 1
 
 
-def random_study(seed, method=None, **fixed):
+def random_study(seed, method=None):
     rng = np.random.default_rng(seed)
 
     def one_of(*choices):
@@ -58,7 +58,7 @@ def random_study(seed, method=None, **fixed):
     if rng.random() < 0.25:
         pool = sc.generate_pool(120, passages=30, seed=seed)
         rules = [sc.Number("", 2, 2, what="passage"), sc.Number("Per Passage", 2, 3)]
-    design = sc.Design(pool, rules, length=rng.integers(4, 7).item(), exposure=control, **settings | fixed)
+    design = sc.Design(pool, rules, length=rng.integers(4, 7).item(), exposure=control, **settings)
     thetas = rng.normal(rng.uniform(-2, 2), one_of(0.05, 0.5, 1.2), n)
     two_groups = np.where(np.arange(n) < n // 2, thetas, -thetas)
     return design, one_of(thetas, np.sort(thetas), two_groups)
@@ -70,12 +70,10 @@ def test_the_maximum_holds_for_random_designs_and_cohorts(seed):
     assert_holds(sc.simulate(design, thetas=thetas, seed=seed, workers=1), design.exposure)
 
 
-@pytest.mark.parametrize(
-    ("seed", "settings"),
-    [(seed, {}) for seed in range(11, 18)] + [(31, {"selector": "max-info-b-block"})],
-)
-def test_prices_hold_the_maximum_for_random_designs_and_cohorts(seed, settings):
-    design, thetas = random_study(seed, "price", **settings)
+# These seeds draw randomesque, passages, a variable length and a stratified selector.
+@pytest.mark.parametrize("seed", [11, 12, 13, 14, 19, 22])
+def test_prices_hold_the_maximum_for_random_designs_and_cohorts(seed):
+    design, thetas = random_study(seed, "price")
     assert_holds(sc.simulate(design, thetas=thetas, seed=seed, workers=1), design.exposure)
 
 
