@@ -68,9 +68,10 @@ class Decision:
 class Policy(Named, ABC):
     """Subclass it and write `decide` to plug in a policy that works on arrays.
 
-    class PastOne(Policy):
-        def decide(self, standing):
-            return Decision.between(standing.theta, standing.theta, -1, 1)
+    Example:
+        class PastOne(Policy):
+            def decide(self, standing):
+                return Decision.between(standing.theta, standing.theta, -1, 1)
     """
 
     kind: ClassVar[str] = "routing policy"
@@ -89,7 +90,7 @@ class Policy(Named, ABC):
 class ConfidenceInterval(Policy):
     """Compares the 1 - `alpha` interval around θ with the grade's first and last cut scores.
 
-    Assessment(modules, cuts=MAAT_CUTS, policy=ConfidenceInterval(alpha=0.1))
+    Example: `Assessment(modules, cuts=MAAT_CUTS, policy=ConfidenceInterval(alpha=0.1))`.
     """
 
     name: ClassVar[str] = "ci"
