@@ -1,6 +1,6 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
@@ -120,3 +120,9 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
         return f"unknown {kind} {name!r}; did you mean {names[close[0]]!r}?"
     choices = f"; choose from {', '.join(names.values())}" if 0 < len(names) <= 25 else ""
     return f"unknown {kind} {name!r}{choices}"
+
+
+def require_choice(kind: str, name: object, known: Collection[str]) -> None:
+    """Refuse a name that is not among the known ones, and suggest the nearest."""
+    if name not in known:
+        raise InputError(unknown(kind, str(name), known))

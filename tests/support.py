@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import shadowcat as sc
+from shadowcat.blueprint.checker import findings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real pools in ../shared are absent")
@@ -56,3 +57,12 @@ def overridden(words, *more):
         at = words.index(option)
         del words[at : at + 2]
     return [*words, *more]
+
+
+def broken_rules(pool, blueprint, items, soft=False):
+    """For each hard rule (or each soft one) that any of these tests misses, which tests miss it."""
+    broken = {}
+    for finding in findings(pool, blueprint, items):
+        if finding.soft == soft and not (met := finding.met).all():
+            broken[finding.rule] = broken.get(finding.rule, False) | ~met
+    return broken

@@ -100,15 +100,6 @@ def audit(pool: Pool, blueprint: Iterable[rules.Rule], item_ids: Iterable[object
     return pd.DataFrame(rows, columns=["rule", "quantity", "value", "lb", "ub", "soft", "met"])
 
 
-def broken_rules(pool: Pool, blueprint: Blueprint, items: Ints, soft: bool = False) -> dict[str, Bools]:
-    """For each hard rule (or each soft one) that any of these tests misses, which tests miss it."""
-    broken: dict[str, Bools] = {}
-    for finding in findings(pool, blueprint, items):
-        if finding.soft == soft and not (met := finding.met).all():
-            broken[finding.rule] = broken.get(finding.rule, False) | ~met
-    return broken
-
-
 Measures = Iterator[tuple[str, Floats | Ints, float, float]]
 
 

@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-from shadowcat.errors import InputError, unknown
+from shadowcat.errors import require_choice
 
 POOLS = ("discrete", "passages")
 
 
 def folder(name: str) -> Path:
     """Holds pool.csv, attributes.csv, constraints.csv and, with passages, passages.csv."""
-    if name not in POOLS:
-        raise InputError(unknown("synthetic pool", name, POOLS))
+    require_choice("synthetic pool", name, POOLS)
     return Path(__file__).parent / name
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from shadowcat.pool.generator import Numeric, generate_pool
 from shadowcat.pool.pool import Pool
+from shadowcat.studies.kinds.generate import pool_tables
 
 HEADER = ["TYPE", "WHAT", "CONDITION", "LB", "UB"]
 
@@ -71,21 +72,11 @@ def passages() -> Pool:
 
 
 def write(folder: Path, pool: Pool, rules: list[tuple]) -> None:
-    items = pool.items
-    cells = np.column_stack([items.a[:, 0], items.b])
-    cells[items.model == "3PL", 2] = items.c[items.model == "3PL"]
-    parameters = {f"PAR{n}": column.round(3) for n, column in enumerate(cells.T, start=1)}
     constraints = pd.DataFrame(rules, columns=HEADER).convert_dtypes().assign(ONOFF="")
     constraints.insert(0, "CONSTRAINT_ID", [f"C{n}" for n in range(1, len(rules) + 1)])
-    tables = {
-        "pool": pd.DataFrame({"ID": pool.ids, "MODEL": items.model, **parameters}),
-        "attributes": pool.attributes.frame.drop(columns="INDEX").assign(
-            FORMAT=np.where(items.max_score > 1, "CR", "MC")
-        ),
-        "constraints": constraints,
-    }
-    if len(pool.passages):
-        tables["passages"] = pool.passages.frame.drop(columns="STINDEX")
+    tables = pool_tables(pool) | {"constraints": constraints}
+    tables["pool"] = tables["pool"].round(3)
+    tables["attributes"]["FORMAT"] = np.where(pool.items.max_score > 1, "CR", "MC")
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")

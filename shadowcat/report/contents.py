@@ -8,13 +8,11 @@ from collections.abc import Callable
 
 from shadowcat.report.headlines.compare import compare_headline
 from shadowcat.report.headlines.forms import assemble_headline, shorten_headline
-from shadowcat.report.headlines.route import route_headline
-from shadowcat.report.headlines.simulate import simulate_headline
+from shadowcat.report.headlines.simulations import route_headline, simulate_headline
 from shadowcat.report.parts import Page, Section
 from shadowcat.report.sections.comparison import comparison_section
 from shadowcat.report.sections.exposure import exposure_section, module_exposure_section
-from shadowcat.report.sections.form_curves import form_curves_section
-from shadowcat.report.sections.form_items import form_items_section
+from shadowcat.report.sections.forms import form_curves_section, form_items_section
 from shadowcat.report.sections.precision import precision_section
 from shadowcat.report.sections.routes import routes_section
 from shadowcat.report.sections.rules import form_rules_section, rules_section

@@ -9,9 +9,9 @@ import shadowcat as sc
 from shadowcat import data
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.loop.batch import Batch
-from shadowcat.blueprint.checker import broken_rules
 from shadowcat.simulation.administer import Respondents, administer
 from shadowcat.streams import Streams
+from tests.support import broken_rules
 
 
 def pool_of(n=40, seed=0, **columns):

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import shadowcat as sc
 from shadowcat.blueprint.blueprint import PASSAGE_LINK
-from shadowcat.blueprint.checker import broken_rules
 from shadowcat.io.stored.sessions import session_from_json, session_to_json
 from tests.adaptive.helpers import broken, run
+from tests.support import broken_rules
 
 REFRESHES = [
     sc.Refresh(),

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import shadowcat as sc
-from shadowcat.blueprint.checker import broken_rules
 from tests.adaptive.helpers import answer, broken, pool_of, run, synthetic
+from tests.support import broken_rules
 
 POOL = pool_of(90, AREA="abc", TIME=[2, 3, 5, 8, 9])
 AT_ONCE = sc.StopAtSE(10)

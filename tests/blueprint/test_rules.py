@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import shadowcat as sc
 from shadowcat.blueprint.blueprint import for_pool
-from shadowcat.blueprint.checker import broken_rules
 from shadowcat.mip.model.program import compile_blueprint
+from tests.support import broken_rules
 
 ATTRIBUTES = pd.DataFrame(
     {

@@ -8,12 +8,11 @@ import pandas as pd
 import pytest
 
 import shadowcat as sc
-from shadowcat.blueprint.checker import broken_rules
 from shadowcat.forms.advice import rule_costs as relaxing
 from shadowcat.forms.advice.advise import advise, advise_modules
 from shadowcat.mip.model.highs import solve_mip
 from shadowcat.mip.model.program import compile_blueprint
-from tests.support import needs_shared, real
+from tests.support import broken_rules, needs_shared, real
 
 THETA = np.arange(-2.0, 3)
 WEIGHT = np.exp(-(THETA**2) / 2) / np.exp(-(THETA**2) / 2).sum()

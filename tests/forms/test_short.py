@@ -11,10 +11,9 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 import shadowcat as sc
-from shadowcat.blueprint.checker import broken_rules
 from shadowcat.data import files
 from shadowcat.forms.short import cluster_targets, equal_targets, population
-from tests.support import needs_shared, real
+from tests.support import broken_rules, needs_shared, real
 
 THETAS = np.array([0.3, -1.7, 2.1, -0.4, 0.9, 0.1, -1.1, 1.4])
 

@@ -5,9 +5,8 @@ import pytest
 
 import shadowcat as sc
 from shadowcat.adaptive import selectors
-from shadowcat.blueprint.checker import broken_rules
 from tests.selectors.running import CLASSIC, run
-from tests.support import needs_shared, real
+from tests.support import broken_rules, needs_shared, real
 
 EVERY = [*CLASSIC, "sympson-hetter"]
 POOL = sc.generate_pool(

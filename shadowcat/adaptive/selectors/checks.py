@@ -1,9 +1,8 @@
 """Checks on selectors' settings, which may come straight from a study file."""
 
-from collections.abc import Collection
 from numbers import Integral, Real
 
-from shadowcat.errors import InputError, unknown
+from shadowcat.errors import InputError
 
 
 def require_count(what: str, value: object) -> None:
@@ -15,8 +14,3 @@ def require_count(what: str, value: object) -> None:
 def require_positive(what: str, value: object, most: float) -> None:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= most:
         raise InputError(f"{what} must be above 0 and at most {most:g}, not {value!r}")
-
-
-def require_choice(what: str, value: object, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise InputError(unknown(what, str(value), choices))

@@ -6,12 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from shadowcat.adaptive.selectors.checks import require_choice
 from shadowcat.adaptive.selectors.information import MaxInfo
 from shadowcat.adaptive.selectors.stratified import even_groups
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Ints
-from shadowcat.errors import InputError, refuse
+from shadowcat.errors import InputError, refuse, require_choice
 from shadowcat.pool.pool import Pool
 
 DEFAULT_BANDS = 10

@@ -7,11 +7,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from shadowcat.adaptive.selectors.base import Selector
-from shadowcat.adaptive.selectors.checks import require_choice, require_count
+from shadowcat.adaptive.selectors.checks import require_count
 from shadowcat.adaptive.selectors.simple import nearness
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.errors import InputError
+from shadowcat.errors import InputError, require_choice
 from shadowcat.irt.items import Items
 from shadowcat.irt.scales import information_peak
 from shadowcat.pool.pool import Pool

@@ -15,7 +15,7 @@ def command(
 ) -> None:
     """Show a saved exposure state: each θ segment, and the items and passages most exposed."""
     from shadowcat.cli.terminal import say, show_table
-    from shadowcat.errors import InputError, unknown
+    from shadowcat.errors import InputError, require_choice
     from shadowcat.io.results import EXPOSURE_STATE
     from shadowcat.io.stored.exposure import read_exposure
     from shadowcat.io.stored.years import holds_module_exposures, read_module_exposures
@@ -33,8 +33,7 @@ def command(
             return
         if module is None:
             raise InputError(f"{file} has a state for each module: choose one with --module")
-        if module not in states:
-            raise InputError(unknown("module", module, states))
+        require_choice("module", module, states)
         state = states[module]
     elif module is not None:
         raise InputError(f"{file} is a single test's state, so leave out --module")

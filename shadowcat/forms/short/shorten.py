@@ -12,7 +12,7 @@ from shadowcat.arrays import Floats
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.ordering import presentation_order
 from shadowcat.blueprint.rules import Rule
-from shadowcat.errors import InputError, ShadowcatError, refuse, unknown
+from shadowcat.errors import InputError, ShadowcatError, refuse, require_choice, unknown
 from shadowcat.forms.short.aims import Aim, Choice, Curve, ItemTotal, Targets
 from shadowcat.forms.short.population import InformationSummary, normal_population
 from shadowcat.forms.short.result import ShortForm, loss_statistics, loss_table, picks_table, target_table
@@ -119,8 +119,7 @@ def _method_and_aim(
 ) -> tuple[str, str]:
     """A setting that belongs to one procedure implies its aim, and is refused with any other."""
     method, aim = (name.strip().lower().replace("_", "-") for name in (method, aim or ""))
-    if method not in (methods := ("optimal", *PROCEDURES)):
-        raise InputError(unknown("method", method, methods))
+    require_choice("method", method, ("optimal", *PROCEDURES))
     if aim and aim not in AIMS:
         raise InputError(unknown("aim", aim, AIMS))
     if aim and method not in ("optimal", aim):

@@ -1,24 +1,16 @@
 """What a rule asks for, in plain words and with the pool's counts."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from shadowcat.blueprint import rules
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS
+from shadowcat.errors import first_few
 from shadowcat.mip.conflicts.search import Demand
 from shadowcat.mip.model.system import System
-
-NAMES_SHOWN = 5
 
 
 def count(number: float, noun: str) -> str:
     return f"{number:.10g} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-    return ", ".join(names[:NAMES_SHOWN]) + more
 
 
 def _range(lb: float, ub: float, noun: str = "") -> str:
@@ -55,7 +47,7 @@ def demand_of(system: System, name: str) -> Demand:
         )
         return Demand(name, text, rule.lb, rule.ub)
     members = list(rule.table(pool).ids[rule.members(pool)])
-    text = f"{rule.verb} {count(len(members), rule.what)} ({listed(members)})"
+    text = f"{rule.verb} {count(len(members), rule.what)} ({first_few(members)})"
     return Demand(name, text, available=len(members))
 
 
@@ -69,7 +61,7 @@ def _counted(rule: rules.Bounded, supply: dict[str, int]) -> Demand:
         text += f"; the pool has {supply[scarcest]} with {scarcest}" if rule.lb > 0 else ""
     else:
         if not isinstance(rule.condition, str):
-            text += f" among {listed(rule.condition)}"
+            text += f" among {first_few(rule.condition)}"
         elif not (isinstance(rule, rules.Number) and rule.is_total):
             text += f" with {rule.text}"
         text += f"; the pool has {supply[scarcest]}"

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from shadowcat.errors import InputError
-from shadowcat.report.plots.style import COLOURS, GREY, MAX_LEGEND, axes, legend, line_style, one_of, plain
+from shadowcat.errors import InputError, require_choice
+from shadowcat.report.plots.style import COLOURS, GREY, MAX_LEGEND, axes, legend, line_style, plain
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -24,7 +24,7 @@ def plot_forms(tables: Tables, ax: Axes | None = None, *, quantity: str = "infor
 
     Example: `sc.report.plot_forms(result.tables(), quantity="se")`.
     """
-    one_of("curve", quantity, QUANTITIES)
+    require_choice("curve", quantity, QUANTITIES)
     ax, forms = axes(ax), tables["curves"].groupby("form", sort=False)
     for n, (form, curve) in enumerate(forms):
         look: dict[str, Any] = line_style(n) | {"label": f"Form {plain(form)}"}

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
 from shadowcat.arrays import Floats, Ints
-from shadowcat.errors import InputError
+from shadowcat.errors import InputError, require_choice
 from shadowcat.forms.short.population import InformationSummary
 from shadowcat.forms.theta_range import centre_and_unit
 from shadowcat.irt.scales import information_peak, standard_error
@@ -20,7 +20,6 @@ from shadowcat.report.plots.style import (
     axes,
     legend,
     line_style,
-    one_of,
     plain,
     right_axis,
 )
@@ -59,7 +58,7 @@ def plot_item(pool: Pool, item: object, ax: Axes | None = None, *, show: str = "
 
     Example: `sc.report.plot_item(pool, "I001", show="information")`.
     """
-    one_of("curve", show, ("probability", "information", "both"))
+    require_choice("curve", show, ("probability", "information", "both"))
     own = pool.items.subset(pool.index([item]))
     margin = 4 * centre_and_unit(pool.items)[1]
     theta, ax = np.linspace(np.nanmin(own.b) - margin, np.nanmax(own.b) + margin, 201), axes(ax)

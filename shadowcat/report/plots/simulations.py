@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from shadowcat.errors import InputError
+from shadowcat.errors import InputError, require_choice
 from shadowcat.irt.scales import reliability
 from shadowcat.pool.pool import Pool
 from shadowcat.report.plots.style import (
@@ -15,7 +15,6 @@ from shadowcat.report.plots.style import (
     label_points,
     legend,
     line_style,
-    one_of,
     plain,
     right_axis,
 )
@@ -88,7 +87,7 @@ def plot_exposure(
         ax.set(xlabel=f"Exposure rate ({len(rates) - len(used):,} unused items not shown)", ylabel="Items")
         ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     else:
-        one_of("order", by, ("rate", "a", "b", "c", "d"))
+        require_choice("order", by, ("rate", "a", "b", "c", "d"))
         key = -rates
         if by != "rate":
             if pool is None:
@@ -194,7 +193,7 @@ def plot_progress(
         ax.axhline(true_theta, color=COLOURS[-1], linewidth=1, linestyle="--", label="True θ")
     others = []
     if also is not None:
-        one_of("quantity", also, PROGRESS)
+        require_choice("quantity", also, PROGRESS)
         name, of_se = PROGRESS[also]
         others = [right_axis(ax, name)]
         others[0].plot(x, of_se(se), color=COLOURS[2], linewidth=1.2, label=name)  # type: ignore[operator]
@@ -217,7 +216,7 @@ def plot_comparison(comparison: pd.DataFrame, ax: Axes | None = None, *, exposur
 
     Example: `sc.report.plot_comparison(result.comparison, exposure="max_exposure")`.
     """
-    one_of("measure of exposure", exposure, ("overlap", "max_exposure"))
+    require_choice("measure of exposure", exposure, ("overlap", "max_exposure"))
     ax, error = axes(ax), compared_error(comparison)[0]
     x, y = comparison[exposure].to_numpy(dtype=float), comparison[error].to_numpy(dtype=float)
     ax.axhline(y[0], color=GREY, linewidth=0.8, linestyle=":")

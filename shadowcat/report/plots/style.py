@@ -1,6 +1,6 @@
 """What every plot shares: colours, a default axes, and safe labels."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any
 
@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 
 from shadowcat.arrays import Floats
-from shadowcat.errors import InputError, unknown
 
 # Okabe and Ito's colours, which stay distinct for colour-blind readers, without their yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
@@ -69,11 +68,6 @@ def right_axis(ax: Axes, label: str) -> Axes:
     twin.spines["top"].set_visible(False)
     twin.set_ylabel(label)
     return twin
-
-
-def one_of(kind: str, name: str, known: Collection[str]) -> None:
-    if name not in known:
-        raise InputError(unknown(kind, name, known))
 
 
 def label_points(ax: Axes, x: Floats, y: Floats, names: Iterable[object]) -> None:

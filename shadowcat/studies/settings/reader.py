@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from shadowcat.errors import InputError, refuse, unknown
+from shadowcat.errors import InputError, refuse, require_choice, unknown
 from shadowcat.io.limits import MAX_STUDY_BYTES, MAX_STUDY_NESTING
 from shadowcat.io.tables.text import read_text
 from shadowcat.studies.settings.base import Study, spelled
@@ -28,8 +28,7 @@ def settings_class(kind: str | type[Study]) -> type[Study]:
     """
     if not isinstance(kind, str):
         return kind
-    if kind not in KINDS:
-        raise InputError(unknown("kind of study", kind, KINDS))
+    require_choice("kind of study", kind, KINDS)
     return getattr(importlib.import_module(f"{__package__}.{kind}"), f"{kind.title()}Study")
 
 

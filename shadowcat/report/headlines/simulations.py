@@ -1,4 +1,4 @@
-"""The headline of `simulate`."""
+"""The verdict, findings and tiles that open the report of a simulated test or year."""
 
 from typing import Any
 
@@ -50,3 +50,39 @@ def _exposure_findings(statistics: dict[str, Any], segments: pd.DataFrame) -> Fi
     if statistics["overlap_rate"] is not None:
         text += f" Two tests typically share {statistics['overlap_rate']:.0%} of their items."
     return [("note", text), *exposure_limit_findings(statistics, segments)]
+
+
+def route_headline(results: Result) -> Page:
+    summary, tables = results.summary(), results.tables()
+    statistics, modules, moves = summary["statistics"], tables["modules"], tables["moves"]
+    taken, warnings = int(modules["n"].sum()), run_warnings(summary)
+    page = rules_verdict(
+        "Multi-stage year", taken, statistics["tests_with_broken_rules"], len(warnings), "module test"
+    )
+    page.findings += [
+        *rule_findings(tables["rules"]),
+        *precision_findings(statistics, tables["precision"].head(0)),
+        *exposure_limit_findings(statistics, tables["segments"]),
+    ]
+    if decisions := moves["n"].sum():
+        rise = moves["next_grade"] - moves["grade"]
+        up, down = (moves.loc[way, "n"].sum() / decisions for way in (rise > 0, rise < 0))
+        reached = f"{int((modules['n'] > 0).sum())} of {counted(len(modules), 'module')} were reached"
+        text = f"{up:.0%} of routing decisions went up a grade and {down:.0%} went down; {reached}."
+        page.findings.append(("note", text))
+    if statistics["repeats"]:
+        text = f"Examinees met an item that they had seen before {counted(statistics['repeats'], 'time')}"
+        within = f"{statistics['repeats_in_test']:,} of them" if statistics["repeats_in_test"] else "never"
+        page.findings.append(("note", f"{text}, {within} within one test."))
+    else:
+        page.findings.append(("good", "No examinee saw an item twice."))
+    page.findings += warnings
+    page.tiles = [
+        Tile("examinees", "examinees"),
+        Tile("mean_length", "items a year", ".4g"),
+        Tile("rmse", "RMSE"),
+        Tile("mean_se", "mean SE"),
+        Tile("pool_use", "of pool used", ".0%"),
+        Tile("repeats", "repeated items"),
+    ]
+    return page
