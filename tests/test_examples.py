@@ -24,7 +24,7 @@ def test_example_runs(script, tmp_path):
 
 
 def test_the_synthetic_pools_come_from_their_script(tmp_path):
-    run(ROOT / "data/make_pools.py", tmp_path, cwd=tmp_path)
+    run(ROOT / "shadowcat/data/make_pools.py", tmp_path, cwd=tmp_path)
     for name in data.POOLS:
         made = {path.stem: path.read_text() for path in (tmp_path / name).iterdir()}
         assert made == {option: path.read_text() for option, path in data.files(name).items()}

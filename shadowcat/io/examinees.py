@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Floats
-from shadowcat.errors import Fault, InputError
 from shadowcat.io.tables.cells import Texts
 from shadowcat.io.tables.table import Source, Table, headed, header_place, read_cells
 from shadowcat.routing.people import COLUMNS, people_of_year
@@ -31,10 +30,7 @@ def read_thetas(source: Source | Floats, required: bool = True) -> pd.DataFrame:
     """
     table = _table(source, "thetas", HEADER_NAMES)
     if required and "true_theta" not in standard_names(table.header):
-        found = ", ".join(header[:30] for header in table.header[:12])
-        raise InputError(
-            Fault(f"no column is headed true_theta or theta; the header has {found}", table.name)
-        )
+        raise table.error(table.lacks("true_theta or theta"))
     return _examinees(table, never_blank=("examinee", "true_theta"))
 
 
