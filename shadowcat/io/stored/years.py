@@ -111,7 +111,7 @@ def year_to_json(year: Year) -> str:
 def year_from_json(text: str | bytes, assessment: Assessment, exposures: Exposures | None = None) -> Year:
     """The year that was saved as `text`. It is refused if `assessment` would now score or route it otherwise.
 
-    The other argument holds each module's exposure counts, as for `Year`.
+    `exposures` holds each module's exposure counts, as for `Year`.
 
     Example: `year_from_json(text, assessment).next_item()`.
     """
@@ -124,7 +124,7 @@ def write_year(year: Year, path: str | Path) -> None:
 
 
 def read_year(path: str | Path, assessment: Assessment, exposures: Exposures | None = None) -> Year:
-    """The year saved at `path`. The other arguments are as for `year_from_json`.
+    """The year saved at `path`. `assessment` and `exposures` are as for `year_from_json`.
 
     Example: `year = read_year("ann.json", assessment)`.
     """
@@ -144,7 +144,7 @@ def module_exposures_to_json(exposures: Mapping[str, ExposureState]) -> str:
 
 
 def write_module_exposures(exposures: Mapping[str, ExposureState], path: str | Path) -> None:
-    """Save each module's exposure counts at `path`.
+    """Save `exposures`, each module's exposure counts, at `path`.
 
     Example: `write_module_exposures(states, "year.json")`.
     """

@@ -209,7 +209,7 @@ class Table:
 def read_table(
     source: Source, what: str = "table", columns: Sequence[str] = (), *, max_rows: int = MAX_ROWS
 ) -> Table:
-    """A table of text from a CSV file, a workbook (`book.xlsx` or `book.xlsx#Sheet`) or a DataFrame.
+    """The text in `source`: a CSV file, a workbook (`book.xlsx` or `book.xlsx#Sheet`) or a DataFrame.
 
     `what` picks the sheet of that name from several. `columns` are names that the header may hold: they tell
     it from any title above it. A table of more than `max_rows` rows is refused.
