@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin
 
 from typer import Option
 
-from shadowcat.studies import settings
-
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
@@ -26,7 +24,9 @@ METAVARS = {Path: "PATH", float: "NUMBER", int: "INTEGER"}
 
 def study_command(kind: str) -> Callable[..., None]:
     """The function from whose signature Typer reads the options. This imports the study's settings."""
-    fields = settings.settings_class(kind).model_fields
+    from shadowcat.studies.settings.reader import settings_class
+
+    fields = settings_class(kind).model_fields
 
     def command(config: Path | None, **typed: Any) -> None:
         from shadowcat.cli.running import run

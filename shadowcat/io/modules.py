@@ -37,6 +37,10 @@ class SheetRow:
     files: dict[str, str]  # by column, as written
     reader: "_Files" = field(repr=False)
 
+    @property
+    def source(self) -> str:
+        return str(self.place)
+
     def paths(self) -> Iterator[Path]:
         """Those of its files that can be found."""
         for text in self.files.values():
@@ -45,7 +49,7 @@ class SheetRow:
 
     def load(self) -> Module:
         pool, blueprint = self.reader.read(self)
-        return Module(self.grade, self.phase, pool, blueprint, self.test, self.name, str(self.place))
+        return Module(self.grade, self.phase, pool, blueprint, self.test, self.name, self.source)
 
 
 def read_modules(

@@ -7,7 +7,7 @@ from typing import Any
 from shadowcat.adaptive.design import Design
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.pool.pool import Pool
-from shadowcat.studies.settings import read_study
+from shadowcat.studies.settings.reader import read_study
 
 
 class StudyInputs:

@@ -13,7 +13,7 @@ from shadowcat.io.results import COMPANIONS, claimed, publish, read_results, spa
 from shadowcat.io.stored.locks import locked
 from shadowcat.studies.kind import Block, Context, Kind
 from shadowcat.studies.monitor import Monitor, Progress
-from shadowcat.studies.settings import read_study, unused_keys
+from shadowcat.studies.settings.reader import read_study, unused_keys
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ import shadowcat as sc
 from shadowcat.adaptive.design import SETTINGS
 from shadowcat.cli.app import make_app
 from shadowcat.studies import read_study, study_schema, write_study
-from shadowcat.studies.settings import KINDS, settings_class
+from shadowcat.studies.settings.kinds import KINDS
+from shadowcat.studies.settings.reader import settings_class
 
 ROOT = Path(__file__).parents[2]
 _POOL = "pool attributes constraints scaling pool-columns pool-model pool-layout config"

@@ -4,7 +4,8 @@ from typing import Literal
 import pytest
 
 import shadowcat as sc
-from shadowcat.studies.settings import Study, read_study
+from shadowcat.studies.settings.base import Study
+from shadowcat.studies.settings.reader import read_study
 from shadowcat.studies.settings.simulate import SimulateStudy
 from tests.io.samples import parscale
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, echo
 
-from shadowcat.studies import settings
+from shadowcat import studies
 
 
 def command(
     kind: Annotated[str | None, Argument(help="Such as simulate. Default: a whole study file.")] = None,
 ) -> None:
     """Print the JSON schema of a study's settings."""
-    echo(json.dumps(settings.study_schema(kind), indent=2))
+    echo(json.dumps(studies.study_schema(kind), indent=2))
