@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
+from inspect import Parameter, Signature, signature
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
@@ -160,6 +161,11 @@ class Design(Plan):
 
 
 SETTINGS = {field.name: field for field in fields(Design) if field.metadata}
+# `help(Design)` shows each declared setting: as an argument, in place of **settings, and with its description.
+Design.__init__.__signature__ = Signature(  # type: ignore[attr-defined]
+    list(signature(Design.__init__).parameters.values())[:-1]
+    + [Parameter(name, Parameter.KEYWORD_ONLY, default=field.default) for name, field in SETTINGS.items()]
+)
 Design.__doc__ = f"{Design.__doc__}\n" + "".join(
     f"    `{name}`: {field.metadata['description']}\n" for name, field in SETTINGS.items()
 )
