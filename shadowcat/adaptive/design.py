@@ -161,7 +161,7 @@ class Design(Plan):
 
 
 SETTINGS = {field.name: field for field in fields(Design) if field.metadata}
-# `help(Design)` shows each declared setting: as an argument, in place of **settings, and with its description.
+# `help(Design)` shows each declared setting as an argument, and with its description.
 Design.__init__.__signature__ = Signature(  # type: ignore[attr-defined]
     list(signature(Design.__init__).parameters.values())[:-1]
     + [Parameter(name, Parameter.KEYWORD_ONLY, default=field.default) for name, field in SETTINGS.items()]
