@@ -27,7 +27,7 @@ from shadowcat.forms.limits import Limits, whole_number
 from shadowcat.forms.objectives import Numbers, Objective, objectives_of
 from shadowcat.forms.panels import Panel, panel_layout
 from shadowcat.forms.result import Assembly, audited_tables, changes_table
-from shadowcat.forms.search.assembler import Assembler
+from shadowcat.forms.search.assembler import FormAssembler
 from shadowcat.forms.search.repair import Repair
 from shadowcat.forms.splitting import split_layout
 from shadowcat.mip.model.system import Scope, System
@@ -118,7 +118,7 @@ def assemble(
         layout = Layout(System(pool, (Scope(rules),)), labels, (objectives,))
 
     earlier = None if old is None else _positions(layout, old)
-    assembler = Assembler(
+    assembler = FormAssembler(
         layout, limits, None if earlier is None else Repair(layout, earlier), time_limit, gap, solver, export
     )
     x = assembler.solve(progress, cancelled)

@@ -57,7 +57,7 @@ class Cell(NamedTuple):
     bar: float | None = None  # as a share of the longest
 
 
-class Row(NamedTuple):
+class RowView(NamedTuple):
     place: int
     flagged: bool
     cells: Sequence[Cell]
@@ -88,11 +88,11 @@ class TableView:
     def left_out(self) -> int:
         return max(len(self.frame) - MAX_ROWS, 0)
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[RowView]:
         frame = self.frame.head(MAX_ROWS)
         cells = zip(*(self._cells(column, frame) for column in self.columns), strict=True)
         flags = [False] * len(frame) if self.flagged is None else self.flagged[frame.index]
-        return list(map(Row, frame.index, flags, cells))
+        return list(map(RowView, frame.index, flags, cells))
 
     def _cells(self, column: Column, frame: pd.DataFrame) -> list[Cell]:
         if column.cell:

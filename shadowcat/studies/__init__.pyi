@@ -1,5 +1,5 @@
 from .inputs import StudyInputs as StudyInputs
-from .kind import Table as Table
+from .kind import SummaryTable as SummaryTable
 from .monitor import CancelledError as CancelledError
 from .monitor import Monitor as Monitor
 from .monitor import Progress as Progress

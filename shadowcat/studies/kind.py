@@ -9,22 +9,22 @@ from shadowcat.io.checkpoints import Checkpoint
 from shadowcat.studies.monitor import Monitor
 
 
-class Table(NamedTuple):
+class SummaryTable(NamedTuple):
     """A table of a study's summary. Without a `header`, each of its `rows` is a label and a value.
 
-    Example: `Table(["form", "items"], [[1, 30], [2, 30]])`
+    Example: `SummaryTable(["form", "items"], [[1, 30], [2, 30]])`
     """
 
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
 
 
-Block = str | Table
+Block = str | SummaryTable
 
 
-def facts(values: Mapping[str, Any]) -> Table:
+def facts(values: Mapping[str, Any]) -> SummaryTable:
     """Labels and their values, without those that are None."""
-    return Table((), [row for row in values.items() if row[1] is not None])
+    return SummaryTable((), [row for row in values.items() if row[1] is not None])
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class Monitor:
     """The functions that a study calls as it runs.
 
     `progress` is given each `Progress`. `cancelled` is asked whether to stop, until the saving begins.
-    `notice` is given each text or `Table` that is worth showing before the study ends.
+    `notice` is given each text or `SummaryTable` that is worth showing before the study ends.
 
     Example:
         carry_out("study.toml", "simulate", monitor=Monitor(progress=print, cancelled=stop.is_set))

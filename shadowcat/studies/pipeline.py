@@ -20,7 +20,7 @@ from shadowcat.studies.settings.reader import read_study, unused_keys
 class Outcome:
     """A study that has ended.
 
-    `result` is what `run_study` returns, and `summary` is what the command prints: texts and `Table`s.
+    `result` is what `run_study` returns, and `summary` is what the command prints: texts and `SummaryTable`s.
     `passed` is False if the design is infeasible or a test breaks a hard rule.
 
     Example:

@@ -8,7 +8,7 @@ import pytest
 
 import shadowcat as sc
 from shadowcat.io import checkpoints, results
-from shadowcat.studies import CancelledError, Monitor, StudyInputs, Table, carry_out
+from shadowcat.studies import CancelledError, Monitor, StudyInputs, SummaryTable, carry_out
 from tests.routing.years import write_sheet
 
 STUDY = """
@@ -188,7 +188,7 @@ def test_progress_and_the_summary_are_data(study, tmp_path):
     assert list(dict.fromkeys(at.step for at in seen)) == ["reading", "running", "saving"]
     assert (seen[-2].done, seen[-2].total) == (24, 24)
     error = outcome.result.examinees.eval("theta - true_theta")
-    assert outcome.passed and isinstance(outcome.summary[0], Table)
+    assert outcome.passed and isinstance(outcome.summary[0], SummaryTable)
     assert dict(outcome.summary[0].rows)["RMSE"] == pytest.approx((error**2).mean() ** 0.5)
 
 

@@ -26,7 +26,7 @@ TIME_LIMIT = 60.0
 GAP = 1e-4  # for several forms, where a proof of optimality is mostly out of reach
 
 
-class Outcome(NamedTuple):
+class SearchOutcome(NamedTuple):
     status: str
     objective: float
     bound: float
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(eq=False)
-class Assembler:
+class FormAssembler:
     """Sets the caps on reuse, runs the search or the repair, and says how it ended."""
 
     layout: Layout
@@ -134,7 +134,7 @@ class Assembler:
             else:
                 export_model(JointModel.whole(problem).build(), self.export)
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> SearchOutcome:
         state, goal = self.state, self.problem.goal
         assert state.best is not None
         value = self._sign * state.value + 0.0  # adding 0 turns -0.0 into 0.0
@@ -142,14 +142,14 @@ class Assembler:
         if state.within(0) and settled:
             capped = goal.reached(goal.heights(state.best)) >= goal.cap - PROVED
             status = "within tolerance" if (capped & (goal.cap < 0)).any() else "optimal"
-            return Outcome(status, value, value, 0.0)
+            return SearchOutcome(status, value, value, 0.0)
         if state.within(state.gap) and settled:
             status = "within gap"
         else:
             status = "interrupted" if state.interrupted else "time limit" if state.cut_short else "stalled"
         bound = max(state.bound, state.value)
         gap = (bound - state.value) / max(abs(value), PROVED)
-        return Outcome(status, value, self._sign * bound + 0.0, gap)
+        return SearchOutcome(status, value, self._sign * bound + 0.0, gap)
 
     def settings(self) -> dict[str, Any]:
         return {"time_limit": self.time_limit, "gap": self.state.gap, "solver": self.solver or "highspy"}

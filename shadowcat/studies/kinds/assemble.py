@@ -11,7 +11,7 @@ from shadowcat.forms.assemble import assemble
 from shadowcat.forms.result import TABLES
 from shadowcat.io.forms import claim_file, write_forms_workbook
 from shadowcat.result import Result
-from shadowcat.studies.kind import Block, Context, Kind, Product, Table, facts, figure, warning_lines
+from shadowcat.studies.kind import Block, Context, Kind, Product, SummaryTable, facts, figure, warning_lines
 from shadowcat.studies.monitor import Progress
 from shadowcat.studies.settings.assemble import AssembleStudy
 
@@ -48,7 +48,7 @@ def summarize(study: AssembleStudy, result: Result) -> list[Block]:
         "largest overlap": found["largest_overlap"] if len(tables.get("overlap", ())) else None,
     }
     header, rows = _by_form(tables["forms"], tables["targets"], summary["max_scores"])
-    blocks: list[Block] = [facts(lines), "", Table(header, rows[:ROWS_SHOWN])]
+    blocks: list[Block] = [facts(lines), "", SummaryTable(header, rows[:ROWS_SHOWN])]
     if len(rows) > ROWS_SHOWN:
         blocks.append(f"... and {len(rows) - ROWS_SHOWN} more in targets.csv")
     if found["soft_misses"]:
@@ -60,7 +60,7 @@ def summarize(study: AssembleStudy, result: Result) -> list[Block]:
     return [*blocks, *target_lines(summary), *(f"note: {note}" for note in summary["notes"])]
 
 
-def _by_form(items: pd.DataFrame, targets: pd.DataFrame, max_scores: dict[str, int]) -> Table:
+def _by_form(items: pd.DataFrame, targets: pd.DataFrame, max_scores: dict[str, int]) -> SummaryTable:
     names = [
         quantity if pd.isna(theta) else f"{quantity.replace('_', ' ')} at {theta:g}"
         for quantity, theta in targets[["quantity", "theta"]].to_numpy()
@@ -71,7 +71,7 @@ def _by_form(items: pd.DataFrame, targets: pd.DataFrame, max_scores: dict[str, i
         [form, length, max_scores[form], *(values.get((form, name), "") for name in header)]
         for form, length in Counter(items["form"].map(str)).items()
     ]
-    return Table(["form", "items", "max score", *header], rows)
+    return SummaryTable(["form", "items", "max score", *header], rows)
 
 
 def status_line(status: str, targets_met: bool) -> str:
@@ -84,7 +84,7 @@ def target_lines(summary: dict[str, Any]) -> list[str]:
     return ["", *lines] if lines else []
 
 
-def audit_table(audit: pd.DataFrame) -> Table:
+def audit_table(audit: pd.DataFrame) -> SummaryTable:
     def bound(value: float) -> str:
         return f"{value:.10g}" if isfinite(value) else ""
 
@@ -92,7 +92,7 @@ def audit_table(audit: pd.DataFrame) -> Table:
         (r.form, r.rule, r.quantity, bound(r.value), bound(r.lb), bound(r.ub), _verdict(r.met, r.soft))
         for r in audit.itertuples()
     ]
-    return Table(("form", "rule", "quantity", "value", "LB", "UB", "verdict"), rows)
+    return SummaryTable(("form", "rule", "quantity", "value", "LB", "UB", "verdict"), rows)
 
 
 def _verdict(met: bool, soft: bool) -> str:

@@ -8,7 +8,7 @@ from shadowcat import report
 from shadowcat.io.atomic import atomic
 from shadowcat.result import Result
 from shadowcat.simulation.compare import compare
-from shadowcat.studies.kind import Block, Context, Kind, Product, Table, warning_lines
+from shadowcat.studies.kind import Block, Context, Kind, Product, SummaryTable, warning_lines
 from shadowcat.studies.settings.compare import CompareStudy
 
 
@@ -54,7 +54,7 @@ def summarize(study: CompareStudy, result: Result) -> list[Block]:
         columns["tests that break a rule"] = table["rule_breaks"].tolist()
     found = summary["statistics"]
     return [
-        Table(list(columns), list(zip(*columns.values(), strict=True))),
+        SummaryTable(list(columns), list(zip(*columns.values(), strict=True))),
         f"Δ is against {found['baseline']}, with its paired SE.",
         f"examinees: {found['examinees']}; seed: {summary['seed']}",
         *warning_lines(summary),

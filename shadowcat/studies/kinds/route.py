@@ -12,7 +12,16 @@ from shadowcat.routing.assessment import Assessment
 from shadowcat.routing.growth import Growth
 from shadowcat.routing.route import TABLES, route
 from shadowcat.simulation.statistics.exposure_verdict import verdict_words
-from shadowcat.studies.kind import Block, Context, Kind, Product, Table, facts, no_rule_broken, warning_lines
+from shadowcat.studies.kind import (
+    Block,
+    Context,
+    Kind,
+    Product,
+    SummaryTable,
+    facts,
+    no_rule_broken,
+    warning_lines,
+)
 from shadowcat.studies.settings.route import RouteStudy
 
 BY_TEST = {
@@ -48,7 +57,7 @@ def run(study: RouteStudy, context: Context) -> Product:
     return Product(result, files, lambda used: advise_modules(modules, used or ()))
 
 
-def _settings(study: RouteStudy, assessment: Assessment, cohort: dict[str, Any]) -> Table:
+def _settings(study: RouteStudy, assessment: Assessment, cohort: dict[str, Any]) -> SummaryTable:
     structure, settings, thetas = assessment.structure, assessment.settings(), cohort["thetas"]
     modules, grades = settings["modules"].values(), sorted({slot.grade for slot in assessment.paths})
     given = study.responses or (thetas is not None and any(name.startswith("true") for name in thetas))
@@ -101,9 +110,9 @@ def summarize(study: RouteStudy, result: Result) -> list[Block]:
     verdict = found.get("exposure_control")
     return [
         f"\nexaminees: {found['examinees']}; seed: {summary['seed']}",
-        Table(list(BY_TEST.values()), by_test),
+        SummaryTable(list(BY_TEST.values()), by_test),
         "",
-        Table(["share", *(f"T{test} P{phase}" for test, phase in shares)], by_grade),
+        SummaryTable(["share", *(f"T{test} P{phase}" for test, phase in shares)], by_grade),
         f"\nbans relaxed: {found['bans_relaxed']}; solves timed out: {found['timed_out']}",
         *([f"exposure limit: {verdict_words(verdict)}"] if verdict else []),
         f"broken rules: {broken or 0}",

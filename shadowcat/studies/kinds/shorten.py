@@ -4,7 +4,7 @@ from shadowcat import forms
 from shadowcat.forms.short.shorten import shorten
 from shadowcat.io.forms import write_forms_workbook
 from shadowcat.result import Result
-from shadowcat.studies.kind import Block, Context, Kind, Product, Table, facts
+from shadowcat.studies.kind import Block, Context, Kind, Product, SummaryTable, facts
 from shadowcat.studies.kinds.assemble import status_line, target_lines
 from shadowcat.studies.settings.shorten import ShortenStudy
 
@@ -38,10 +38,10 @@ def summarize(study: ShortenStudy, result: Result) -> list[Block]:
         (label, found[key], found[f"pool_{key}"])
         for label, key in (measures | {"reliability": "reliability"}).items()
     ]
-    blocks: list[Block] = [facts(lines), "", Table(("", "short form", "full pool"), rows)]
+    blocks: list[Block] = [facts(lines), "", SummaryTable(("", "short form", "full pool"), rows)]
     if settings["aim"] == "theta-target":
         served = tables["picks"].sort_values("theta")[["theta", "item_id", "information"]]
-        blocks += ["", Table(("θ target", "item", "information there"), served.to_numpy().tolist())]
+        blocks += ["", SummaryTable(("θ target", "item", "information there"), served.to_numpy().tolist())]
     return [*blocks, *target_lines(summary)]
 
 
