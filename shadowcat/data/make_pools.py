@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from shadowcat.pool.generator import Numeric, generate_pool
+from shadowcat.pool.generator import Attribute, Numeric, generate_pool
 from shadowcat.pool.pool import Pool
 from shadowcat.studies.kinds.generate import pool_tables
 
@@ -45,7 +45,7 @@ PASSAGE_RULES = [
 
 def discrete() -> Pool:
     """A mathematics pool."""
-    attributes = {
+    attributes: dict[str, Attribute] = {
         "AREA": {"algebra": 0.3, "geometry": 0.25, "number": 0.25, "statistics": 0.2},
         "DOK": {1: 0.3, 2: 0.45, 3: 0.25},
         "SECONDS": Numeric(75, 20, minimum=20, decimals=0, correlation=0.3),
