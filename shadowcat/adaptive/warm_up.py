@@ -20,10 +20,10 @@ from shadowcat.mip.shadow.caps import cap_prices
 from shadowcat.streams import Streams
 
 SEED = 0  # the prices belong to the design, so they do not depend on a run's seed
-SURVEY = 16  # examinees who show what each item is worth in each segment
-ROUNDS, ROUND = 4, 64
-# Shadow tests for each examinee.
-# With one at every position, the warm-up is slower and its prices no better.
+SURVEY = 32  # examinees who show what each item is worth in each segment
+ROUNDS, ROUND = 8, 64
+# Shadow tests with passages are slow under prices, so their warm-up has half the examinees, and this many
+# shadow tests for each.
 ASSEMBLIES = 3
 FIRST_STEP, STEP_DECAY = 0.3, 3  # the step has halved after STEP_DECAY rounds
 THIN = 2  # added to the uses that a segment allows, so that a handful of examinees move a price little
@@ -35,19 +35,21 @@ def first_prices(design: Plan, empty: ExposureState) -> Floats:
     """`empty` is the design's state with no counts and no prices."""
     control = design.exposure
     assert control is not None
-    if design.refresh.policy == "always":
+    slow = design.blueprint.uses_passages
+    survey, rounds = (SURVEY // 2, ROUNDS // 2) if slow else (SURVEY, ROUNDS)
+    if slow and design.refresh.policy == "always":
         interval = math.ceil(design.program.longest / ASSEMBLIES)
         design = design.replace(refresh=Refresh("interval", interval=interval))
     rate = np.broadcast_to(np.reshape(control.max_rate, (-1, 1)), (control.n_segments, 1))
     rate, priced = np.where(rate < 1, AIM * rate, 1), empty.draws_itself
-    mean_values = _mean_values(design, control, replace(empty, prices=np.zeros_like(empty.given)))
+    mean_values = _mean_values(design, control, replace(empty, prices=np.zeros_like(empty.given)), survey)
     prices = np.zeros_like(empty.given)
     for segment, values in enumerate(mean_values):
         prices[segment, priced] = cap_prices(
             design.program.model, values, np.flatnonzero(priced), rate[segment, 0], HIGHEST_PRICE
         )
-    for number in range(ROUNDS):
-        batch, theta = _begin_round(design, replace(empty, prices=prices), SURVEY + number * ROUND, ROUND)
+    for number in range(rounds):
+        batch, theta = _begin_round(design, replace(empty, prices=prices), survey + number * ROUND, ROUND)
         while not batch.finished:
             batch.simulate_step(theta)
         counts = batch.exposure_update().added
@@ -57,9 +59,9 @@ def first_prices(design: Plan, empty: ExposureState) -> Floats:
     return prices
 
 
-def _mean_values(design: Plan, control: ExposureControl, state: ExposureState) -> Floats:
+def _mean_values(design: Plan, control: ExposureControl, state: ExposureState, n: int) -> Floats:
     """The mean value of each item in each segment, in the unit of prices."""
-    batch, theta = _begin_round(design, state, 0, SURVEY)
+    batch, theta = _begin_round(design, state, 0, n)
     total, weight = np.zeros((control.n_segments, len(design.pool))), np.zeros((control.n_segments, 1))
     while not batch.finished:
         evidence = batch.state.evidence
