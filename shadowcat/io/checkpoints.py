@@ -103,7 +103,7 @@ class Checkpoint:
         self._identity = _identity(inputs)
         self._overwrite = overwrite or (resume and self._path.exists())
         # With `resume`, whether the folder already holds this very run, finished.
-        self.finished = bool(resume) and holds_run(self.folder, inputs, seed)
+        self.finished = bool(resume) and holds_run(self.folder, inputs, seed, overwrite)
         if self.finished:
             self._overwrite, seed = True, read_results(self.folder).summary()["seed"]
         self._stage: tuple[str, ...] = ()  # empty unless the run is one of several
@@ -319,16 +319,18 @@ def fingerprint(inputs: Any) -> str:
     return _digest(_identity(inputs), library_versions())
 
 
-def holds_run(folder: Path, inputs: Any, seed: int | None) -> bool:
-    """Whether the folder holds this very run, saved. Another finished run is refused."""
+def holds_run(folder: Path, inputs: Any, seed: int | None, overwrite: bool | None) -> bool:
+    """Whether the folder holds this very run, saved. Another finished run is refused, without `overwrite`."""
     if (folder / CHECKPOINT).exists() or not (folder / SUMMARY).exists():
         return False
     summary = read_results(folder).summary()
     same = bool(inputs) and summary.get("fingerprint") == _digest(_identity(inputs), summary.get("versions"))
-    if not (same and seed in (None, summary.get("seed"))):
+    same = same and seed in (None, summary.get("seed"))
+    if not (same or overwrite):
         other = " with other inputs" if inputs else ""
-        raise InputError(f"{folder} holds a finished run{other}, so there is nothing to resume")
-    return True
+        remedy = "choose another folder, or use --overwrite"
+        raise InputError(f"{folder} holds a finished run{other}, so there is nothing to resume: {remedy}")
+    return same
 
 
 def _identity(inputs: Any) -> dict[str, Any]:

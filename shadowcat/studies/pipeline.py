@@ -91,7 +91,7 @@ def _claim(
     """Hold the study's folder. Gives None if it is to be resumed, and nothing is left to do."""
     inputs, seed, resume = kind.inputs(study), getattr(study, "seed", None), study.resume
     with locked(study.out):
-        saved = resume and holds_run(study.out, inputs, seed)
+        saved = resume and holds_run(study.out, inputs, seed, study.overwrite)
         if saved and _is_whole(kind, study):
             yield None
         elif not kind.checkpointed:
