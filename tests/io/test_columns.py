@@ -255,3 +255,21 @@ def test_a_classical_statistic_is_an_attribute(name, tmp_path):
     pool = sc.read_pool(tmp_path / "pool.csv")
     assert pool.items.b[:, 0].tolist() == [0, 1]
     assert pool.attributes.column(name).tolist() == [0.35, 0.2]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kept"),
+    [
+        ("SEC", (45.5, 12), True),
+        ("SEG", (1, 2), True),
+        ("Sec", ("A", "B"), True),
+        ("SEc", (0.03, 0), False),
+        ("SEc", (0, 0), False),
+        ("SEb", (1.4, "2e-1"), False),
+        ("se_b", (1.4, 2.5), False),
+    ],
+)
+def test_seconds_and_segments_are_not_taken_for_standard_errors(tmp_path, name, values, kept):
+    (tmp_path / "pool.csv").write_text(f"id,b,{name}\nk1,0,{values[0]}\nk2,1,{values[1]}\n")
+    line = sc.read_pool(tmp_path / "pool.csv").describe()
+    assert line.endswith(f"attributes {name}" if kept else f"not used: {name}")

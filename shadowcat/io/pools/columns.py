@@ -40,6 +40,7 @@ STATISTIC = re.compile(
 NUMBER = re.compile(r"[-+\u2212]?(\d*[.,])?\d+([eE][-+]?\d+)?(?![\w.,/-])")
 # Whole numbers from 0, and anything from 20 up, are counts, codes or measures in real units.
 COUNT_OR_MEASURE = re.compile(r"\+?(\d+([.,]0+)?|([2-9]\d|[1-9]\d\d+)[.,]\d+)")
+BELOW_ONE = re.compile(r"0?[.,]\d+|[\d.,]+[eE]-\d+")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -81,8 +82,10 @@ class PoolTable(Table):
         for place, name in enumerate(self.header):
             if place in self.roles or place in doubts:
                 continue
-            if not name or key(name) in NOTES or ERROR_NAME.fullmatch(key(name)):
+            if not name or key(name) in NOTES:
                 self.roles[place] = "skip"
+            elif ERROR_NAME.fullmatch(key(name)):
+                self.roles[place] = "skip" if self._holds_errors(place) else "attribute"
             elif cause := self._doubt(place, by_name_only):
                 doubts[place] = cause
             else:
@@ -90,6 +93,13 @@ class PoolTable(Table):
         if doubts:
             places = sorted(doubts)
             raise self._column_error([self.fault_at(None, p, doubts[p]) for p in places], places)
+
+    def _holds_errors(self, place: int) -> bool:
+        """SEC and SEG may be the errors of c and g, or seconds and segments, so their values decide."""
+        if not re.fullmatch(r"se[a-z]", self.header[place].lower()):
+            return True
+        texts = set(self.text(place)[~self.missing(place)]) - {"0"}
+        return not texts or any(map(BELOW_ONE.fullmatch, texts))
 
     def _doubt(self, place: int, by_name_only: bool) -> str | None:
         name, written = key(self.header[place]), self.written(place)[:60]
