@@ -153,6 +153,12 @@ def _label_place(header: list[str], pool: Pool) -> int | None:
 def _columns(table: Table, pool: Pool) -> tuple[int | None, dict[int, int]]:
     """The examinee column, and the item of each other column."""
     label, items, seen = _label_place(table.header, pool), {}, set()
+    listed = {key(name) for name in table.header if name not in pool.attributes.row_of}
+    if listed & {"item", "itemid"} and listed & {"score", "response"}:
+        raise table.error(
+            "the table has a row for each response, as a simulation's responses.csv does; "
+            "reshape it to one row for each examinee and one column for each item"
+        )
     folded = pd.Series(range(len(pool)), index=[name.lower() for name in pool.ids])
     any_case = folded[~folded.index.duplicated(keep=False)].to_dict()
     for place, name in enumerate(table.header):
