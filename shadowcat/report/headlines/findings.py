@@ -42,9 +42,10 @@ def precision_findings(statistics: dict[str, Any], precision: pd.DataFrame) -> F
         text = f"True θ is unknown here; a score's standard error is {size} on average."
     if len(bands := precision[precision["examinees"] >= FEW].dropna(subset=error)) > 1:
         worst = bands.loc[bands[error].idxmax()]
-        text += (
-            f" Scores are least precise near θ = {show(worst['theta'], 'g')}, at {show(worst[error], '.2f')}."
-        )
+        where = f"near θ = {show(worst['theta'], 'g')}, at {show(worst[error], '.2f')}"
+        if (precision.loc[precision["examinees"] < FEW, error] > worst[error]).any():
+            where += f", among the bands of θ with {FEW} examinees or more"
+        text += f" Scores are least precise {where}."
     findings: Findings = [("note", text)]
     if (agreement := statistics.get("classification", {}).get("accuracy")) is not None:
         findings.append(
