@@ -25,6 +25,8 @@ from .adaptive.stopping import StopAtSE as StopAtSE
 from .adaptive.stopping import Stopper as Stopper
 from .blueprint.blueprint import Blueprint as Blueprint
 from .blueprint.checker import audit as audit
+from .blueprint.curves import Information as Information
+from .blueprint.curves import Score as Score
 from .blueprint.rules import AllOrNone as AllOrNone
 from .blueprint.rules import Average as Average
 from .blueprint.rules import Enemy as Enemy

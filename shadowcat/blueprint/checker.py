@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.blueprint import rules
+from shadowcat.blueprint import curves, rules
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS, PASSAGE_LINK, Blueprint
 from shadowcat.blueprint.ordering import OrderLevel, levels
 from shadowcat.pool.pool import Pool
@@ -131,6 +131,18 @@ def _total(rule: rules.Total, tests: Tests) -> Measures:
     else:
         count = chosen.sum(axis=0)
         yield f"mean of {rule.text}", total / np.where(count > 0, count, np.nan), rule.lb, rule.ub
+
+
+@_measure.register
+def _curve(rule: curves.Curve, tests: Tests) -> Measures:
+    item, test = np.nonzero(tests.scored)
+    if isinstance(rule, curves.Score):
+        chances = tests.pool.items.probabilities([rule.theta])[0]
+        adds = (chances * np.arange(chances.shape[1])).sum(axis=1)
+    else:
+        adds = tests.pool.items.information([rule.theta])[0]
+    height = np.bincount(test, adds[item], minlength=len(tests.items))
+    yield f"{rule.quantity} at θ = {rule.text}", height, rule.lb, rule.ub
 
 
 @_measure.register

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shadowcat.arrays import Floats, Ints
-from shadowcat.blueprint import rules
+from shadowcat.blueprint import curves, rules
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS, PASSAGE_LINK, Blueprint
 from shadowcat.pool.pool import Pool
 
@@ -111,6 +111,15 @@ def _total(rule: rules.Total, columns: Columns) -> Iterator[Row]:
             yield _row(counted, (values - rule.lb) / unit, 0, np.inf, "at least")
         if rule.ub < np.inf:
             yield _row(counted, (values - rule.ub) / unit, -np.inf, 0, "at most")
+
+
+@_rows.register
+def _curve(rule: curves.Curve, columns: Columns) -> Iterator[Row]:
+    items, scored = columns.pool.items, columns.of(rule)
+    of_items = items.information if isinstance(rule, curves.Information) else items.expected_score
+    heights = of_items([rule.theta])[0, scored]
+    # Far from its difficulty an item's height is under what solvers take for zero, and the checker's slack.
+    yield _row(scored, np.where(heights < 1e-12, 0, heights), rule.lb, rule.ub)
 
 
 @_rows.register

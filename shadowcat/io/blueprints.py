@@ -10,6 +10,7 @@ import numpy as np
 
 from shadowcat.arrays import Floats
 from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.blueprint.curves import Curve
 from shadowcat.blueprint.rules import PASSAGE_WORDS, Bounded, Bounds, Rule, RuleSource, rule_types
 from shadowcat.errors import InputError, refuse, unknown
 from shadowcat.io.limits import MAX_RULES, within
@@ -62,6 +63,9 @@ def _read_rules(constraints: Any) -> list[Rule]:
     lb, ub = _bounds(table, kinds, headers["LB"], headers["UB"])
     weights = table.numbers("WEIGHT")
     conditions = np.where(table.missing("CONDITION"), "", table.text("CONDITION"))
+    at_theta = np.array([kind is not None and issubclass(kind, Curve) for kind in kinds])
+    thetas = table.numbers("CONDITION", required=True, where=at_theta)
+    conditions = np.where(at_theta, thetas.astype(object), conditions)
     rules, id_of = [], dict[int | None, str]()
     for row, given in enumerate(_ids(table, headers["CONSTRAINT_ID"])):
         source = RuleSource(table.name, int(table.rows[row]), headers)

@@ -30,7 +30,9 @@ def random_case(rng):
     passages = pd.DataFrame(
         {"STID": list("PQRS"), "WORDS": rng.integers(1, 9, 4), "LB": 1, "UB": [2, 2, 3, 1]}
     )
-    pool = sc.Pool(sc.Items.of(b=np.zeros(N)), None, pd.DataFrame(attributes | {"STID": passage}), passages)
+    pool = sc.Pool(
+        sc.Items.of(b=np.linspace(-2, 2, N)), None, pd.DataFrame(attributes | {"STID": passage}), passages
+    )
 
     def some(k, among=pool.ids):
         return list(rng.choice(list(among), k, replace=False))
@@ -43,6 +45,8 @@ def random_case(rng):
         sc.Sum("TIME", ub=length * rng.uniform(2, 5)),
         sc.Sum("TIME, AREA != 'a'", length * 1.5, length * 4),
         sc.Average("TIME", 3, 4.5),
+        sc.Information(0.5, length * 0.16, length * 0.2),
+        sc.Score(-1, length * 0.25, length * 0.4),
         sc.Include(some(1)),
         sc.Exclude(some(2)),
         sc.AllOrNone(some(3)),

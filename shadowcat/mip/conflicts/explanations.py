@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shadowcat.blueprint import rules
+from shadowcat.blueprint import curves, rules
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS
 from shadowcat.errors import first_few
 from shadowcat.mip.conflicts.search import Demand
@@ -39,6 +39,13 @@ def demand_of(system: System, name: str) -> Demand:
     if isinstance(rule, rules.Number | rules.FieldTest):
         rows = [system.separable.rows[n] for n in system.separable.rows_of[name]]
         return _counted(rule, {row.label: len(row.columns) for row in rows})
+    if isinstance(rule, curves.Curve):
+        values = system.rows[system.rows_of[name][0]].coefficients
+        text = (
+            f"needs the {rule.quantity} at θ = {rule.text} to be {_range(rule.lb, rule.ub)}; "
+            f"one item adds from {values.min():.3g} to {values.max():.3g}"
+        )
+        return Demand(name, text, rule.lb, rule.ub)
     if isinstance(rule, rules.Total):
         values, kind = rule.values(pool), "sum" if isinstance(rule, rules.Sum) else "mean"
         text = (

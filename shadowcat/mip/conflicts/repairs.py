@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from shadowcat.arrays import Floats
-from shadowcat.blueprint import rules
+from shadowcat.blueprint import curves, rules
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS
 from shadowcat.blueprint.checker import Finding, findings
 from shadowcat.mip.conflicts.search import Change
@@ -41,7 +41,7 @@ def _elastic(system: System, conflict: Collection[str]) -> Model:
             lb, ub = model.row_lower[rows], model.row_upper[rows]
             if rule is None or isinstance(rule, rules.Bounded):
                 # A sum moves in steps of its largest value, so that it compares with a count.
-                is_sum = isinstance(rule, rules.Total)
+                is_sum = isinstance(rule, rules.Total | curves.Curve)
                 step = float(np.abs(matrix.data).max()) if is_sum and matrix.nnz else 1.0
                 sizes = np.abs([1, 1] if rule is None else [rule.lb, rule.ub]) / step
                 prices = price + SURCHARGE / sizes.clip(min=1)
