@@ -11,6 +11,8 @@ from .adaptive import selectors as selectors
 from .adaptive.design import Design as Design
 from .adaptive.exposure.control import ExposureControl as ExposureControl
 from .adaptive.exposure.counts import ExposureState as ExposureState
+from .adaptive.multistage.panels import FixedModule as FixedModule
+from .adaptive.multistage.panels import Panels as Panels
 from .adaptive.refresh import Refresh as Refresh
 from .adaptive.selectors.base import Selector as Selector
 from .adaptive.session import Session as Session
@@ -48,6 +50,7 @@ from .forms.short.shorten import shorten as shorten
 from .io.blueprints import read_blueprint as read_blueprint
 from .io.examinees import read_thetas as read_thetas
 from .io.modules import read_modules as read_modules
+from .io.panels import read_panels as read_panels
 from .io.pools.reader import read_pool as read_pool
 from .io.responses import read_responses as read_responses
 from .io.results import read_results as read_results

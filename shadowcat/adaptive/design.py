@@ -14,6 +14,8 @@ import numpy as np
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.counts import NEVER_BANNED, ExposureState
 from shadowcat.adaptive.loop.batch import Batch
+from shadowcat.adaptive.multistage.checks import check_settings, panel_blueprint
+from shadowcat.adaptive.multistage.panels import Panels
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.session import Session
 from shadowcat.adaptive.shared_exposure import start_counted
@@ -42,6 +44,7 @@ class Design(Plan):
 
     Making one checks it: bad settings raise InputError, and an impossible blueprint InfeasibleError.
     `length` replaces the blueprint's. With `stop`, the length is the maximum and `min_length` the minimum.
+    With `panels`, it is a multistage test, whose every route must meet the blueprint.
 
     Example: `Design(pool, length=20, estimator="wle", exposure=0.25)`.
     """
@@ -53,6 +56,7 @@ class Design(Plan):
         *,
         length: int | None = None,
         min_length: int | None = None,
+        panels: Panels | None = None,
         **settings: Any,
     ) -> None:
         refuse(unknown("setting", name, SETTINGS) for name in settings if name not in SETTINGS)
@@ -61,13 +65,23 @@ class Design(Plan):
         for name, field in SETTINGS.items():
             keep(name, _as_declared(name, settings.get(name, field.default), field.type))
         keep("pool", pool)
+        keep("panels", panels)
+        keep("routing_cuts", describe(self.routing_cuts))
+        check_settings(
+            panels, self.route_by, (n for n, f in SETTINGS.items() if getattr(self, n) != f.default)
+        )
+        if panels is not None:
+            stated = Blueprint(blueprint or ())
+            keep("_stated", {"blueprint": stated, "length": length})
+            blueprint, length = panel_blueprint(pool, stated, length, panels), None
         keep("blueprint", _with_minimum(for_pool(pool, blueprint, length), min_length, bool(self.stop)))
         if not self.time_limit > 0:
             raise InputError(f"the time limit must be above 0 seconds, not {self.time_limit}")
         if self.refresh.policy == "passage" and not self.blueprint.uses_passages:
             raise InputError("refreshing after each passage needs a blueprint with passage rules")
         self.theta_grid.within(self.prior)
-        self.check_feasible()
+        if self.paths is None:  # a panel's routes are valid tests already
+            self.check_feasible()
         self.selector.check(pool, self.program.longest)
         _ = self._fresh_exposure  # worked out here once, and not again by each worker
         keep("selector", self.selector.fitted(self))
@@ -112,6 +126,7 @@ class Design(Plan):
     def replace(self, **changes: Any) -> "Design":
         """A design like this one, with some arguments changed."""
         settings = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        settings |= getattr(self, "_stated", {})  # a panel's rules, before they were fitted to its routes
         if "estimator" in changes and self.interim == self.estimator:
             del settings["interim"]
         if self.stop and "blueprint" not in changes:
@@ -144,6 +159,7 @@ class Design(Plan):
         always = _ALWAYS_RECORDED.split()
         names = [name for name, f in SETTINGS.items() if name in always or getattr(self, name) != f.default]
         head = {"length": int(most), "min_length": int(fewest), "scaling": self.pool.items.scaling}
+        names += [] if self.panels is None else ["panels"]
         return head | {name: describe(getattr(self, name)) for name in names}
 
     def batch(self, examinees: Examinees) -> Batch:

@@ -39,6 +39,7 @@ class Log:
     last_posterior: Floats  # on `grid`
     grid: Floats
     shadow_tests: list[KeptShadowTests] = field(default_factory=list)
+    path: Ints | None = None  # in a multistage test, each examinee's place among the design's paths
 
     @classmethod
     def blank(cls, n: int, positions: int, grid: Floats) -> "Log":

@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.exposure.counts import ExposureState
+from shadowcat.adaptive.multistage.panels import Panels
+from shadowcat.adaptive.multistage.paths import Paths, RoutingCuts
 from shadowcat.adaptive.refresh import Refresh
 from shadowcat.adaptive.selectors.base import Selector
 from shadowcat.adaptive.selectors.information import MaxInfo
@@ -27,8 +29,11 @@ class Plan(ABC):
 
     pool: Pool
     blueprint: Blueprint
+    panels: Panels | None = None
     selector: Selector = setting(
-        "How items are chosen: max-info (the default), urry, random, randomesque, ...", MaxInfo(), usual=True
+        "How items are chosen: max-info (the default), urry, random, randomesque, loft, ...",
+        MaxInfo(),
+        usual=True,
     )
     estimator: Estimator = setting(
         "How θ is estimated: eap (the default), map, mle, mlef, wle, eb or fb.", EAP(), usual=True
@@ -47,11 +52,24 @@ class Plan(ABC):
         "Exposure control: the highest rate, or all of its settings."
     )
     time_limit: float = setting("The seconds that one shadow test may take. Default: 60.", 60.0)
+    route_by: Literal["information", "number-correct"] = setting(
+        "How a panel picks the next module: information (the default) or number-correct.", "information"
+    )
+    routing_cuts: RoutingCuts | None = setting(
+        "A panel's θ cuts by stage, as [[0], [-0.5, 0.5]]. Default: where the modules' information crosses."
+    )
     first_method = False  # see `under_first_method`
 
     @cached_property
     def program(self) -> Program:
         return compile_blueprint(self.pool, self.blueprint)
+
+    @cached_property
+    def paths(self) -> Paths | None:
+        """The ways through the `panels`, if this is a multistage test."""
+        if self.panels is None:
+            return None
+        return Paths(self.pool, self.blueprint.unscored(self.pool), self.panels, self.routing_cuts)
 
     @cached_property
     def theta_grid(self) -> Grid:

@@ -11,6 +11,7 @@ import pandas as pd
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
 from shadowcat.adaptive.loop.batch import Batch
+from shadowcat.adaptive.multistage.paths import Path
 from shadowcat.adaptive.plan import Plan
 from shadowcat.arrays import Bools, Floats
 from shadowcat.errors import InfeasibleError, InputError
@@ -197,7 +198,23 @@ class Session:
         scores = pd.array(self.scores, "Int64")
         head = {"position": np.arange(1, n + 1), "item_id": self.items, "score": scores}
         logged = {name: getattr(log, name)[0, :n] for name in ("scored", "theta", "se", "ban_relaxed")}
-        return pd.DataFrame(head | logged)
+        modules = {} if self._path is None else {"module": self._path.module_of_items[:n]}
+        return pd.DataFrame(head | logged | modules)
+
+    @property
+    def _path(self) -> Path | None:
+        paths, place = self.design.paths, self._batch.log.path
+        return None if paths is None or place is None else paths[place[0]]
+
+    @property
+    def panel(self) -> str | None:
+        """The panel of a multistage test, and otherwise None."""
+        return None if self._path is None else self._path.panel
+
+    @property
+    def route(self) -> list[str]:
+        """The modules of a multistage test that have been begun, in order."""
+        return [] if self._path is None else [module.name for module in self._path.modules]
 
     @property
     def shadow_test(self) -> list[str]:

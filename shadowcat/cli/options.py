@@ -89,14 +89,14 @@ def _option(field: "FieldInfo", spellings: tuple[str, ...]) -> Any:
 
 
 def _parsed(key: str, value: Any, field: "FieldInfo") -> Any:
-    """A typed number or {table} as a study file would give it. The study itself checks every value."""
+    """A typed number, [list] or {table} as a study file would give it. The study checks every value."""
     from shadowcat.studies.settings.reader import parse_toml
 
     if isinstance(value, list):
         return [_parsed(key, entry, field) for entry in value]
     if not isinstance(value, str) or _entry_type(field) is str:
         return value
-    if value.startswith("{"):
+    if value.startswith(("{", "[")):
         return parse_toml(f"value = {value}", f"--{key.replace('_', '-')}")["value"]
     for number in (int, float):
         with suppress(ValueError):

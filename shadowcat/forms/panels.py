@@ -3,23 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.rules import FieldTest, Number, Order, Rule
-from shadowcat.errors import InputError, refuse, unknown
+from shadowcat.blueprint.stages import checked_routes, route_name
+from shadowcat.errors import InputError, refuse
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.limits import whole_number
 from shadowcat.forms.objectives import Numbers, Objective, objectives_of
 from shadowcat.mip.model.extend import Builder
 from shadowcat.mip.model.system import Scope, System
 from shadowcat.pool.pool import Pool
-
-MAX_ROUTES = 1000
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ class Route:
 
     @property
     def name(self) -> str:
-        return "route " + "+".join(self.modules)
+        return f"route {route_name(self.modules)}"
 
 
 @dataclass(frozen=True, init=False)
@@ -85,26 +82,10 @@ class Panel:
         if not modules or "" in names:
             raise InputError("a panel needs modules, each with a name")
         refuse(f"module {name} appears {count} times" for name, count in names.items() if count > 1)
-        stages = [
-            [m.name for m in modules if m.stage == stage] for stage in sorted({m.stage for m in modules})
-        ]
-        if not (routes := list(routes)) and np.prod([float(len(stage)) for stage in stages]) > MAX_ROUTES:
-            raise InputError(f"these stages make more than {MAX_ROUTES} routes: list the routes to be used")
-        paths = tuple(path if isinstance(path, Route) else Route(path) for path in routes or product(*stages))
-        taken = {name for path in paths for name in path.modules}
-        refuse(unknown("module", name, names) for name in sorted(taken - set(names)))
-        refuse(f"module {name} is on no route" for name in names if name not in taken)
-        stage_of = {module.name: module.stage for module in modules}
-        refuse(
-            f"{path.name} must take modules of rising stages"
-            for path in paths
-            if not path.modules or (np.diff([stage_of[name] for name in path.modules]) <= 0).any()
-        )
-        refuse(
-            f"{name} appears {n} times" for name, n in Counter(path.name for path in paths).items() if n > 1
-        )
+        listed = [route if isinstance(route, Route) else Route(route) for route in routes]
+        found = checked_routes({m.name: m.stage for m in modules}, (route.modules for route in listed))
         object.__setattr__(self, "modules", modules)
-        object.__setattr__(self, "routes", paths)
+        object.__setattr__(self, "routes", tuple(listed or map(Route, found)))
 
 
 def panel_layout(

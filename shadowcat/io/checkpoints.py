@@ -64,6 +64,11 @@ OTHER_TABLES = (
     "segments",
     "rules",
     "classification",
+    "routes",
+    "routing",
+    "route_curves",
+    "panel_modules",
+    "form_curves",
 )
 
 

@@ -61,7 +61,10 @@ def compare(
         )
         measures, summary = _measures(result), result.summary()
         baseline, settings[name] = baseline or measures, summary["settings"]
-        head = {"design": name, "selector": settings[name]["selector"]["name"]}
+        head = {
+            "design": name,
+            "selector": "multistage" if design.panels else settings[name]["selector"]["name"],
+        }
         rows.append(head | _against(measures, baseline) | _pool_use(result, summary["statistics"]))
         warnings += [f"design {name}: {warning}" for warning in summary["warnings"]]
         for table, by_design in parts.items():

@@ -29,7 +29,9 @@ from shadowcat.simulation.statistics.accuracy import (
     classification_table,
     precision_table,
 )
+from shadowcat.simulation.statistics.curves import curve_tables
 from shadowcat.simulation.statistics.exposure_verdict import exposure_warnings
+from shadowcat.simulation.statistics.panels import panel_statistics, panel_tables, with_routes
 from shadowcat.simulation.statistics.tally import tally
 from shadowcat.simulation.statistics.target import target_warnings
 from shadowcat.simulation.statistics.usage import usage_statistics, usage_tables
@@ -65,8 +67,9 @@ class SimulationJob:
         people, respondents = self.cohort.batch(self.design, examinees, self.tested_before)
         batch = Batch(self.design, people, exposures[MODULE], self.keep_shadow_tests)
         log = administer(batch, respondents, within_batch.get())
+        tables = log_tables(self.design.pool, log, people.labels, respondents.true_theta)
         return BatchOutcome(
-            log_tables(self.design.pool, log, people.labels, respondents.true_theta),
+            with_routes(tables, self.design.paths, log),
             {MODULE: batch.exposure_update()},
             {MODULE: tally(self.design, log, respondents.true_theta)},
         )
@@ -144,6 +147,7 @@ def _analyse(job: SimulationJob, run: RunOutput, cuts: list[float]) -> tuple[dic
     own = job.cohort.people.drop(columns=[*examinees, *LISTS], errors="ignore")
     tables = run.tables | {"examinees": examinees.join(own), "precision": precision_table(examinees)}
     tables |= usage_tables(design, counts)
+    tables |= panel_tables(design, examinees) | curve_tables(design, counts)
     statistics = accuracy(examinees) | {
         "min_length": examinees["n_items"].min(),
         "max_length": examinees["n_items"].max(),
@@ -151,6 +155,7 @@ def _analyse(job: SimulationJob, run: RunOutput, cuts: list[float]) -> tuple[dic
         "at_bound": examinees["at_bound"].sum(),
         "unanswered": counts["unanswered"],
         **usage_statistics(design, counts),
+        **panel_statistics(tables),
         "segments": tables["segments"].to_dict("records"),
     }
     if cuts:

@@ -86,7 +86,9 @@ def items_given(command):
 def test_a_key_about_content_is_honoured_or_refused(cli, command, key):
     value, items = CONTENT[key]
     run = study(cli, command, ({} if command == "route" else BASE) | {key: value})
-    if command == "route" or (key == "panel" and command != "assemble"):
+    if key == "panel" and command in ("simulate", "compare"):
+        assert run.status == 2 and "key panel: this names no items" in run.err
+    elif command == "route" or (key == "panel" and command != "assemble"):
         assert run.status == 2 and f"key {key}: {command} cannot honour it" in run.err
         assert not Path("out").exists()
     elif command == "check":

@@ -28,6 +28,8 @@ class Assembler:
 
     def due(self, tests: OpenTests) -> Bools:
         state = tests.state
+        if self.design.selector.assembles_once:
+            return tests.stale | (state.position == 0)
         move = state.theta - state.evidence.previous
         return self.design.refresh.due(state.position + 1, move, tests.fixed.open_passage < 0) | tests.stale
 

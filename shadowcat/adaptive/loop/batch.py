@@ -14,6 +14,7 @@ from shadowcat.adaptive.loop.delivery import Commitments, Delivery
 from shadowcat.adaptive.loop.open_tests import OpenTests, first_estimates
 from shadowcat.adaptive.loop.rule_progress import RuleProgress
 from shadowcat.adaptive.loop.top_group import TopGroup
+from shadowcat.adaptive.multistage.router import PanelRouter
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints
@@ -50,6 +51,9 @@ class Batch:
         )
         self.log = Log.blank(n, program.longest, evidence.grid.points)
         self._assembler = Assembler(design, self._delivery.field_tests, self._eligibility, self.log)
+        self._router = (
+            PanelRouter(design.paths, design.route_by, examinees, self.log) if design.paths else None
+        )
         self._tests = OpenTests(
             np.arange(n),
             state,
@@ -86,9 +90,12 @@ class Batch:
         if self.finished:
             raise ShadowcatError("the test is finished")
         if self._pending is None:
-            due = self._assembler.due(self._tests)
-            self._assembler.refresh(self._tests, due)
-            self._pending = self._pick(due) if insist is None else self._retrace(due, insist)
+            if self._router is not None:
+                self._pending = self._router.next_items(self._tests, insist)
+            else:
+                due = self._assembler.due(self._tests)
+                self._assembler.refresh(self._tests, due)
+                self._pending = self._pick(due) if insist is None else self._retrace(due, insist)
             self._log_choice(self._pending)
         return self._pending
 

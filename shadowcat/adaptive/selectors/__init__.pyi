@@ -9,6 +9,7 @@ from .criteria import Progressive as Progressive
 from .criteria import TargetInformation as TargetInformation
 from .information import IntervalInfo as IntervalInfo
 from .information import MaxInfo as MaxInfo
+from .loft import Loft as Loft
 from .randomesque import FiveFourThreeTwoOne as FiveFourThreeTwoOne
 from .randomesque import Randomesque as Randomesque
 from .simple import Linear as Linear

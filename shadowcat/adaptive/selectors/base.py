@@ -19,6 +19,7 @@ class Selector(Named, ABC):
     """
 
     kind: ClassVar[str] = "selector"
+    assembles_once: ClassVar[bool] = False  # whether the first shadow test is the whole test, as a fixed form
 
     @abstractmethod
     def values(self, state: State) -> Floats:

@@ -9,6 +9,7 @@ from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.plan import Plan
 from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.checker import findings
+from shadowcat.simulation.statistics.curves import curve_tally
 from shadowcat.simulation.statistics.target import target_tally
 
 # Arrays by name. Those named "least_..." and "most_..." are extremes; the others are sums.
@@ -44,6 +45,7 @@ def tally(design: Plan, log: Log, true_theta: Floats) -> Tally:
         "unanswered": ((log.item >= 0) & (log.score < 0)).sum(),
         **_attainment(design, log.item),
         **target_tally(design, log),
+        **curve_tally(design, log),
     }
 
 

@@ -31,6 +31,8 @@ def run(study: SimulateStudy, context: Context) -> Product:
         )
     counted = result.summary()["settings"]["update_interval"]
     files = {EXPOSURE_STATE: exposure_to_json(result.exposure_state)} if counted else {}
+    if design.panels is not None:
+        return Product(result, files)  # advice on the pool belongs where the items are chosen
     return Product(result, files, lambda used: forms.advise(design.pool, design.blueprint, used=used))
 
 
@@ -72,6 +74,7 @@ def summarize(study: SimulateStudy, result: Result) -> list[Block]:
         "exposure limit": found["exposure_control"] and verdict_words(found["exposure_control"]),
         "items used": f"{found['items_used']} ({found['pool_use']:.0%} of the pool)",
         "test overlap": found["overlap_rate"],
+        "route shares": ", ".join(f"{r} {s:.1%}" for r, s in found.get("route_shares", {}).items()) or None,
         "bans relaxed": settings["exposure"]
         and f"{found['bans_relaxed']}, in {found['tests_with_bans_relaxed']} tests",
         "solves timed out": found["timed_out"],

@@ -100,7 +100,7 @@ class PanelRoute(Study):
 
 
 class PanelSettings(Study):
-    modules: tuple[PanelModule, ...] = setting("The modules of a panel.", REQUIRED)
+    modules: tuple[PanelModule, ...] = setting("The modules of a panel that is to be assembled.", ())
     routes: tuple[PanelRoute, ...] = setting("The routes through a panel.", ())
 
     def read(self, fallback: ObjectiveSettings) -> Panel:

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import PositiveInt, model_validator
 
 from shadowcat.adaptive.design import Design
+from shadowcat.adaptive.multistage.checks import ROUTING_SETTINGS
 from shadowcat.adaptive.selectors.base import Selector
 from shadowcat.errors import InfeasibleError, InputError, refuse, unknown
 from shadowcat.named import setting
@@ -16,10 +17,11 @@ from shadowcat.studies.settings.base import (
     Texts,
 )
 from shadowcat.studies.settings.design import DesignStudy
+from shadowcat.studies.settings.panels import PanelFileSettings
 from shadowcat.studies.settings.unions import Part
 
 
-class Variant(AdaptiveSettings):
+class Variant(PanelFileSettings, AdaptiveSettings):
     """What one design changes in the settings that all share."""
 
     constraints: RuleFiles | None = setting("This design's blueprint.")
@@ -49,7 +51,7 @@ class Variant(AdaptiveSettings):
         return {short: None for short, long in shorts.items() if long in own} | own
 
 
-class CompareStudy(ReportSettings, DesignStudy, AdaptiveSettings, CohortSettings):
+class CompareStudy(PanelFileSettings, ReportSettings, DesignStudy, AdaptiveSettings, CohortSettings):
     """The designs are one for each of `selectors`, and then the named `designs`."""
 
     selectors: tuple[Part[Selector], ...] = setting(
@@ -77,11 +79,17 @@ class CompareStudy(ReportSettings, DesignStudy, AdaptiveSettings, CohortSettings
             if count > 1
         )
         pool, designs = self.read_pool(), {}
+        has_panels = any(changes.get("panel_file") for _, changes in variants)
         for name, changes in variants:
+            if has_panels and not changes.get("panel_file", self.panel_file):
+                # What the study says of routing is for the designs that have panels.
+                changes = dict.fromkeys(("panel", *ROUTING_SETTINGS)) | changes
             study = self.model_copy(update=changes)
             try:
+                blueprint = study.read_blueprint(pool)
+                panels = study.read_panels(pool, blueprint)
                 designs[name] = Design(
-                    pool, study.read_blueprint(pool), length=study.length, **study.design_arguments()
+                    pool, blueprint, length=study.length, panels=panels, **study.design_arguments()
                 )
             except InputError as error:
                 raise InputError(*(f"design {name}: {problem}" for problem in error.problems)) from None

@@ -13,12 +13,14 @@ KINDS = {
 }
 
 _IN_MODULES = "put it in the constraint tables of the module sheet"
-_ITEM_BY_ITEM = {"panel": "only assemble builds panels, and it audits each route"}
+_ITEM_BY_ITEM = {
+    "panel": "assemble builds panels and simulate runs them, and both audit each route",
+    "panel_file": "simulate runs panels, and it audits each route",
+}
 
 # A study that makes tests honours each key that says what a test may contain, or refuses it with this advice.
 REFUSED: dict[str, dict[str, str]] = {
-    "simulate": _ITEM_BY_ITEM,
-    "compare": _ITEM_BY_ITEM | {"exposure_state": "each design starts without exposure counts"},
+    "compare": {"exposure_state": "each design starts without exposure counts"},
     "shorten": _ITEM_BY_ITEM,
     "check": _ITEM_BY_ITEM,
     "route": _ITEM_BY_ITEM

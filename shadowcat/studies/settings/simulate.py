@@ -16,9 +16,12 @@ from shadowcat.studies.settings.base import (
     OneOrMore,
 )
 from shadowcat.studies.settings.design import DesignStudy
+from shadowcat.studies.settings.panels import PanelFileSettings
 
 
-class SimulateStudy(ScaleSettings, ExposureStateSettings, DesignStudy, AdaptiveSettings, CohortSettings):
+class SimulateStudy(
+    PanelFileSettings, ScaleSettings, ExposureStateSettings, DesignStudy, AdaptiveSettings, CohortSettings
+):
     scheduler: str | None = setting("Run on the Dask cluster with this scheduler address.")
     keep_shadow_tests: bool = setting("Also write shadow_tests.csv.", False)
     cuts: Annotated[tuple[FiniteFloat, ...], OneOrMore()] = setting(
@@ -27,4 +30,6 @@ class SimulateStudy(ScaleSettings, ExposureStateSettings, DesignStudy, AdaptiveS
 
     def read_design(self) -> Design:
         pool = self.read_pool()
-        return Design(pool, self.read_blueprint(pool), length=self.length, **self.design_arguments())
+        blueprint = self.read_blueprint(pool)
+        panels = self.read_panels(pool, blueprint)
+        return Design(pool, blueprint, length=self.length, panels=panels, **self.design_arguments())

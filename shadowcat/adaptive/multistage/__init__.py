@@ -1,0 +1,1 @@
+"""Multistage tests: finished panels, the paths through them, and the routing of a batch along those."""
