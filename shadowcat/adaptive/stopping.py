@@ -1,6 +1,7 @@
 """When a variable-length test has measured enough."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import ClassVar
@@ -8,8 +9,10 @@ from typing import ClassVar
 import numpy as np
 
 from shadowcat.adaptive.state import State
-from shadowcat.arrays import Bools
+from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import InputError
+from shadowcat.irt.evidence import Evidence
+from shadowcat.irt.likelihood_ratios import edge_ratios, peak_ratios
 from shadowcat.named import Named
 
 
@@ -27,6 +30,10 @@ class Stopper(Named, ABC):
     @abstractmethod
     def met(self, state: State) -> Bools:
         """Who has been measured enough. Their tests end as soon as the blueprint allows."""
+
+    def reads_estimate(self) -> bool:
+        """Whether it must wait while the interim estimate is at a bound."""
+        return True
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,80 @@ class StopAtClassification(Stopper):
 
 
 @dataclass(frozen=True)
+class RatioTest(Stopper):
+    """A sequential test of each cut by a likelihood ratio. Its decision is the number of cuts passed."""
+
+    cuts: tuple[float, ...] = (0.0,)
+    delta: float = 0.3
+    alpha: float = 0.05
+    beta: float = 0.05
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cuts", tuple(sorted(set(map(float, np.atleast_1d(self.cuts))))))
+        if not self.cuts or not np.isfinite(self.cuts).all():
+            raise InputError(f"{self.name} needs at least one cut score, and each must be a finite θ")
+        if not 0 < self.delta < np.inf:
+            raise InputError(f"delta, half the indifference region, must be above 0, not {self.delta}")
+        if not (0 < self.alpha < 0.5 and 0 < self.beta < 0.5):
+            raise InputError(f"alpha and beta must be between 0 and 0.5, not {self.alpha} and {self.beta}")
+
+    @abstractmethod
+    def ratios(self, evidence: Evidence) -> Floats:
+        """The log likelihood ratio for being above each cut, shaped (examinees, cuts)."""
+
+    def reads_estimate(self) -> bool:
+        return False
+
+    def met(self, state: State) -> Bools:
+        return np.asarray(self._settled(self.ratios(state.evidence)).any(axis=1))
+
+    def decide(self, evidence: Evidence) -> Ints:
+        """The band that is settled, or else the one that the signs of the ratios give; -1 without answers."""
+        ratios = self.ratios(evidence)
+        settled = self._settled(ratios)
+        band = np.where(settled.any(axis=1), settled.argmax(axis=1), (ratios >= 0).sum(axis=1))
+        return np.where(evidence.count > 0, band, -1)
+
+    def _settled(self, ratios: Floats) -> Bools:
+        """For each band: whether the examinee is above the cut under it, and below the cut over it."""
+        above = ratios >= np.log((1 - self.beta) / self.alpha)
+        below = ratios <= np.log(self.beta / (1 - self.alpha))
+        no_cut = np.ones((len(ratios), 1), dtype=bool)
+        return np.hstack([no_cut, above]) & np.hstack([below, no_cut])
+
+
+class SPRT(RatioTest):
+    """Wald's sequential probability ratio test of θ = cut + `delta` against θ = cut - `delta`.
+
+    `cuts` are on the θ scale. `alpha` is the chance of passing at the lower of those two points, and `beta`
+    the chance of failing at the upper.
+
+    Example:
+        sc.Design(pool, length=60, stop=sc.SPRT(cuts=[0.0], delta=0.3), selector="at-cut")
+    """
+
+    name: ClassVar[str] = "sprt"
+
+    def ratios(self, evidence: Evidence) -> Floats:
+        return edge_ratios(evidence, np.array(self.cuts), self.delta)
+
+
+class GLR(RatioTest):
+    """The generalized likelihood ratio test: the likeliest θ over cut + `delta` against under cut - `delta`.
+
+    `cuts`, `alpha` and `beta` are as for `SPRT`. It stops sooner for examinees who are far from a cut.
+
+    Example:
+        sc.Design(pool, length=60, stop=sc.GLR(cuts=[-0.5, 0.5], delta=0.2))
+    """
+
+    name: ClassVar[str] = "glr"
+
+    def ratios(self, evidence: Evidence) -> Floats:
+        return peak_ratios(evidence, np.array(self.cuts), self.delta)
+
+
+@dataclass(frozen=True)
 class StopAtAll(Stopper):
     """Every one of several stoppers at once. A design's own list stops at any one.
 
@@ -94,3 +175,25 @@ class StopAtAll(Stopper):
 
     def met(self, state: State) -> Bools:
         return np.all([stopper.met(state) for stopper in self.stoppers], axis=0)
+
+    def reads_estimate(self) -> bool:
+        return any(stopper.reads_estimate() for stopper in self.stoppers)
+
+
+def _unnested(stoppers: Iterable[Stopper]) -> Iterator[Stopper]:
+    for stopper in stoppers:
+        yield from _unnested(stopper.stoppers) if isinstance(stopper, StopAtAll) else [stopper]
+
+
+def cuts_of(stoppers: Iterable[Stopper]) -> list[float]:
+    """The cut scores that these stop on, in order."""
+    classifying = [s for s in _unnested(stoppers) if isinstance(s, StopAtClassification | RatioTest)]
+    return sorted({cut for stopper in classifying for cut in stopper.cuts})
+
+
+def ratio_test_of(stoppers: Iterable[Stopper]) -> RatioTest | None:
+    """The one among these that makes the decision."""
+    tests = [stopper for stopper in _unnested(stoppers) if isinstance(stopper, RatioTest)]
+    if len(tests) > 1:
+        raise InputError("a test has one decision, so give one sprt or glr rule, with all the cuts in it")
+    return tests[0] if tests else None
