@@ -72,10 +72,12 @@ from .irt.priors import Uniform as Uniform
 from .irt.sampling import EB as EB
 from .irt.sampling import FB as FB
 from .irt.scales import ScoreScale as ScoreScale
+from .irt.summed import SummedEAP as SummedEAP
 from .pool.generator import Numeric as Numeric
 from .pool.generator import generate_pool as generate_pool
 from .pool.pool import Pool as Pool
 from .routing.route import route as route
+from .scoring.conversion import conversion_table as conversion_table
 from .simulation.compare import compare as compare
 from .simulation.scoring import score as score
 from .simulation.simulate import simulate as simulate

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import shadowcat as sc
+from shadowcat.errors import InputError
 from shadowcat.irt.scales import ScoreScale, information_peak, interval, reliability, standard_error
 
 
@@ -54,3 +55,35 @@ def test_precision_from_information():
     assert interval(0, 1, 0.9)[1] == pytest.approx(1.644854)
     with pytest.raises(sc.InputError, match="95"):
         interval(0, 1, 95)
+
+
+def test_a_score_is_clipped_then_rounded_away_from_zero_and_its_level_follows():
+    scale = ScoreScale(slope=10, intercept=0, lowest=-20, highest=20, decimals=0, max_se=4, cuts=(-2, 3))
+    theta = [-9, -0.25, -0.24, 0.24, 0.25, 9, np.nan]
+    assert scale.score(theta)[:-1].tolist() == [-20, -3, -2, 2, 3, 20]
+    assert scale.level(theta).tolist() == ["1", "1", "2", "2", "3", "3", None]
+    assert scale.theta_cuts.tolist() == [-0.25, 0.25]
+    assert scale.score_se([0.3, 0.5]).tolist() == [3, 4]
+    assert ScoreScale(slope=1, intercept=0, decimals=2).score(1.005) == 1.01
+    assert ScoreScale(slope=100, intercept=500, decimals=-1).score([0.04, 0.05]).tolist() == [500, 510]
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"slope": None},
+        {"slope": -1},
+        {"scores": (0, 1)},
+        {"lowest": 60, "highest": 40},
+        {"lowest": 20.5, "decimals": 0},
+        {"decimals": 0.5},
+        {"max_se": 0},
+        {"cuts": (60, 55)},
+        {"cuts": (0.5,), "lowest": 20},
+        {"cuts": (55,), "levels": ("a",)},
+        {"cuts": (55,), "levels": ("a", "a")},
+    ],
+)
+def test_a_scale_that_contradicts_itself_is_refused(wrong):
+    with pytest.raises(InputError, match="scale"):
+        ScoreScale(**{"slope": 10, "intercept": 50} | wrong)
