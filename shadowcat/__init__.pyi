@@ -46,6 +46,7 @@ from .errors import InputError as InputError
 from .errors import ShadowcatError as ShadowcatError
 from .forms.assemble import assemble as assemble
 from .forms.checking import check as check
+from .forms.reviewing.review import review as review
 from .forms.short.shorten import shorten as shorten
 from .io.blueprints import read_blueprint as read_blueprint
 from .io.examinees import read_thetas as read_thetas

@@ -15,3 +15,4 @@ from .panels import Module as Module
 from .panels import Panel as Panel
 from .panels import Route as Route
 from .result import Assembly as Assembly
+from .reviewing.review import Review as Review

@@ -28,7 +28,7 @@ from shadowcat.forms.objectives import Numbers, Objective, objectives_of
 from shadowcat.forms.panels import Panel, panel_layout
 from shadowcat.forms.result import Assembly, audited_tables, changes_table
 from shadowcat.forms.search.assembler import FormAssembler
-from shadowcat.forms.search.repair import Repair
+from shadowcat.forms.search.repair import Repair, Revision
 from shadowcat.forms.splitting import split_layout
 from shadowcat.mip.model.system import Scope, System
 from shadowcat.named import describe
@@ -50,7 +50,7 @@ def assemble(
     max_passage_uses: int | None = None,
     anchors: ItemList = (),
     withdrawn: ItemList = (),
-    repair: ExistingForms | Assembly | None = None,
+    repair: ExistingForms | Assembly | Revision | None = None,
     split: int | None = None,
     balance: Iterable[str] | str = (),
     panel: Panel | None = None,
@@ -118,9 +118,8 @@ def assemble(
         layout = Layout(System(pool, (Scope(rules),)), labels, (objectives,))
 
     earlier = None if old is None else _positions(layout, old)
-    assembler = FormAssembler(
-        layout, limits, None if earlier is None else Repair(layout, earlier), time_limit, gap, solver, export
-    )
+    mender = None if earlier is None else Repair(layout, earlier, repair)
+    assembler = FormAssembler(layout, limits, mender, time_limit, gap, solver, export)
     x = assembler.solve(progress, cancelled)
     built = layout.forms(x, earlier)
     tables = audited_tables(layout, x, built)

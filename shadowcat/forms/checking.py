@@ -4,11 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
-from shadowcat.blueprint.checker import Finding
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import ShadowcatError
 from shadowcat.forms.advice.unusable import unusable_items
@@ -21,7 +19,7 @@ from shadowcat.forms.inputs import (
     pool_and_rules,
 )
 from shadowcat.forms.limits import Limits
-from shadowcat.forms.tables import rules_table
+from shadowcat.forms.sharing import Sharing
 from shadowcat.mip.conflicts.feasibility import explain
 from shadowcat.mip.conflicts.search import Conflict
 from shadowcat.mip.model.merged import TIME_LIMIT, is_feasible
@@ -90,24 +88,4 @@ def audit_forms(
     rules = Blueprint([*rules, *listed_rules(pool, pool.ids[common], withdrawn)])
     rules.validate(pool)
     positions = {label: pool.index(ids) for label, ids in forms_by_label(forms).items()}
-    held = np.array(
-        [np.bincount(items, minlength=len(pool)) > 0 for items in positions.values()], dtype=float
-    )
-    shared = held @ held.T
-    np.fill_diagonal(shared, 0)
-    passages = np.zeros((len(held), len(pool.passages)))
-    for passage, items in enumerate(pool.passage_items):
-        passages[:, passage] = held[:, items].any(axis=1) & ~common[items].any()
-    measured = {
-        "max_passage_uses": (
-            "most uses of one of its passages",
-            (passages * passages.sum(axis=0)).max(axis=1, initial=0),
-        ),
-        "max_overlap": ("most items shared with another form", shared.max(axis=1)),
-        "max_uses": ("most uses of one of its items", (held * held.sum(axis=0) * ~common).max(axis=1)),
-    }
-    limits = [
-        Finding(name, *measured[name], 0, cap)
-        for name, cap in Limits(max_overlap, max_uses, max_passage_uses).caps.items()
-    ]
-    return rules_table(pool, rules, positions, limits)
+    return Sharing(pool, Limits(max_overlap, max_uses, max_passage_uses), common).audit(rules, positions)

@@ -27,13 +27,17 @@ def pool_and_rules(source: Any, blueprint: Iterable[Rule] | None) -> tuple[Pool,
     return source.pool, Blueprint(source.blueprint if blueprint is None else blueprint)
 
 
+def is_condition(pool: Pool, text: str) -> bool:
+    return bool(re.search(r"[=<>%(!&|]", text) or pool.attributes.has(text))
+
+
 def named_items(pool: Pool, items: ItemList) -> list[str]:
     """The IDs in a list. A text is one ID, IDs between commas, or a condition."""
     if not isinstance(items, str):
         return [str(name) for name in items]
     if items in pool.attributes.row_of or items in pool.passages.row_of:
         return [items]
-    if not (re.search(r"[=<>%(!&|]", items) or pool.attributes.has(items)):
+    if not is_condition(pool, items):
         return [name.strip() for name in items.split(",")]
     if not len(found := pool.ids[select(pool.attributes, items)]):
         raise InputError(f"{items!r} matches no item")

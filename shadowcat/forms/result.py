@@ -135,18 +135,7 @@ def audited_tables(layout: Layout, x: Floats, forms: Mapping[Any, Ints]) -> dict
             layout.label(k, b): (layout.labels[k], system.blocks[b]) for k in copies for b in layout.delivered
         }
         table["panel"], table["module"] = zip(*map(places.get, table["form"]), strict=True)
-    targets = pd.DataFrame(
-        [
-            (label, m.quantity, m.theta, m.values[forms[label]].sum(), m.target, m.tolerance)
-            for k in copies
-            for block, _, measures in layout.measures
-            for label in [layout.label(k, block)]
-            for m in measures
-        ],
-        columns=["form", "quantity", "theta", "value", "target", "tolerance"],
-    ).drop_duplicates(ignore_index=True)
-    met = is_met(*(targets[name].to_numpy(dtype=float) for name in ("value", "target", "tolerance")))
-    targets["met"] = pd.arrays.BooleanArray(met, targets["target"].isna().to_numpy())
+    targets = targets_table(layout, forms)
     return {
         "forms": table,
         "rules": pd.concat(audits, ignore_index=True),
@@ -154,6 +143,22 @@ def audited_tables(layout: Layout, x: Floats, forms: Mapping[Any, Ints]) -> dict
         "targets": targets,
         "overlap": overlap_table(held),
     }
+
+
+def targets_table(layout: Layout, forms: Mapping[Any, Ints]) -> pd.DataFrame:
+    """form, quantity, theta, value, target, tolerance, met: what the objectives look at in each form."""
+    targets = pd.DataFrame(
+        [
+            (label, m.quantity, m.theta, m.values[forms[label]].sum(), m.target, m.tolerance)
+            for k in range(len(layout.labels))
+            for block, _, measures in layout.measures
+            for label in [layout.label(k, block)]
+            for m in measures
+        ],
+        columns=["form", "quantity", "theta", "value", "target", "tolerance"],
+    ).drop_duplicates(ignore_index=True)
+    met = is_met(*(targets[name].to_numpy(dtype=float) for name in ("value", "target", "tolerance")))
+    return targets.assign(met=pd.arrays.BooleanArray(met, targets["target"].isna().to_numpy()))
 
 
 def changes_table(old: Mapping[Any, list[str]], new: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Forms from a table, and assembled forms to a folder."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from shadowcat.result import Result
 
 WORKBOOK = "forms.xlsx"
 ITEM = ("item_id", "item", "id")
+DECISIONS = dict.fromkeys(["locked", "lock", "approved", "approve"], "locked")
+DECISIONS |= dict.fromkeys(["rejected", "reject"], "rejected")
 ALSO_KNOWN = ("passage_id", "scored", "panel", "module")
 
 
@@ -49,6 +51,31 @@ def read_forms(source: Source, pool: Pool | None = None, withdrawn: Collection[s
     table.refuse()
     forms = forms.iloc[np.lexsort((forms["position"], pd.factorize(labels)[0]))].reset_index(drop=True)
     return forms.assign(position=forms.groupby("form").cumcount() + 1)
+
+
+def read_decisions(source: Source, pool: Pool, forms: Mapping[str, Collection[str]]) -> pd.DataFrame:
+    """Reviewers' decisions on these forms: form, item_id and decision. A blank form means every form."""
+    table = read_table(source, "decisions", ["form", "decision", *ITEM])
+    table.expect(["form", "decision"])
+    if (item := table.find(*ITEM)) is None:
+        raise table.error(table.lacks(ITEM[0]))
+    rows = []
+    cells = zip(table.text("form"), table.text(item), table.text("decision"), strict=True)
+    for row, (form, name, word) in enumerate(cells):
+        decision = DECISIONS.get(word.lower())
+        if not word:
+            continue  # a test map with a column of decisions has rows that nobody has decided on
+        if decision is None:
+            table.fault(row, "decision", f"write locked or rejected, not {word!r}")
+        elif form and form not in forms:
+            table.fault(row, "form", unknown("form", form, forms))
+        elif name not in pool.attributes.row_of:
+            table.fault(row, item, f"unknown item {name!r}")
+        elif decision == "locked" and not any(name in forms[f] for f in ([form] if form else forms)):
+            table.fault(row, item, f"{name} is locked, but is not in {'this' if form else 'any'} form")
+        rows.append((form, name, decision))
+    table.refuse()
+    return pd.DataFrame(rows, columns=["form", "item_id", "decision"])
 
 
 def claim_file(path: Path, overwrite: bool | None, inputs: Any) -> None:

@@ -7,13 +7,14 @@ takes the saved results and returns a `Section`, or None where they hold nothing
 from collections.abc import Callable
 
 from shadowcat.report.headlines.compare import compare_headline
-from shadowcat.report.headlines.forms import assemble_headline, shorten_headline
+from shadowcat.report.headlines.forms import assemble_headline, review_headline, shorten_headline
 from shadowcat.report.headlines.simulations import route_headline, simulate_headline
 from shadowcat.report.parts import Page, Section
 from shadowcat.report.sections.comparison import comparison_section
 from shadowcat.report.sections.exposure import exposure_section, module_exposure_section
 from shadowcat.report.sections.forms import form_curves_section, form_items_section
 from shadowcat.report.sections.precision import precision_section
+from shadowcat.report.sections.review import replacements_section, verdicts_section
 from shadowcat.report.sections.routes import routes_section
 from shadowcat.report.sections.rules import form_rules_section, rules_section
 from shadowcat.report.sections.sample_tests import sample_tests_section, sample_years_section
@@ -25,6 +26,7 @@ HEADLINES: dict[str, Callable[[Result], Page]] = {
     "route": route_headline,
     "compare": compare_headline,
     "assemble": assemble_headline,
+    "review": review_headline,
     "shorten": shorten_headline,
 }
 
@@ -38,9 +40,11 @@ SECTIONS: dict[Callable[[Result], Section | None], set[str]] = {
     sample_tests_section: {"simulate"},
     sample_years_section: {"route"},
     comparison_section: {"compare"},
-    form_curves_section: {"assemble"},
+    verdicts_section: {"review"},
+    replacements_section: {"review"},
+    form_curves_section: {"assemble", "review"},
     short_precision_section: {"shorten"},
     short_items_section: {"shorten"},
-    form_rules_section: {"assemble", "shorten"},
-    form_items_section: {"assemble"},
+    form_rules_section: {"assemble", "review", "shorten"},
+    form_items_section: {"assemble", "review"},
 }

@@ -1,5 +1,6 @@
 from .inputs import StudyInputs as StudyInputs
 from .kind import SummaryTable as SummaryTable
+from .kinds.review import open_review as open_review
 from .monitor import CancelledError as CancelledError
 from .monitor import Monitor as Monitor
 from .monitor import Progress as Progress

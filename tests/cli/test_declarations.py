@@ -42,7 +42,9 @@ RELEASED_OPTIONS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_key_is_described_and_is_an_option(kind):
     options = typer.main.get_command(make_app([kind])).commands[kind].params
-    assert {f"--{name}" for name in RELEASED_OPTIONS[kind].split()} <= {o for p in options for o in p.opts}
+    assert {f"--{name}" for name in RELEASED_OPTIONS.get(kind, "").split()} <= {
+        o for p in options for o in p.opts
+    }
     keys = study_schema(kind)["properties"]
     assert list(keys) == list(settings_class(kind).model_fields)
     # Tables of tables stay in the file, and compare's --selector fills `selectors`.

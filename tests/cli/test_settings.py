@@ -1,5 +1,6 @@
 """Every key and option, against every command: honoured, refused or named, but never skipped in silence."""
 
+import shutil
 from importlib import import_module
 from pathlib import Path
 
@@ -39,6 +40,8 @@ no_report = true
 [shorten]
 no_report = true
 [check]
+forms_file = "form.csv"
+[review]
 forms_file = "form.csv"
 [route]
 modules = "modules.csv"
@@ -82,7 +85,9 @@ def items_given(command):
 
 
 @pytest.mark.parametrize("key", CONTENT)
-@pytest.mark.parametrize("command", ["simulate", "compare", "assemble", "shorten", "check", "route"])
+@pytest.mark.parametrize(
+    "command", ["simulate", "compare", "assemble", "shorten", "check", "review", "route"]
+)
 def test_a_key_about_content_is_honoured_or_refused(cli, command, key):
     value, items = CONTENT[key]
     run = study(cli, command, ({} if command == "route" else BASE) | {key: value})
@@ -91,8 +96,9 @@ def test_a_key_about_content_is_honoured_or_refused(cli, command, key):
     elif command == "route" or (key == "panel" and command != "assemble"):
         assert run.status == 2 and f"key {key}: {command} cannot honour it" in run.err
         assert not Path("out").exists()
-    elif command == "check":
+    elif command in ("check", "review"):
         assert run.status == 1 and "Form 1 breaks" in run.out
+        shutil.rmtree("out", ignore_errors=True)
         Path("form.csv").write_text("\n".join(["item_id", *items]))
         assert study(cli, command, BASE | {key: value}).status == 0
     else:

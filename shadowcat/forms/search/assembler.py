@@ -74,6 +74,8 @@ class FormAssembler:
             raise self._conflict_within_one()
         with state.interruptible():
             exists = self._search()
+        if not exists and self.repair is not None:
+            self.repair.refuse_decisions()
         if not exists and self.problem.copies > 1:
             raise Shortage(layout, self.limits).conflict().error()
         if not exists:

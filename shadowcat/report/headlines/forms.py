@@ -1,4 +1,4 @@
-"""The headlines of `assemble` and `shorten`."""
+"""The headlines of `assemble`, `review` and `shorten`."""
 
 from typing import Any
 
@@ -41,6 +41,20 @@ def assemble_headline(results: Result) -> Page:
         Tile("objective", "objective", ".4g"),
         Tile("bound", "best possible", ".4g"),
         Tile("gap", "gap", ".1%"),
+        Tile("largest_overlap", "most shared items"),
+    ]
+    return page
+
+
+def review_headline(results: Result) -> Page:
+    verdicts = results.verdicts
+    page = rules_verdict("Form review", len(verdicts), int(verdicts["broken"].notna().sum()), 0, "form")
+    _add_targets(page, results.summary())
+    page.findings += rule_findings(results.rules)
+    page.tiles = [
+        Tile("forms", "forms"),
+        Tile("broken_rules", "rules broken"),
+        Tile("targets_missed", "targets missed"),
         Tile("largest_overlap", "most shared items"),
     ]
     return page

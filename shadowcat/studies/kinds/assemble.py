@@ -1,4 +1,4 @@
-"""Builds fixed forms. `shorten` and `check` share parts of its summary."""
+"""Builds fixed forms. `review`, `shorten` and `check` share parts of its summary."""
 
 from collections import Counter
 from math import isfinite
@@ -47,20 +47,24 @@ def summarize(study: AssembleStudy, result: Result) -> list[Block]:
         "gap": "unknown" if found["gap"] is None else f"{100 * found['gap']:.3g}%",
         "largest overlap": found["largest_overlap"] if len(tables.get("overlap", ())) else None,
     }
-    header, rows = _by_form(tables["forms"], tables["targets"], summary["max_scores"])
+    header, rows = by_form(tables["forms"], tables["targets"], summary["max_scores"])
     blocks: list[Block] = [facts(lines), "", SummaryTable(header, rows[:ROWS_SHOWN])]
     if len(rows) > ROWS_SHOWN:
         blocks.append(f"... and {len(rows) - ROWS_SHOWN} more in targets.csv")
     if found["soft_misses"]:
         blocks += ["\nSoft rules missed:", audit_table(tables["rules"].query("~met"))]
     if (changes := tables.get("changes")) is not None:
-        blocks.append("\nChanges:" if len(changes) else "\nNo change was needed.")
-        for (form, change), ids in changes.groupby(["form", "change"], sort=False)["item_id"]:
-            blocks.append(f"  form {form}: {change} {', '.join(ids)}")
+        blocks += change_lines(changes)
     return [*blocks, *target_lines(summary), *(f"note: {note}" for note in summary["notes"])]
 
 
-def _by_form(items: pd.DataFrame, targets: pd.DataFrame, max_scores: dict[str, int]) -> SummaryTable:
+def change_lines(changes: pd.DataFrame) -> list[str]:
+    groups = changes.groupby(["form", "change"], sort=False)["item_id"]
+    lines = [f"  form {form}: {change} {', '.join(ids)}" for (form, change), ids in groups]
+    return ["\nChanges:", *lines] if lines else ["\nNo change was needed."]
+
+
+def by_form(items: pd.DataFrame, targets: pd.DataFrame, max_scores: dict[str, int]) -> SummaryTable:
     names = [
         quantity if pd.isna(theta) else f"{quantity.replace('_', ' ')} at {theta:g}"
         for quantity, theta in targets[["quantity", "theta"]].to_numpy()

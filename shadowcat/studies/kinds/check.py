@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from shadowcat.errors import InputError
+from shadowcat.errors import InputError, first_few
 from shadowcat.forms.checking import Verdict, audit_forms, check
 from shadowcat.io.forms import read_forms
 from shadowcat.studies.kind import Block, Context, Kind, Product
-from shadowcat.studies.kinds.assemble import audit_table
+from shadowcat.studies.kinds.assemble import ROWS_SHOWN, audit_table
 from shadowcat.studies.settings.check import CheckStudy
 
 
@@ -48,11 +48,22 @@ def summarize(study: CheckStudy, result: Any) -> list[Block]:
             if limits
             else []
         )
-    blocks: list[Block] = [audit_table(result), ""]
+    return audit_lines(result)
+
+
+def audit_lines(audit: pd.DataFrame) -> list[Block]:
+    """Only the misses are listed, and then each form that has any."""
+    missed, blocks = audit[~audit["met"]], list[Block]()
+    if len(missed):
+        blocks.append(audit_table(missed.sort_values("soft", kind="stable").head(ROWS_SHOWN)))
+        blocks.append(f"... and {len(missed) - ROWS_SHOWN} more\n" if len(missed) > ROWS_SHOWN else "")
     for soft, verb in ((True, "misses soft rule"), (False, "breaks")):
-        missed = result[~result["met"] & (result["soft"] == soft)].groupby("form", sort=False)["rule"]
-        blocks += [f"Form {form} {verb} {', '.join(rules.unique())}." for form, rules in missed]
-    return [*blocks, "Every form meets every hard rule."] if passed(result) else blocks
+        by_form = missed[missed["soft"] == soft].groupby("form", sort=False)["rule"]
+        blocks += [f"Form {form} {verb} {first_few(list(ids.unique()), 20)}." for form, ids in by_form]
+    if passed(audit):
+        return [*blocks, "Every form meets every hard rule."]
+    sound = audit.loc[~audit["form"].isin(missed.loc[~missed["soft"], "form"]), "form"].unique()
+    return [*blocks, *(f"Form {form} meets every hard rule." for form in sound)]
 
 
 def passed(result: Any) -> bool:

@@ -28,6 +28,9 @@ class Study(BaseModel):
     # By option, the keys of the study file that say the same in another way, and so give way to it.
     displaces: ClassVar[dict[str, tuple[str, ...]]] = {}
 
+    # The command whose section of the study file supplies the keys that this one's own section leaves out.
+    follows: ClassVar[str] = ""
+
     def given(self, *names: str) -> dict[str, Any]:
         """Those of these settings that have a value, as keyword arguments."""
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}

@@ -5,6 +5,7 @@ KINDS = {
     "simulate": "Simulate adaptive tests, or replay recorded responses.",
     "route": "Simulate a year of multi-stage tests, with routing between grades.",
     "assemble": "Build fixed forms: one, several matched ones, a split pool, multistage panels, or a repair.",
+    "review": "Say what given forms meet and miss, rank replacements for an item, and rebuild around locks.",
     "shorten": "Pick a short form from a pool, and say what it loses.",
     "score": "Estimate θ and its standard error from a response file.",
     "check": "Say whether a design is feasible and, if not, which rules conflict. Or audit given forms.",
@@ -23,6 +24,7 @@ REFUSED: dict[str, dict[str, str]] = {
     "compare": {"exposure_state": "each design starts without exposure counts"},
     "shorten": _ITEM_BY_ITEM,
     "check": _ITEM_BY_ITEM,
+    "review": _ITEM_BY_ITEM,
     "route": _ITEM_BY_ITEM
     | {
         "constraints": "name each module's table in the module sheet",

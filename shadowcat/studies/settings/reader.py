@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from shadowcat.errors import InputError, refuse, require_choice, unknown
 from shadowcat.io.limits import MAX_STUDY_BYTES, MAX_STUDY_NESTING
 from shadowcat.io.tables.text import read_text
-from shadowcat.studies.settings.base import Study, spelled
+from shadowcat.studies.settings.base import OutputSettings, Study, spelled
 from shadowcat.studies.settings.kinds import KINDS, REFUSED
 from shadowcat.studies.settings.messages import NEEDED, Steps, causes
 
@@ -126,6 +126,8 @@ def _written(kind: type[Study], path: Path) -> tuple[dict[str, Any], list[str]]:
     sections = {name: top.pop(name) for name in KINDS if isinstance(top.get(name), dict)}
     command = command_of(kind)
     own = _respelled(sections.get(command, {}), path, problems)
+    followed = _respelled(sections.get(kind.follows, {}), path, problems)
+    followed = {key: value for key, value in followed.items() if key not in OutputSettings.model_fields}
     if strange := [key for key in top if key not in kind.model_fields]:
         known = _every_key()
         problems += [
@@ -137,14 +139,14 @@ def _written(kind: type[Study], path: Path) -> tuple[dict[str, Any], list[str]]:
         f"{path}, key {key}: {command} cannot honour it; {advice}. If it is for another command, "
         "move it to that command's section"
         for key, advice in REFUSED.get(command, {}).items()
-        if key in top and top[key] != []
+        if (top | followed).get(key, []) != []
     ]
     problems += [
         f"{path}, section [{command}]: {unknown('key', key, kind.model_fields if n < 50 else ())}"
         for n, key in enumerate(own)
         if key not in kind.model_fields
     ]
-    return {key: value for key, value in (top | own).items() if key in kind.model_fields}, problems
+    return {key: value for key, value in (top | followed | own).items() if key in kind.model_fields}, problems
 
 
 def _respelled(table: dict[str, Any], path: Path, problems: list[str]) -> dict[str, Any]:
