@@ -83,7 +83,7 @@ class Design(Plan):
         if self.paths is None:  # a panel's routes are valid tests already
             self.check_feasible()
         self.selector.check(pool, self.program.longest)
-        _ = self._fresh_exposure  # worked out here once, and not again by each worker
+        _ = self.blank_exposure  # worked out here once, and not again by each worker
         keep("selector", self.selector.fitted(self))
 
     def check_feasible(self) -> None:
@@ -98,7 +98,7 @@ class Design(Plan):
         return list(self.pool.ids[self._forced[: len(self.pool)]])
 
     @cached_property
-    def _fresh_exposure(self) -> ExposureState:
+    def blank_exposure(self) -> ExposureState:
         state = ExposureState.fresh(self.exposure, self.program)
         if self.exposure is not None:
             # The items of a forced passage cannot be banned through it.
@@ -113,15 +113,19 @@ class Design(Plan):
         """An empty exposure state for this design, or one with these counts if they fit it."""
         if not isinstance(counts, ExposureState | None):
             raise InputError(f"expected an exposure state, as read_exposure gives, not {counts!r}")
-        state = self._fresh_exposure if counts is None else self._fresh_exposure.with_counts_of(counts)
+        state = self.blank_exposure if counts is None else self.blank_exposure.with_counts_of(counts)
         if self.exposure is not None and self.exposure.method == "price" and state.prices is None:
             return replace(state, prices=self._first_prices)
         return state
 
+    def carry_exposure(self, counts: ExposureState) -> ExposureState:
+        """The `counts` of a pool that has since gained or lost items, as an exposure state of this design."""
+        return self.exposure_state(counts.with_columns_of(self.blank_exposure))
+
     @cached_property
     def _first_prices(self) -> Floats:
         """Only a state without prices needs these, so neither a worker nor a saved state pays for them."""
-        return first_prices(self, self._fresh_exposure)
+        return first_prices(self, self.blank_exposure)
 
     def replace(self, **changes: Any) -> "Design":
         """A design like this one, with some arguments changed."""

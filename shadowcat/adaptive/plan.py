@@ -80,6 +80,11 @@ class Plan(ABC):
     def settings(self) -> dict[str, Any]:
         """Every setting but the pool and the rules, as plain values."""
 
+    @property
+    @abstractmethod
+    def blank_exposure(self) -> ExposureState:
+        """An exposure state with no counts, and no prices yet."""
+
     @abstractmethod
     def exposure_state(self, counts: ExposureState | None = None) -> ExposureState:
         """An empty exposure state for these settings, or one with these counts if they fit."""

@@ -2,23 +2,25 @@
 
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
+from dataclasses import replace
+from itertools import starmap
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
-from shadowcat.adaptive.loop.batch import Batch
+from shadowcat.adaptive.live.batch import LiveBatch
+from shadowcat.adaptive.live.course import Answer, Course
+from shadowcat.adaptive.live.inputs import checked_score, one_examinee, whole
+from shadowcat.adaptive.live.terms import Terms
+from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.multistage.paths import Path
 from shadowcat.adaptive.plan import Plan
-from shadowcat.arrays import Bools, Floats
+from shadowcat.arrays import Floats
 from shadowcat.errors import InfeasibleError, InputError
 from shadowcat.irt.priors import Prior
 from shadowcat.irt.responses import MISSING, Responses
-from shadowcat.pool.pool import Pool
-from shadowcat.streams import Streams
 
 LARGEST_INDEX = 2**53 - 1  # JSON readers keep whole numbers up to this exact
 
@@ -54,50 +56,26 @@ class Session:
         avoided: Iterable[object] = (),
         penalty: Mapping[str, float] | Floats | None = None,
         earlier: Mapping[str, int | None] | Responses | Sequence[Responses] = (),
-        exposure: ExposureState | None = None,
+        exposure: ExposureState | Terms | None = None,
     ) -> None:
-        pool, self.design = design.pool, design
-        self.seed: int | None
-        self.seed = seed = (
-            secrets.randbelow(LARGEST_INDEX) if seed is None else _whole(seed, "the seed", np.inf)
-        )
-        self.index = None if index is None else _whole(index, "the examinee's index", LARGEST_INDEX)
-        streams = Streams.of(seed, [self.index or 0])
-        # Field-test items rotate with the index. Someone who has none gets a place by chance.
-        place = int(streams.fork("place").uniform(1)[0, 0] * 2**40) if self.index is None else self.index
-        if prior is not None and (
-            not isinstance(prior, Prior) or len(prior.log_density(np.zeros((1, 1)))) != 1
-        ):
-            raise InputError(f"the prior must be one examinee's, such as Normal(0.5, 1), not {prior!r}")
-        avoid = _mask(pool, avoided)
-        if isinstance(earlier, Mapping):
-            earlier = _responses(pool, earlier)
-            avoid[earlier.item] = True
-        parts = (earlier,) if isinstance(earlier, Responses) else tuple(earlier)
-        if not all(isinstance(part, Responses) and len(part.item) == 1 for part in parts):
-            raise InputError(
-                "earlier responses are a mapping of item IDs to scores, or one examinee's Responses"
-            )
-        self.examinee = Examinees(
-            streams,
-            np.array([place]),
-            start_theta=None if start_theta is None else np.array([_finite(start_theta, "the starting θ")]),
-            prior=prior,
-            excluded=_mask(pool, excluded)[None],
-            avoided=avoid[None] if avoid.any() else None,
-            penalty=None if penalty is None else _penalties(pool, penalty)[None],
-            earlier=parts,
-        )
-        self._batch = Batch(design, self.examinee, exposure)
-        self._waiting: int | None = None
+        seed = secrets.randbelow(LARGEST_INDEX) if seed is None else whole(seed, "the seed", np.inf)
+        index = None if index is None else whole(index, "the examinee's index", LARGEST_INDEX)
+        inputs = start_theta, prior, excluded, avoided, penalty, earlier
+        self._begin(LiveBatch(design, one_examinee(design.pool, seed, index, *inputs), exposure), seed, index)
 
     @classmethod
-    def of(cls, batch: Batch) -> Self:
+    def of(cls, batch: LiveBatch) -> Self:
         """The live view of a batch of one. It has no seed, so whoever made the batch must save it."""
         session = cls.__new__(cls)
-        session.design, session.examinee, session._batch = batch.design, batch.examinees, batch
-        session.seed = session.index = session._waiting = None
+        session._begin(batch, None, None)
         return session
+
+    def _begin(self, batch: LiveBatch, seed: int | None, index: int | None) -> None:
+        self.design, self.examinee, self._batch = batch.design, batch.examinees, batch
+        self.seed, self.index = seed, index
+        self._waiting: int | None = None
+        self._amended = False
+        self._withdrawn: list[str] = []
 
     def __repr__(self) -> str:
         status = f"stopped by {self.stop_reason}" if self.finished else "in progress"
@@ -133,16 +111,104 @@ class Session:
             raise InputError("no item is waiting for a response: ask for the next item first")
         if item is not None and str(item) != self.waiting:
             raise InputError(f"item {self.waiting} is waiting for a response, not item {item}")
-        self._batch.record(np.array([_score(self.design.pool, self._waiting, score)]))
+        self._batch.record(np.array([checked_score(self.design.pool, self._waiting, score)]))
         self._waiting = None
 
-    def retrace(self, responses: Iterable[tuple[str, int | None]], waiting: str | None = None) -> None:
+    def end(self, reason: str = "ended early") -> None:
+        """End the test now, as at a time-out or a walk-out, and score what was answered.
+
+        A waiting item counts as given and unanswered. `reason` becomes the `stop_reason`. A finished test
+        stays as it is.
+        """
+        if not (isinstance(reason, str) and reason):
+            raise InputError(f"the reason for ending a test must be some text, not {reason!r}")
+        if self.finished:
+            return
+        self._amended = True
+        if self._waiting is not None:
+            self._batch.may_stop = False
+            self._batch.record(np.array([MISSING]))
+            self._waiting = None
+        self._batch.end(reason)
+
+    def rescore(self, item: str, score: int | None) -> None:
+        """Replace the recorded score on `item`, during the test or after it. None takes the response away.
+
+        Every estimate follows. The items given, and one that is waiting, stay as they are.
+        """
+        if str(item) not in (items := self.items):
+            raise InputError(f"no response to item {item} is recorded")
+        position = items.index(str(item))
+        self._batch.rescore(position, checked_score(self.design.pool, self.log.item[0, position], score))
+        self._amended = True
+
+    def withdraw(self, items: Iterable[object]) -> None:
+        """Give none of these `items` or passages from now on. One that is given or waiting stays.
+
+        If no valid test is left without them, InfeasibleError is raised and nothing changes.
+        """
+        mask = self.design.pool.mask(items)
+        try:
+            self._batch.withdraw(mask)
+        except InfeasibleError:
+            raise InfeasibleError("without the withdrawn items, no test meets the blueprint") from None
+        self._withdrawn = sorted({*self._withdrawn, *self.design.pool.ids[mask]})
+
+    def course(self) -> Course:
+        """All that has happened so far, for `resume`."""
+        answers = list(map(Answer, self.items, self.scores))
+        chosen = None if self._batch.chosen is None else self.design.pool.ids[self._batch.chosen]
+        course = Course(answers, self.waiting, chosen, self.stop_reason, self._amended, self._withdrawn)
+        return replace(course, snapshot=self._batch.snapshot(repr(course)))
+
+    def resume(self, course: Course) -> None:
+        """Bring a test that has just begun to the end of a `course`: at once if its snapshot fits."""
+        pool, self._amended = self.design.pool, course.amended
+        chosen = pool.attributes.row_of.get(course.chosen or "")
+        if self._batch.restore(course.snapshot, repr(course), chosen, course.stop_reason):
+            self._waiting = None if course.waiting is None else chosen
+        else:
+            met = {course.waiting, *(answer.item for answer in course.answers)}
+            self.withdraw([item for item in course.withdrawn if item not in met])
+            if not course.amended:
+                self.retrace(course.answers, course.waiting)
+            else:
+                self._follow(course.answers, course.waiting, may_stop=False)
+                if course.stop_reason:
+                    self._batch.end(course.stop_reason)
+        self._withdrawn = course.withdrawn
+
+    def retrace(self, answers: Iterable[tuple[Any, ...]], waiting: str | None = None) -> None:
         """Go through (item ID, score) pairs that were already given, up to an item that is still waiting."""
-        for item, score in responses:
-            self._insist(item)
-            self.record(score, item)
+        for answer in starmap(Answer, answers):
+            self._insist(answer.item)
+            self.record(answer.score, answer.item)
         if waiting is not None:
             self._insist(waiting)
+
+    def catch_up(self, answers: Sequence[Answer]) -> None:
+        """Record `answers` to items that were given without asking for each, as from `remaining`.
+
+        Only the last of them can stop the test.
+        """
+        self._amended = True
+        self._follow(answers, None, may_stop=True)
+
+    def _follow(self, answers: Sequence[Answer], waiting: str | None, may_stop: bool) -> None:
+        pool, batch = self.design.pool, self._batch
+        items = pool.index([answer.item for answer in answers] + ([] if waiting is None else [waiting]))
+        try:
+            for at, item in enumerate(items.tolist()):
+                if self.finished:
+                    raise InputError(f"the test is finished before item {pool.ids[item]}")
+                batch.follow(items[at:])
+                self._waiting, batch.may_stop = item, may_stop and at == len(items) - 1
+                if at < len(answers):
+                    self.record(answers[at].score)
+        except InfeasibleError:
+            raise InputError(f"no valid test goes on with items {', '.join(pool.ids[items])}") from None
+        finally:
+            batch.may_stop = True
 
     def _insist(self, item: str) -> None:
         if self.finished:
@@ -163,33 +229,33 @@ class Session:
     @property
     def theta(self) -> float:
         """The interim estimate, and the final one once the test is finished: NaN if nothing was answered."""
-        return float((self._batch.log.final if self.finished else self._batch.state).theta[0])
+        return float((self.log.final if self.finished else self._batch.state).theta[0])
 
     @property
     def se(self) -> float:
         """The standard error of `theta`."""
-        return float((self._batch.log.final if self.finished else self._batch.state).se[0])
+        return float((self.log.final if self.finished else self._batch.state).se[0])
 
     @property
     def at_bound(self) -> bool:
         """Whether the final estimate has no finite maximum, as a perfect score's MLE, or a grid cuts it."""
-        return bool(self._batch.log.final.flagged[0])
+        return bool(self.log.final.flagged[0])
 
     @property
     def stop_reason(self) -> str | None:
         """The name of the stopper that ended the test, "length" or "blueprint"; None until the end."""
-        return self._batch.log.stop_reason[0] or None
+        return self.log.stop_reason[0] or None
 
     @property
     def items(self) -> list[str]:
         """The items whose responses are recorded, in order."""
-        given = self._batch.log.item[0]
+        given = self.log.item[0]
         return list(self.design.pool.ids[given[given >= 0]])
 
     @property
     def scores(self) -> list[int | None]:
         """The scores on `items`; None is no response."""
-        return [None if s == MISSING else int(s) for s in self._batch.log.score[0, : len(self.items)]]
+        return [None if s == MISSING else int(s) for s in self.log.score[0, : len(self.items)]]
 
     @property
     def responses(self) -> pd.DataFrame:
@@ -203,7 +269,7 @@ class Session:
 
     @property
     def _path(self) -> Path | None:
-        paths, place = self.design.paths, self._batch.log.path
+        paths, place = self.design.paths, self.log.path
         return None if paths is None or place is None else paths[place[0]]
 
     @property
@@ -226,9 +292,19 @@ class Session:
         return [*self.items, *self.design.pool.ids[self._batch.shadow_tests[0] & ~self._batch.state.given[0]]]
 
     @property
-    def exposure(self) -> ExposureState:
-        """The exposure state that this test began with."""
-        return self._batch.exposure
+    def remaining(self) -> list[str]:
+        """The next item and the rest of the shadow test, in an order that would complete a valid test."""
+        return [] if self.finished else list(self.design.pool.ids[self._batch.rest_of_shadow_test()])
+
+    @property
+    def terms(self) -> Terms:
+        """What this test keeps of the exposure counts at its start."""
+        return self._batch.terms
+
+    @property
+    def log(self) -> Log:
+        """The loop's record of this test, as a batch of one."""
+        return self._batch.log
 
     def exposure_update(self) -> ExposureUpdate:
         """What this finished test adds to an exposure state."""
@@ -236,52 +312,6 @@ class Session:
             raise InputError("the test is not finished, so it cannot count towards exposure yet")
         return self._batch.exposure_update()
 
-    def added_to(self, exposure: ExposureState) -> ExposureState:
+    def added_to(self, exposure: ExposureState | None) -> ExposureState:
         """The state with this finished test counted. Other tests may have been added since this one began."""
         return self.design.exposure_state(exposure).after(self.exposure_update())
-
-
-def _finite(value: Any, what: str) -> float:
-    if not isinstance(value, Real) or not np.isfinite(float(value)):
-        raise InputError(f"{what} must be a finite number, not {value!r}")
-    return float(value)
-
-
-def _whole(value: Any, what: str, most: float) -> int:
-    is_number = isinstance(value, Real | np.bool_)
-    if not (is_number and 0 <= value <= most and value < np.inf and int(value) == value):
-        limit = f"0 to {most}" if most < np.inf else "0"
-        raise InputError(f"{what} must be a whole number from {limit}, not {value!r}")
-    return int(value)
-
-
-def _score(pool: Pool, item: int, score: Any) -> int:
-    if score is None:
-        return MISSING
-    return _whole(score, f"the score on item {pool.ids[item]}", int(pool.items.max_score[item]))
-
-
-def _responses(pool: Pool, scores: Mapping[str, int | None]) -> Responses:
-    items = pool.index(scores)
-    checked = [_score(pool, item, score) for item, score in zip(items, scores.values(), strict=True)]
-    return Responses(pool.items, np.array([items], dtype=int), np.array([checked], dtype=int))
-
-
-def _mask(pool: Pool, named: Iterable[object]) -> Bools:
-    """From item and passage IDs, or a mask over the pool."""
-    if isinstance(named, np.ndarray) and named.dtype == bool and named.shape == (len(pool),):
-        return named.copy()
-    return pool.mask(named)
-
-
-def _penalties(pool: Pool, penalty: Mapping[str, float] | Floats) -> Floats:
-    if isinstance(penalty, np.ndarray) and penalty.shape == (len(pool),) and np.isfinite(penalty).all():
-        return penalty.astype(float)
-    if not isinstance(penalty, Mapping):
-        raise InputError(
-            "a penalty maps item or passage IDs to numbers, or is an array of one number an item"
-        )
-    total = np.zeros(len(pool))
-    for name, amount in penalty.items():
-        total[pool.mask([name])] += _finite(amount, f"the penalty on {name}")
-    return total

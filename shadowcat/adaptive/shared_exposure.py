@@ -1,6 +1,7 @@
 """Exposure counts that live tests on several threads share."""
 
 import threading
+from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -51,6 +52,17 @@ class _CountedSession(Session):
 
     def record(self, score: int | None, item: str | None = None) -> None:
         super().record(score, item)
+        self._count()
+
+    def end(self, reason: str = "ended early") -> None:
+        super().end(reason)
+        self._count()
+
+    def withdraw(self, items: Iterable[object]) -> None:
+        super().withdraw(items)
+        self._count()
+
+    def _count(self) -> None:
         if self.finished:
             _OF_DESIGN[self.design].add(self)
 

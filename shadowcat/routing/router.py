@@ -1,6 +1,6 @@
 """The one routing loop. It takes a cohort through the stages together; a live Year is a cohort of one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.adaptive.loop.batch import Batch
+from shadowcat.adaptive.plan import Plan
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.errors import InputError
 from shadowcat.irt.estimators import Carryover, Estimate, Estimator
@@ -20,6 +21,8 @@ from shadowcat.routing.plan import YearPlan
 from shadowcat.routing.policies import Decision, Standing
 from shadowcat.routing.structure import Slot, Stage
 from shadowcat.streams import Streams
+
+Begin = Callable[[Plan, Examinees, ExposureState | None], Batch]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +91,12 @@ class Router:
     def stage(self) -> Stage:
         return self._stages[len(self._past)]
 
-    def open(self, exposures: Mapping[str, ExposureState], avoided: Bools | None = None) -> list[Sitting]:
+    def open(
+        self, exposures: Mapping[str, ExposureState], avoided: Bools | None = None, begin: Begin = Batch
+    ) -> list[Sitting]:
         """`avoided` is (examinees, item codes): items to keep away from, besides those already seen."""
         slots = [Slot(*self.stage, grade) for grade in np.unique(self.grade).tolist()]
-        return [self._seat(slot, exposures, avoided) for slot in slots]
+        return [self._seat(slot, exposures, avoided, begin) for slot in slots]
 
     def close(self, sittings: list[Sitting]) -> list[Routed]:
         """Score the stage's sittings, and move everyone to their next grade."""
@@ -111,7 +116,9 @@ class Router:
         self.grade = following
         return finished
 
-    def _seat(self, slot: Slot, exposures: Mapping[str, ExposureState], avoided: Bools | None) -> Sitting:
+    def _seat(
+        self, slot: Slot, exposures: Mapping[str, ExposureState], avoided: Bools | None, begin: Begin
+    ) -> Sitting:
         plan, rows = self.assessment, np.flatnonzero(self.grade == slot.grade)
         design, past = plan.designs[slot], [stage.take(rows) for stage in self._past]
         last_theta = past[-1].theta if past else None
@@ -143,7 +150,7 @@ class Router:
         history = [(stage.test, stage.responses.item) for stage in past]
         met_item, met_passage = plan.bank.last_met(design.pool, history, len(rows))
         examinees = plan.overlap.apply(examinees, np.maximum(met_item, met_passage), slot.test)
-        batch = Batch(design, examinees, exposures.get(str(slot)))
+        batch = begin(design, examinees, exposures.get(str(slot)))
         return Sitting(slot, rows, batch, prior, met_item, met_passage)
 
     def _start_numbers(

@@ -2,15 +2,21 @@
 
 import secrets
 import threading
-from collections.abc import Mapping, MutableMapping, Sequence
+from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
+from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.counts import ExposureState
+from shadowcat.adaptive.live.batch import LiveBatch
+from shadowcat.adaptive.live.course import Course
+from shadowcat.adaptive.live.terms import Terms
+from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.session import LARGEST_INDEX, Session
-from shadowcat.errors import InputError, ShadowcatError, refuse
+from shadowcat.errors import InputError, ShadowcatError, refuse, unknown
 from shadowcat.routing.plan import YearPlan
 from shadowcat.routing.router import Routed, Router, Sitting
 from shadowcat.routing.structure import Slot
@@ -28,9 +34,9 @@ class Taken:
     """One module as the student met it."""
 
     slot: Slot
-    responses: list[tuple[str, int | None]]
-    waiting: str | None  # an item that was shown and has no response yet
+    course: Course
     routing_theta: float | None  # None while the module is under way
+    terms: bytes | None = None  # what a module under way keeps of the exposure counts
 
 
 class Year:
@@ -81,6 +87,7 @@ class Year:
         if exposures is None:
             exposures = assessment.live_exposures if seed is None else {}
         self._exposures = exposures
+        self.withdrawn: list[str] = []
         self._routed: list[Routed] = []
         self._history: list[Taken] = []
         self._open: tuple[Sitting, Session] | None = None
@@ -112,11 +119,36 @@ class Year:
         sitting, session = self._module()
         if not session.finished:  # it is finished only if routing raised an error, and is being tried again
             session.record(score, item)
+        self._route_if_finished(sitting, session)
+
+    def end_module(self, reason: str = "ended early") -> None:
+        """As `Session.end`, for the current module. The student is then routed on what they answered."""
+        sitting, session = self._module()
+        session.end(reason)
+        self._route_if_finished(sitting, session)
+
+    def rescore(self, item: str, score: int | None) -> None:
+        """As `Session.rescore`, within the current module. A finished one has already decided the route."""
+        if self._open is None:
+            raise InputError("no module is under way, and a finished one cannot be scored again")
+        self._open[1].rescore(item, score)
+
+    def withdraw(self, items: Iterable[str]) -> None:
+        """As `Session.withdraw`, for the current module and all later ones. `items` are item IDs."""
+        named = {items} if isinstance(items, str) else set(map(str, items))
+        known = {item for design in self.assessment.designs.values() for item in design.pool.ids}
+        refuse(unknown("item", item, known) for item in sorted(named - known))
+        if self._open is not None:
+            self._open[1].withdraw(named.intersection(self._open[1].design.pool.ids))
+            self._route_if_finished(*self._open)
+        self.withdrawn = sorted(named.union(self.withdrawn))
+
+    def _route_if_finished(self, sitting: Sitting, session: Session) -> None:
         if session.finished:
             self._close()
             key = str(sitting.slot)
             with _COUNTING:
-                self._exposures[key] = session.added_to(self._exposures.get(key) or session.exposure)
+                self._exposures[key] = session.added_to(self._exposures.get(key))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The finished modules, laid out as in a simulation: `examinees`, `tests`, `years`, `responses`."""
@@ -128,7 +160,10 @@ class Year:
 
     def history(self) -> list[Taken]:
         """All that has happened so far. With the arguments of this Year, it is enough to `retrace` it."""
-        return [*self._history, *([] if self._open is None else [_taken(*self._open, None)])]
+        if self._open is None:
+            return list(self._history)
+        sitting, session = self._open
+        return [*self._history, Taken(sitting.slot, session.course(), None, session.terms.packed)]
 
     def retrace(self, history: Sequence[Taken]) -> None:
         """Go through a history again, adding nothing to the exposure counts.
@@ -144,27 +179,37 @@ class Year:
     def _retrace(self, module: Taken) -> None:
         if self._open is not None:
             raise InputError("the module before it is unfinished")
-        sitting, session = self._module()
+        sitting, session = self._module(module.terms)
         if sitting.slot != module.slot:
             raise InputError(f"the route now leads to {sitting.slot}")
-        session.retrace(module.responses, module.waiting)
+        session.resume(module.course)
         if session.finished and module.routing_theta is None:  # saved after routing raised an error
             self._close()
         elif module.routing_theta is not None:
             if not session.finished:
-                raise InputError(f"it now has more than {len(module.responses)} items")
+                raise InputError(f"it now has more than {len(module.course.answers)} items")
             if not abs((theta := self._close()) - module.routing_theta) <= TOLERANCE:
                 raise InputError(
                     f"its routing θ was {module.routing_theta:.5f}, and would now be {theta:.5f}"
                 )
 
-    def _module(self) -> tuple[Sitting, Session]:
-        """Opened only when needed, so that it meets the exposure counts of that day."""
+    def _module(self, terms: bytes | None = None) -> tuple[Sitting, Session]:
+        """Opened only when needed, so that it meets the exposure counts of that day.
+
+        One that was saved under way keeps its `terms`, unless its pool has changed since.
+        """
+
+        def begin(design: Plan, examinee: Examinees, counts: ExposureState | None) -> LiveBatch:
+            kept = None if terms is None else Terms.unpacked(terms, design)
+            return LiveBatch(design, examinee, kept or counts)
+
         if self.finished:
             raise InputError("the year is finished")
         if self._open is None:
-            (sitting,) = self._router.open(self._exposures)
-            self._open = sitting, Session.of(sitting.batch)
+            (sitting,) = self._router.open(self._exposures, begin=begin)
+            session = Session.of(cast(LiveBatch, sitting.batch))
+            session.withdraw(set(self.withdrawn).intersection(session.design.pool.ids))
+            self._open = sitting, session
         return self._open
 
     def _close(self) -> float:
@@ -172,9 +217,5 @@ class Year:
         (routed,) = self._router.close([sitting])
         theta, self._open = float(routed.routing.theta[0]), None
         self._routed.append(routed)
-        self._history.append(_taken(sitting, session, theta))
+        self._history.append(Taken(sitting.slot, session.course(), theta))
         return theta
-
-
-def _taken(sitting: Sitting, session: Session, theta: float | None) -> Taken:
-    return Taken(sitting.slot, list(zip(session.items, session.scores, strict=True)), session.waiting, theta)

@@ -54,7 +54,7 @@ def test_selection_reads_the_whole_posterior():
 def test_exposure_segments_read_the_whole_posterior():
     control = sc.ExposureControl(0.9, method="bayesian", cuts=(0, 4.5))
     session = answered(sc.Design(HIGH, length=6, prior=sc.Normal(7, 1), exposure=control), [1] * 6)
-    assert_allclose(session.added_to(session.exposure).n, [0, 0, 1], atol=0.001)
+    assert_allclose(session.added_to(None).n, [0, 0, 1], atol=0.001)
 
 
 def test_skipped_items_do_not_count_towards_the_minimum_length():

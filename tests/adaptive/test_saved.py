@@ -64,7 +64,7 @@ def test_every_input_survives(prior, given):
     resumed = session_from_json(text, DESIGN)
     assert session_to_json(resumed) == text
     pd.testing.assert_frame_equal(answer(resumed).responses, answer(session).responses)
-    assert resumed.added_to(resumed.exposure).table().equals(session.added_to(session.exposure).table())
+    assert resumed.added_to(state_of(DESIGN)).table().equals(session.added_to(state_of(DESIGN)).table())
 
 
 def test_a_waiting_item_still_waits():

@@ -40,7 +40,7 @@ def test_years_are_each_counted_once(together):
     years = [assessment.start(seed=1, index=n, exposures=exposures) for n in range(THREADS)]
     together(answer, years)
     (state,) = exposures.values()
-    given = [item for year in years for item, _ in year.history()[0].responses]
+    given = [answer.item for year in years for answer in year.history()[0].course.answers]
     assert state.usage.tests == THREADS
     assert state.usage.counts.tolist() == [given.count(item) for item in pool_of(4).ids]
 

@@ -101,3 +101,25 @@ def test_a_newer_or_damaged_file_is_refused():
     ):
         with pytest.raises(sc.InputError, match=cause):
             year_from_json(json.dumps(saved | change), plan)
+
+
+def test_a_resumed_year_goes_on_alike_however_the_counts_have_moved():
+    plan = assessment_of(design={"exposure": 0.2})
+    before, after = (sc.route(plan, n, seed=n).exposures for n in (12, 40))
+    for index in range(12, 22):
+        year = answer(plan.start(seed=3, index=index, exposures=dict(before)), 5)
+        resumed = year_from_json(year_to_json(year), plan, dict(after))
+        assert answer(resumed, 3).history() == answer(year, 3).history()
+
+
+def test_a_year_on_a_test_day():
+    plan = assessment_of(structure=Structure(tests=1))
+    usual = [a.item for module in answer(plan.start(seed=1), 8).history() for a in module.course.answers]
+    year = answer(plan.start(seed=1), 1)
+    year.withdraw(usual[1:])
+    year.rescore(usual[0], 0)
+    answer(year, 1).end_module("time-out")
+    year = answer(year_from_json(year_to_json(year), plan), 4)
+    tables = year.tables()
+    assert year.finished and tables["examinees"]["stop_reason"].tolist() == ["time-out", "length"]
+    assert tables["responses"]["score"][0] == 0 and not set(tables["responses"]["item_id"]) & set(usual[1:])

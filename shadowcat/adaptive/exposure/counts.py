@@ -147,6 +147,26 @@ class ExposureState:
             prices=prices,
         )
 
+    def with_columns_of(self, blank: "ExposureState") -> "ExposureState":
+        """These counts for the items and passages of `blank`: removed ones are dropped, and new ones added.
+
+        A new one starts with its quota spent. Otherwise everyone could get it until it had caught up.
+        """
+        place = {label: column for column, label in enumerate(self.labels)}
+        order = np.array([place.get(label, -1) for label in blank.labels])
+        known, items = order >= 0, slice(len(blank.usage.counts))
+        counts = {name: getattr(self, name)[:, order] * known for name in BY_COLUMN}
+        if self.control is not None:
+            counts["uses"][:, ~known] = (np.asarray(self.control.max_rate) * self.ended)[:, None]
+        return replace(
+            self,
+            usage=replace(self.usage, counts=np.append(self.usage.counts, 0)[order[items]]),
+            **counts,
+            labels=blank.labels,
+            draw_of=blank.draw_of,
+            prices=None if self.prices is None else self.prices[:, order] * known,
+        )
+
     def table(self) -> pd.DataFrame:
         """One row for each segment, from 1, and item or passage. `rate` is given / examinees, both faded."""
         segment, column = np.indices(self.given.shape).reshape(2, -1)

@@ -16,6 +16,7 @@ from shadowcat.adaptive.exposure.counts import (
     ExposureState,
     ExposureUpdate,
 )
+from shadowcat.adaptive.exposure.prices import surcharged
 from shadowcat.adaptive.exposure.quota import Quota
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.state import Usage
@@ -33,19 +34,24 @@ class Eligibility:
         self, control: ExposureControl, program: Program, state: ExposureState, examinees: Examinees
     ) -> None:
         self.control, self.program, self.state = control, program, state
-        self.quota, self.probabilities = Quota(control, state, examinees), state.probabilities()
+        quota, self.probabilities = Quota(control, state, examinees), state.probabilities()
+        self.turns, self.over_quota = quota.turns, quota.bans
         self._draws_itself = state.draws_itself
-        rate, ahead = np.asarray(control.max_rate), self.quota.ahead[:, None]
+        rate, ahead = np.asarray(control.max_rate), quota.ahead[:, None]
         trusted = rate + TRUST * (state.n + 1) / np.maximum(ahead, 1)
         self._highest_trusted = np.where(ahead > 0, trusted, 1)  # (examinees, segments)
         n = np.maximum(state.n, 1)[:, None]
         over = (state.given - CHANCE_USES) / n - np.reshape(control.max_rate, (-1, 1))
-        self.overuse = over.clip(0, 1)  # how far each rate is over the maximum, by segment
+        self.overuse = _short(over.clip(0, 1))  # how far each rate is over the maximum, by segment
+        self.prices: Floats | None = None  # to charge, by segment
+        if state.prices is not None:
+            charged = surcharged(state.prices, rate.reshape(-1, 1), state.ended[:, None], state.uses)
+            self.prices = _short(charged * self._draws_itself)
 
     def bans(self, rows: Ints, segment: Ints) -> Bools:
         """The ineligible standalone items and passages, for these rows of the batch in their segments."""
         share = np.minimum(self.probabilities[segment], self._highest_trusted[rows, segment, None])
-        return (self.quota.turns[rows] >= share) & self._draws_itself | self.quota.bans[rows]
+        return (self.turns[rows] >= share) & self._draws_itself | self.over_quota[rows]
 
     def with_passage_items(self, bans: Bools) -> Bools:
         """The same bans, with each item of a banned passage marked too."""
@@ -93,7 +99,7 @@ class Eligibility:
             ended=ended.sum(axis=0),
             uses=ended.T @ given,
         )
-        relaxed = (given & self.quota.bans).sum(axis=0).astype(float)
+        relaxed = (given & self.over_quota).sum(axis=0).astype(float)
         tests = tuple(map(EndedTest, final.tolist(), given)) if control.method == "price" else ()
         return ExposureUpdate(control.fading ** share.sum(axis=0), added, relaxed, tests)
 
@@ -104,6 +110,11 @@ class Eligibility:
         opened = np.nonzero((passage >= 0) & (np.diff(passage, axis=1, prepend=-1) != 0))
         row, position = np.concatenate([items, opened], axis=1)
         return row, position, np.concatenate([log.item[items], self.program.n_items + passage[opened]])
+
+
+def _short(values: Floats) -> Floats:
+    """To about three digits, so that a saved test keeps each in two bytes and still goes on exactly."""
+    return values.astype(np.float16).astype(float)
 
 
 def usage_of(log: Log, n_items: int) -> Usage:

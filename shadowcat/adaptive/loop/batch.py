@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
@@ -34,10 +35,7 @@ class Batch:
     ) -> None:
         self.design, self.examinees, self._keep_shadow_tests = design, examinees, keep_shadow_tests
         program, pool, n = design.program, design.pool, len(examinees)
-        self.exposure = design.exposure_state(exposure)
-        self._eligibility = (
-            Eligibility(design.exposure, program, self.exposure, examinees) if design.exposure else None
-        )
+        self.exposure, self._eligibility = self._draw_eligibility(exposure)
         self._delivery = Delivery(pool, design.blueprint, program)
         self._progress = RuleProgress(program, self._delivery.unscored) if design.stop else None
         self._fewest = design.blueprint.total()[0]
@@ -66,6 +64,10 @@ class Batch:
             stopper_met=np.zeros(n, dtype=bool),
             stale=np.zeros(n, dtype=bool),
         )
+
+    def _draw_eligibility(self, counts: ExposureState | None) -> tuple[ExposureState, Eligibility | None]:
+        state, control = self.design.exposure_state(counts), self.design.exposure
+        return state, Eligibility(control, self.design.program, state, self.examinees) if control else None
 
     @property
     def finished(self) -> bool:
@@ -186,8 +188,8 @@ class Batch:
         self.state.given, self.state.available = self._masks(before)
         return self._impose(item)
 
-    def _impose(self, item: Ints) -> Ints:
-        """Make room for these items, with a new shadow test wherever the latest one has none."""
+    def _impose(self, item: Ints, later: Ints | None = None) -> Ints:
+        """Make room for these items, and any `later` ones, with new shadow tests where they are needed."""
         tests, state, fixed, rows = self._tests, self.state, self._tests.fixed, np.arange(len(item))
         if len(barred := item[state.given[rows, item] | ~fixed.upper[rows, item]]):
             raise InputError(f"item {state.pool.ids[barred[0]]} cannot come at position {state.position + 1}")
@@ -195,6 +197,8 @@ class Batch:
         self._delivery.close_passages(fixed, state.available & stays[:, None])
         after = fixed.take(rows)
         self._delivery.commit(after, item, after.upper)
+        if later is not None:
+            after.lower[:, later] = True
         chosen = tests.shadows.chosen
         clashes: Bools = (after.lower & ~chosen) | (chosen & ~after.upper)
         self._assembler.refresh(tests, np.asarray(clashes.any(axis=1)), after)
@@ -237,11 +241,16 @@ class Batch:
             spent &= ~(self.shadow_tests & ~state.given).any(axis=1)
         reason[spent] = "length" if state.position == state.length else "blueprint"
         if (done := reason != "").any():
-            rows, evidence = tests.row[done], state.evidence.take(done)
-            final = self.design.estimator.final(
-                replace(evidence, previous=state.theta[done], previous_se=state.se[done])
-            )
-            self.log.final.theta[rows], self.log.final.se[rows] = final.theta, final.se
-            self.log.final.flagged[rows] = final.flagged
-            self.log.stop_reason[rows], self.log.last_posterior[rows] = reason[done], evidence.posterior
-            self._tests = tests.take(~done)
+            self._finish(done, reason)
+
+    def _finish(self, done: Bools, reason: NDArray[np.object_]) -> None:
+        """Give these of the open tests their final estimates, and close them."""
+        tests, state = self._tests, self.state
+        rows, evidence = tests.row[done], state.evidence.take(done)
+        final = self.design.estimator.final(
+            replace(evidence, previous=state.theta[done], previous_se=state.se[done])
+        )
+        self.log.final.theta[rows], self.log.final.se[rows] = final.theta, final.se
+        self.log.final.flagged[rows] = final.flagged
+        self.log.stop_reason[rows], self.log.last_posterior[rows] = reason[done], evidence.posterior
+        self._tests = tests.take(~done)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shadowcat.adaptive.exposure.eligibility import Eligibility
-from shadowcat.adaptive.exposure.prices import discounts, price_costs, surcharged
+from shadowcat.adaptive.exposure.prices import discounts, price_costs
 from shadowcat.adaptive.loop.field_test import FieldTests
 from shadowcat.adaptive.loop.open_tests import OpenTests
 from shadowcat.adaptive.plan import Plan
@@ -24,11 +24,8 @@ class Priorities:
         self.selector, self.field_tests, self.eligibility = design.selector, field_tests, eligibility
         fewest, most = design.blueprint.total()
         self.length_varies = fewest < most
-        self._prices: Floats | None = None
-        if eligibility is not None and (counts := eligibility.state).prices is not None:
-            rate, priced = np.reshape(eligibility.control.max_rate, (-1, 1)), counts.draws_itself
-            self._prices = surcharged(counts.prices, rate, counts.ended[:, None], counts.uses) * priced
-            self._discounts = discounts(eligibility.quota.turns) * priced
+        if eligibility is not None and eligibility.prices is not None:
+            self._discounts = discounts(eligibility.turns) * eligibility.state.draws_itself
 
     def objective(self, tests: OpenTests) -> ShadowObjective:
         """`stopper_met` examinees get the shortest test that is left, and the others the longest."""
@@ -44,16 +41,16 @@ class Priorities:
         if self.length_varies:
             tiers.append(np.broadcast_to(-stopper_met.view(np.int8)[:, None], values.shape))
         if self.eligibility is not None:
-            quota, bans = self.eligibility.quota, tests.bans & ~tests.fixed.lower
-            over_quota = bans & quota.bans[tests.row]
+            turns, bans = self.eligibility.turns, tests.bans & ~tests.fixed.lower
+            over_quota = bans & self.eligibility.over_quota[tests.row]
             tiers.append(-(bans if self.eligibility.control.method == "hard" else over_quota).view(np.int8))
-            if (prices := self._prices) is None:
+            if (prices := self.eligibility.prices) is None:
                 penalty = _added(_ban_costs(self.eligibility, bans, tests.segment, values), penalty)
             else:
                 shares = self.eligibility.control.shares(state.evidence.grid.points, state.evidence.posterior)
                 penalty = _added(price_costs(prices, shares, self._discounts[tests.row], values), penalty)
             if over_quota.any():
-                penalty = _added(TURN_WEIGHT * _spread(values) * quota.turns[tests.row] * over_quota, penalty)
+                penalty = _added(TURN_WEIGHT * _spread(values) * turns[tests.row] * over_quota, penalty)
         if avoided is not None:
             tiers.append(-avoided.view(np.int8))
         if self.length_varies:

@@ -1,18 +1,21 @@
-"""A live test as versioned JSON: its inputs and its responses, from which the rest is worked out again."""
+"""A live test as versioned JSON: its inputs, its responses, and a snapshot from which it goes on at once."""
 
-import hashlib
-import json
+from base64 import b64decode, b64encode
+from dataclasses import fields
+from itertools import chain, repeat
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import BeforeValidator, Field, PlainSerializer
 
 from shadowcat.adaptive.design import Design
-from shadowcat.adaptive.plan import Plan
+from shadowcat.adaptive.live.course import Answer, Course
+from shadowcat.adaptive.live.fingerprint import design_digests
+from shadowcat.adaptive.live.terms import Terms
 from shadowcat.adaptive.selectors.sympson_hetter import SympsonHetter
 from shadowcat.adaptive.session import Session
 from shadowcat.arrays import Bools, Floats
-from shadowcat.blueprint.ordering import levels
 from shadowcat.errors import InputError, refuse
 from shadowcat.io.atomic import write_text
 from shadowcat.io.stored.documents import Document, Part, read_document
@@ -22,10 +25,46 @@ from shadowcat.irt.priors import Prior
 from shadowcat.irt.responses import MISSING, Responses
 from shadowcat.named import describe
 
+Packed = Annotated[
+    bytes,
+    BeforeValidator(lambda value: b64decode(value) if isinstance(value, str) else value),
+    PlainSerializer(lambda value: b64encode(value).decode()),
+]
+
 
 class Response(Part):
     item: str
     score: int | None
+
+
+class SavedCourse(Part):
+    """Version 1 has only the responses and the waiting item."""
+
+    responses: list[Response]
+    waiting: str | None
+    seconds: list[float | None] = Field(default_factory=list)  # of each response, if any was timed
+    chosen: str | None = None
+    stop_reason: str | None = None
+    amended: bool = False
+    withdrawn: list[str] = Field(default_factory=list)
+    terms: Packed | None = None
+    snapshot: Packed = b""
+
+    @staticmethod
+    def keys_of(course: Course) -> dict[str, Any]:
+        seconds = [answer.seconds for answer in course.answers]
+        return {name: getattr(course, name) for name in _AS_THEY_ARE} | {
+            "responses": [{"item": answer.item, "score": answer.score} for answer in course.answers],
+            "seconds": seconds if set(seconds) - {None} else [],
+        }
+
+    def course(self) -> Course:
+        seconds = chain(self.seconds, repeat(None))
+        answers = [Answer(response.item, response.score, next(seconds)) for response in self.responses]
+        return Course(answers, **{name: getattr(self, name) for name in _AS_THEY_ARE})
+
+
+_AS_THEY_ARE = [field.name for field in fields(Course) if field.name != "answers"]
 
 
 class EarlierResponse(Part):
@@ -75,7 +114,7 @@ class EarlierTest(Part):
         return Responses(items, np.arange(len(given))[None], np.array([[r.score for r in given]]))
 
 
-class SavedSession(Document):
+class SavedSession(Document, SavedCourse):
     FORMAT = "shadowcat session"
     VERSION = 2
 
@@ -88,9 +127,7 @@ class SavedSession(Document):
     avoided: list[str]
     penalty: dict[str, float] | None
     earlier: list[EarlierTest]
-    exposure: SavedExposure | None
-    responses: list[Response]
-    waiting: str | None
+    exposure: SavedExposure | None = None  # version 1 has these whole counts, in place of the terms
     first_method: bool = True  # version 1 has no such key; see `Design.under_first_method`
 
     @classmethod
@@ -108,9 +145,8 @@ class SavedSession(Document):
         penalty, prior = examinee.penalty, describe(examinee.prior)
         if prior is not None:
             _prior(prior)  # one that could not be read back is refused now, while the test is still in memory
-        reads_counts = design.exposure is not None or design.selector.usage_interval() is not None
         return cls(
-            design=_digests(design),
+            design=design_digests(design),
             seed=session.seed,
             index=session.index,
             start_theta=None if examinee.start_theta is None else float(examinee.start_theta[0]),
@@ -119,21 +155,29 @@ class SavedSession(Document):
             avoided=named(examinee.avoided),
             penalty=None if penalty is None else costs(penalty[0]),
             earlier=[EarlierTest.of(part) for part in examinee.earlier if part.count[0]],
-            exposure=SavedExposure.of(session.exposure) if reads_counts else None,
-            responses=[Response(item=i, score=s) for i, s in zip(session.items, session.scores, strict=True)],
-            waiting=session.waiting,
+            terms=session.terms.packed,
+            **cls.keys_of(session.course()),
             first_method=design.first_method,
         )
 
     def session(self, design: Design) -> Session:
+        session = self.begun(design)
+        session.resume(self.course())
+        return session
+
+    def begun(self, design: Design) -> Session:
+        """The test as it was before its first item."""
         if self.first_method:
             design = design.under_first_method()
-        digests = _digests(design)
+        digests = design_digests(design)
         if self.first_method and isinstance(design.selector, SympsonHetter):
             del digests["selector"]  # it is calibrated by simulation, which 0.1.0 ran otherwise
         if changed := [part for part, digest in digests.items() if self.design.get(part) != digest]:
             raise InputError(f"the test began under another design; these differ: {', '.join(changed)}")
-        session = Session(
+        terms = None if self.terms is None else Terms.unpacked(self.terms, design)
+        if self.terms is not None and terms is None:
+            raise InputError("key terms: the test's share of the exposure counts is damaged")
+        return Session(
             design,
             seed=self.seed,
             index=self.index,
@@ -143,10 +187,8 @@ class SavedSession(Document):
             avoided=self.avoided,
             penalty=self.penalty,
             earlier=[test.restored() for test in self.earlier if test.responses],
-            exposure=None if self.exposure is None else self.exposure.state(),
+            exposure=terms if self.exposure is None else self.exposure.state(),
         )
-        session.retrace(((r.item, r.score) for r in self.responses), self.waiting)
-        return session
 
 
 def _prior(described: dict[str, Any]) -> Prior:
@@ -158,29 +200,6 @@ def _prior(described: dict[str, Any]) -> Prior:
         return kind(**settings)
     except (TypeError, ValueError) as error:
         raise InputError(f"the prior cannot be rebuilt from {described}: {error}") from None
-
-
-def _digests(design: Plan) -> dict[str, str]:
-    """Of all that decides the next item, and of nothing else: file names and rule IDs may change."""
-    pool, blueprint, model = design.pool, design.blueprint, design.program.model
-    parameters = [[x.model, x.a[~np.isnan(x.b)], x.b, x.c, x.d] for x in (pool.items, pool.item_errors) if x]
-    rows = [model.matrix.indptr, model.matrix.indices, model.matrix.data, model.row_lower, model.row_upper]
-    orders: list[Any] = [[level.ranks, level.spans_test] for level in levels(pool, blueprint)]
-    if design.first_method:
-        ranks = {rule.what: rule.ranks(pool) for rule in blueprint.orders}
-        orders = [ranks.get("item"), ranks.get("passage")]
-    parts = design.settings() | {
-        "pool": [pool.ids, parameters],
-        "blueprint": [rows, model.cost, orders, blueprint.unscored(pool)],
-    }
-    del parts["time_limit"]
-    texts = {name: json.dumps(_as_floats(describe(part))) for name, part in parts.items()}
-    return {name: hashlib.sha256(text.encode()).hexdigest()[:16] for name, text in texts.items()}
-
-
-def _as_floats(value: Any) -> Any:
-    """A setting of 1 from Python and of 1.0 from a study file are the same setting."""
-    return json.loads(json.dumps(value), parse_int=float)
 
 
 def session_to_json(session: Session) -> str:

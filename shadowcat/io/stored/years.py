@@ -7,12 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from pydantic import Field
+
 from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.errors import InputError
 from shadowcat.io.atomic import write_text
 from shadowcat.io.stored.documents import Document, Part, read_document
 from shadowcat.io.stored.exposure import SavedExposure
-from shadowcat.io.stored.sessions import Response
+from shadowcat.io.stored.sessions import SavedCourse
 from shadowcat.routing.assessment import Assessment
 from shadowcat.routing.structure import Slot
 from shadowcat.routing.year import Taken, Year
@@ -26,12 +28,10 @@ class SavedStart(Part):
     theta: float
 
 
-class SavedModule(Part):
+class SavedModule(SavedCourse):
     test: int
     phase: int
     grade: int
-    responses: list[Response]
-    waiting: str | None
     routing_theta: float | None
 
 
@@ -48,6 +48,7 @@ class SavedYear(Document):
     starts: list[SavedStart]
     modules: list[SavedModule]
     next_grade: int
+    withdrawn: list[str] = Field(default_factory=list)
     first_method: bool = True  # version 1 has no such key; see `Design.under_first_method`
 
     @classmethod
@@ -61,13 +62,14 @@ class SavedYear(Document):
             modules=[
                 SavedModule(
                     **module.slot._asdict(),
-                    responses=[Response(item=item, score=score) for item, score in module.responses],
-                    waiting=module.waiting,
+                    **SavedCourse.keys_of(module.course),
+                    terms=module.terms,
                     routing_theta=module.routing_theta,
                 )
                 for module in year.history()
             ],
             next_grade=year.grade,
+            withdrawn=year.withdrawn,
             first_method=any(design.first_method for design in year.assessment.designs.values()),
         )
 
@@ -89,13 +91,14 @@ class SavedYear(Document):
             [
                 Taken(
                     Slot(module.test, module.phase, module.grade),
-                    [(response.item, response.score) for response in module.responses],
-                    module.waiting,
+                    module.course(),
                     module.routing_theta,
+                    module.terms,
                 )
                 for module in self.modules
             ]
         )
+        year.withdrawn = self.withdrawn
         if year.grade != self.next_grade and all(m.routing_theta is not None for m in self.modules):
             raise InputError(
                 f"the student was routed to G{self.next_grade}, but would now go to G{year.grade}"

@@ -1,0 +1,82 @@
+"""The loop's arrays for one test, so that resuming it repeats none of its work.
+
+A snapshot only saves time. One that does not fit, as after a change to the loop's fields, is passed over,
+and the test is retraced from its responses.
+"""
+
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from shadowcat.adaptive.examinees import Examinees
+from shadowcat.adaptive.live.packing import Arrays, pack, unpack
+from shadowcat.adaptive.log import Log
+from shadowcat.adaptive.loop.open_tests import OpenTests
+from shadowcat.arrays import RowWise
+from shadowcat.irt.evidence import Evidence
+from shadowcat.irt.responses import MISSING, Responses
+from shadowcat.mip.shadow.solver import Shadows
+
+Place = tuple[Any, str]  # a record, and one of its fields
+
+
+def take_snapshot(test: OpenTests, log: Log, key: bytes) -> bytes:
+    places = _places(test, log)
+    arrays = _arrays(test, places)
+    chosen = test.shadows.chosen
+    # Until the next solve, only the shadow test's own items are ranked. Zeros take no room.
+    arrays["test.rank"] = np.where(chosen, test.rank[:, : chosen.shape[1]], 0.0)
+    return pack(arrays, key)
+
+
+def restore_snapshot(packed: bytes, test: OpenTests, log: Log, key: bytes) -> bool:
+    """Fill in a test that has just begun. False, with nothing changed, if the snapshot does not fit it."""
+    places, state = _places(test, log), test.state
+    if (arrays := unpack(packed, _arrays(test, places), key)) is None:
+        return False
+    rank = arrays.pop("test.rank")
+    test.rank[:, : rank.shape[1]] = rank
+    for name, (record, field) in places.items():
+        if name in arrays:
+            object.__setattr__(record, field, arrays[name])  # some of the records are frozen
+    state.position = int((log.item >= 0).sum())
+    state.evidence = _with_responses(state.evidence, log, state.position, arrays)
+    return True
+
+
+def _arrays(test: OpenTests, places: dict[str, Place]) -> Arrays:
+    evidence = test.state.evidence
+    arrays = {name: getattr(record, field) for name, (record, field) in places.items()}
+    arrays["test.rank"] = test.rank[:, : test.shadows.chosen.shape[1]]
+    return arrays | {"previous": evidence.previous, "previous_se": evidence.previous_se}
+
+
+def _places(test: OpenTests, log: Log) -> dict[str, Place]:
+    return dict([*_walk(test, "test"), *_walk(log, "log")])
+
+
+def _walk(record: Any, path: str) -> Iterator[tuple[str, Place]]:
+    """Every array of numbers that changes during a test, but for the solver's starting point."""
+    for name in ("chosen",) if isinstance(record, Shadows) else (field.name for field in fields(record)):
+        value = getattr(record, name)
+        if isinstance(value, np.ndarray):
+            if value.dtype != object and name != "grid":
+                yield f"{path}.{name}", (record, name)
+        elif isinstance(value, RowWise) and not isinstance(value, Examinees | Evidence):
+            yield from _walk(value, f"{path}.{name}")
+
+
+def _with_responses(first: Evidence, log: Log, given: int, arrays: Arrays) -> Evidence:
+    """The likelihood is summed in the order of the items, as in the loop, so every digit is the same."""
+    *earlier, own = first.responses
+    item, score = log.item[:, :given].copy(), np.where(log.scored, log.score, MISSING)[:, :given]
+    terms = own.items.table("log_likelihood", first.grid.points)[item[0], score[0]]
+    return replace(
+        first,
+        responses=(*earlier, Responses(own.items, item, score)),
+        on_grid=np.concatenate([first.on_grid, terms]).cumsum(axis=0)[-1:],
+        previous=arrays["previous"],
+        previous_se=arrays["previous_se"],
+    )
