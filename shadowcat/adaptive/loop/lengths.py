@@ -1,0 +1,126 @@
+"""The program of each length that a test may have.
+
+At an open length a share is the row Σ (member - share)·x >= 0, whose relaxation is nearly always fractional.
+At one length it is a whole count, and as quick as any other.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from shadowcat.arrays import Bools, Ints
+from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.blueprint.rows import Row
+from shadowcat.blueprint.rules import Average, Number
+from shadowcat.blueprint.shares import Share
+from shadowcat.mip.model.program import ROW_TOLERANCE, Program
+from shadowcat.pool.pool import Pool
+
+
+class Count(NamedTuple):
+    """How many of some items a test of each length may have."""
+
+    rule: str
+    members: Ints
+    least: Ints
+    most: Ints
+
+
+class Lengths:
+    """Lengths count scored items. An array over lengths runs from the shortest to the longest."""
+
+    def __init__(self, pool: Pool, blueprint: Blueprint, program: Program) -> None:
+        self._whole, self._programs = program, dict[int, Program]()
+        self._scored, self._slots = ~blueprint.unscored(pool), blueprint.field_test_slots
+        fewest, most = blueprint.total()
+        self.lengths = np.arange(int(max(fewest, 1)), int(min(most, self._scored.sum())) + 1)
+        rules = [rule for rule in blueprint.active if rule.what == "item" and rule.weight is None]
+        shares = {rule.id for rule in rules if isinstance(rule, Share | Average)}
+        totals = {rule.id for rule in rules if isinstance(rule, Number) and rule.is_total}
+        counts: dict[bytes, Count] = {}
+        self._kept = []
+        for n, row in enumerate(program.rows):
+            is_count = row.rule in shares | totals and len(row.columns) == self._scored.sum()
+            if not is_count or len(np.unique(row.coefficients)) != 1 + (row.rule in shares):
+                self._kept.append(n)
+                continue
+            count = self._as_count(row)
+            same = counts.get(count.members.tobytes(), count)
+            least, most_ = np.maximum(count.least, same.least), np.minimum(count.most, same.most)
+            counts[count.members.tobytes()] = count._replace(least=least, most=most_)
+        self.counts = list(counts.values())
+        self.has_shares = any(count.rule in shares for count in self.counts)
+        self._members = np.zeros((len(self.counts), len(pool)))
+        for members, count in zip(self._members, self.counts, strict=True):
+            members[count.members] = 1
+        self._least = np.column_stack([count.least for count in self.counts])
+        self._most = np.column_stack([count.most for count in self.counts])
+        self._apart = self._disjoint()
+
+    def _as_count(self, row: Row) -> Count:
+        """A row with two coefficients sums to low · length + (high - low) · count; with one, it is the length."""
+        low, high = row.coefficients.min(), row.coefficients.max()
+        if low == high:
+            return Count(row.rule, row.columns, self.lengths, self.lengths)
+        least, most = ((bound - low * self.lengths) / (high - low) for bound in (row.lb, row.ub))
+        least, most = np.ceil(least - ROW_TOLERANCE), np.floor(most + ROW_TOLERANCE)
+        members = row.columns[row.coefficients == high]
+        return Count(row.rule, members, least.clip(min=0), np.minimum(most, self.lengths))
+
+    def _disjoint(self) -> Bools:
+        """Some counts that share no item, so that what they lack adds up."""
+        apart, taken = np.zeros(len(self.counts), dtype=bool), np.zeros(len(self._scored), dtype=bool)
+        for n in np.argsort(self._members.sum(axis=1), kind="stable"):
+            if not taken[members := self.counts[n].members].any():
+                apart[n] = taken[members] = True
+        return apart
+
+    def program(self, length: int) -> Program:
+        """The blueprint at one length, on the same columns."""
+        if length not in self._programs:
+            whole, model, at = self._whole, self._whole.model, length - self.lengths[0]
+            rows = [
+                Row(count.members, np.ones(len(count.members)), count.least[at], count.most[at], rule=count.rule)
+                for count in self.counts
+            ]
+            counted = sparse.csr_array(self._members)
+            counted.resize(len(rows), len(model.cost))
+            model = replace(
+                model,
+                matrix=sparse.vstack([model.matrix[np.array(self._kept, dtype=int)], counted], format="csr"),
+                row_lower=np.append(model.row_lower[self._kept], self._least[at]),
+                row_upper=np.append(model.row_upper[self._kept], self._most[at]),
+                row_names=(*(model.row_names[n] for n in self._kept), *(row.rule for row in rows)),
+            )
+            rows = [*(whole.rows[n] for n in self._kept), *rows]
+            self._programs[length] = replace(
+                whole, model=model, rows=tuple(rows), longest=length + self._slots, cache={}
+            )
+        return self._programs[length]
+
+    def within_reach(self, given: Bools) -> Bools:
+        """(examinees, lengths): where the counts alone do not rule a length out. The solver decides the rest."""
+        have = self._have(given)[:, None, :]
+        needed = np.maximum(self._least, have)
+        possible = (needed <= self._most).all(axis=2) & (needed[:, :, self._apart].sum(axis=2) <= self.lengths)
+        if self._members[self._apart].sum() == self._scored.sum():
+            possible &= self._most[:, self._apart].sum(axis=1) >= self.lengths
+        return np.asarray(possible)
+
+    def urgent(self, given: Bools) -> Bools:
+        """The items that keep the counts nearest to those of the next length at which the test could end."""
+        have, at = self._have(given), self._next(given)
+        under, full = have < self._least[at], have >= self._most[at]
+        selective = self._members.sum(axis=1) < self._scored.sum()
+        helps = (under & selective) @ self._members > 0
+        has_room = full @ self._members == 0
+        return has_room & (helps | ~(under & selective).any(axis=1, keepdims=True))
+
+    def _next(self, given: Bools) -> Ints:
+        so_far = (given[:, : len(self._scored)] & self._scored).sum(axis=1, keepdims=True)
+        return (self.within_reach(given) & (self.lengths > so_far)).argmax(axis=1)
+
+    def _have(self, given: Bools) -> Ints:
+        return given[:, : len(self._scored)] @ self._members.T
