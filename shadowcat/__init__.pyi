@@ -38,6 +38,7 @@ from .blueprint.rules import Include as Include
 from .blueprint.rules import Length as Length
 from .blueprint.rules import Number as Number
 from .blueprint.rules import Order as Order
+from .blueprint.rules import Pivot as Pivot
 from .blueprint.rules import Sum as Sum
 from .errors import ColumnError as ColumnError
 from .errors import Fault as Fault
@@ -49,6 +50,7 @@ from .forms.checking import check as check
 from .forms.reviewing.review import review as review
 from .forms.short.shorten import shorten as shorten
 from .io.blueprints import read_blueprint as read_blueprint
+from .io.enemies import read_enemies as read_enemies
 from .io.examinees import read_thetas as read_thetas
 from .io.modules import read_modules as read_modules
 from .io.panels import read_panels as read_panels

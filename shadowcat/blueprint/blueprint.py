@@ -76,7 +76,7 @@ class Blueprint:
     @property
     def uses_passages(self) -> bool:
         """True once any rule, even one switched off, is about passages."""
-        return any(map(_is_about_passages, self._structural))
+        return any(rule.is_about_passages for rule in self._structural)
 
     @property
     def orders(self) -> list[Order]:
@@ -114,7 +114,7 @@ class Blueprint:
 
     def validate(self, pool: Pool) -> None:
         """Refuse, in one go, every rule that does not fit the pool. Rules that are off are checked too."""
-        about_passages = next(filter(_is_about_passages, self._structural), None)
+        about_passages = next((rule for rule in self._structural if rule.is_about_passages), None)
         if about_passages is not None and (pool.passage_of < 0).all():
             cause = "the blueprint has passage rules, but no item has a passage in an STID column"
             raise InputError(about_passages.fault(cause, None))
@@ -124,7 +124,13 @@ class Blueprint:
                 rule.validate(pool)
             except InputError as error:
                 hint = "".join(f"; {doubt}" for doubt in rule.table(pool).doubts.get(rule.text, ()))
-                faults += [rule.fault(f.cause + hint, f.column or "CONDITION") for f in error.faults]
+                faults += [
+                    # A fault in the pool's own file stays there.
+                    replace(f, rule=rule.id)
+                    if f.file
+                    else rule.fault(f.cause + hint, f.column or "CONDITION")
+                    for f in error.faults
+                ]
         refuse(faults)
         self._warn_of_spellings(pool)
         refuse(self._gaps(pool))
@@ -178,13 +184,9 @@ def _numbered(rules: list[Rule]) -> Iterator[Rule]:
             yield rule
 
 
-def _is_about_passages(rule: Rule) -> bool:
-    return rule.what == "passage" or (isinstance(rule, Number) and rule.is_per_passage)
-
-
 def _is_structural(rule: Rule) -> bool:
     is_total = isinstance(rule, Number) and rule.is_total
-    return is_total or _is_about_passages(rule) or isinstance(rule, FieldTest | Order)
+    return is_total or rule.is_about_passages or isinstance(rule, FieldTest | Order)
 
 
 def for_pool(

@@ -114,11 +114,27 @@ def _number(rule: rules.Number, tests: Tests) -> Measures:
         for name, count in zip(tests.pool.passages.ids, tests.per_passage, strict=True):
             yield f"items from {name}", count, rule.lb, rule.ub
         return
+    if rule.counted_in_passages:
+        yield from _counts_in_passages(rule, tests)
+        return
     chosen = tests.chosen(rule)
     for label, members in rule.groups(tests.pool).items():
         if not (label and rule.what == "item" and tests.unscored[members].all()):
             quantity = f"{rule.what}s" if rule.is_total else f"{rule.what}s with {label or rule.text}"
             yield quantity, chosen[members].sum(axis=0), rule.lb, rule.ub
+
+
+def _counts_in_passages(rule: rules.Number, tests: Tests) -> Measures:
+    passage_of = tests.blueprint.passage_of(tests.pool)
+    for label, members in rule.groups(tests.pool).items():
+        inside = members[passage_of[members] >= 0]
+        if label and not len(inside):
+            continue
+        counts = np.zeros(tests.has_passage.shape)
+        np.add.at(counts, passage_of[inside], tests.given[inside])
+        counts[~tests.has_passage] = np.nan
+        for name, count in zip(tests.pool.passages.ids, counts, strict=True):
+            yield f"items with {label or rule.counted_in_passages} from {name}", count, rule.lb, rule.ub
 
 
 @_measure.register
@@ -157,7 +173,17 @@ def _exclude(rule: rules.Exclude, tests: Tests) -> Measures:
 
 @_measure.register
 def _enemy(rule: rules.Enemy, tests: Tests) -> Measures:
-    yield f"enemy {rule.what}s", tests.count(rule), 0, 1
+    if (pairs := rule.pairs(tests.pool)) is None:
+        yield f"enemy {rule.what}s", tests.count(rule), 0, 1
+    else:
+        yield f"pairs of enemy {rule.what}s", tests.chosen(rule)[pairs].all(axis=1).sum(axis=0), 0, 0
+
+
+@_measure.register
+def _pivot(rule: rules.Pivot, tests: Tests) -> Measures:
+    pivots = np.flatnonzero(rule.members(tests.pool) & ~tests.unscored)
+    missing = tests.has_passage[tests.pool.passage_of[pivots]] & ~tests.given[pivots]
+    yield "pivot items missing from their passage", missing.sum(axis=0), 0, 0
 
 
 @_measure.register

@@ -90,8 +90,27 @@ def _number(rule: rules.Number, columns: Columns) -> Iterator[Row]:
     for label, members in rule.groups(columns.pool).items():
         counted = columns.of(rule, members)
         # A value that only field-test items have is no category of the scored test.
-        if len(counted) or not label:
+        if label and not len(counted):
+            continue
+        if rule.counted_in_passages:
+            yield from _in_each_passage(rule, counted, label, columns)
+        else:
             yield _row(counted, 1, rule.lb, rule.ub, label)
+
+
+def _in_each_passage(rule: rules.Number, counted: Ints, label: str, columns: Columns) -> Iterator[Row]:
+    """lb·z <= Σx <= ub·z over the counted items of each passage."""
+    pool, is_counted = columns.pool, np.bincount(counted, minlength=len(columns.pool)) > 0
+    # A value that only standalone items have is no category of the passages.
+    if label and (pool.passage_of[counted] < 0).all():
+        return
+    for s, items in enumerate(columns.passage_items):
+        inside, name = items[is_counted[items]], f"{pool.passages.ids[s]} {label}".strip()
+        entries, ones = [*inside, len(pool) + s], [1] * len(inside)
+        if rule.lb > 0:
+            yield _row(entries, [*ones, -rule.lb], 0, np.inf, f"{name} at least")
+        if rule.ub < len(inside):
+            yield _row(entries, [*ones, -rule.ub], -np.inf, 0, f"{name} at most")
 
 
 @_rows.register
@@ -135,7 +154,19 @@ def _exclude(rule: rules.Exclude, columns: Columns) -> Iterator[Row]:
 
 @_rows.register
 def _enemy(rule: rules.Enemy, columns: Columns) -> Iterator[Row]:
-    yield _row(columns.of(rule), 1, -np.inf, 1)
+    pairs, ids = rule.pairs(columns.pool), rule.table(columns.pool).ids
+    if pairs is None:
+        yield _row(columns.of(rule), 1, -np.inf, 1)
+        return
+    for pair in pairs:
+        yield _row(columns.of(rule, pair), 1, -np.inf, 1, " and ".join(ids[pair]))
+
+
+@_rows.register
+def _pivot(rule: rules.Pivot, columns: Columns) -> Iterator[Row]:
+    pool = columns.pool
+    for item in columns.of(rule):
+        yield _row([item, len(pool) + pool.passage_of[item]], [1, -1], 0, np.inf, pool.ids[item])
 
 
 @_rows.register

@@ -3,6 +3,7 @@
 `rows` states each rule as linear rows and `checker` audits it; neither knows the other.
 """
 
+import csv
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -13,12 +14,15 @@ import pandas as pd
 
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.blueprint.conditions import select
+from shadowcat.blueprint.enemy_lists import enemy_pairs
 from shadowcat.blueprint.spelling import Spellings
-from shadowcat.errors import Fault, InputError
+from shadowcat.errors import Fault, InputError, first_few
 from shadowcat.pool.attributes import Attributes, column_name
 from shadowcat.pool.pool import Pool
 
 PASSAGE_WORDS = ("passage", "stimulus", "set", "testlet")
+IN_PASSAGES = re.compile(rf"per\s+(?:{'|'.join(PASSAGE_WORDS)})\s*(?:,(.+)|\[(.+)\])", flags=re.I | re.S)
+FILTERED = re.compile(r"([^,\[]*)(?:,(.*)|\[(.*)\])?", flags=re.S)  # COLUMN, filter or COLUMN[filter]
 MAX_VALUE = 1e12  # HiGHS refuses coefficients not far above this
 
 
@@ -88,6 +92,10 @@ class Rule:
     def table(self, pool: Pool) -> Attributes:
         return pool.attributes if self.what == "item" else pool.passages
 
+    @property
+    def is_about_passages(self) -> bool:
+        return self.what == "passage"
+
     def positions(self, pool: Pool) -> Ints:
         """The items or passages that the condition selects, in pool order."""
         if isinstance(self.condition, str):
@@ -145,6 +153,8 @@ class Number(Bounded):
 
     The `condition` says what is counted: the whole test (blank), the items of each passage ("Per Passage"),
     those with each value of a column (its name), or those that match an expression or a list of IDs.
+    A column may have a filter, as in "AREA, SECTION == 2". After "Per Passage,", any of these is counted
+    within each passage that is used, as in "Per Passage, DOK == 3".
 
     Example: `Number("DOK >= 2", 4, 8)`.
     """
@@ -172,6 +182,16 @@ class Number(Bounded):
     def is_per_passage(self) -> bool:
         return self._keywords in [["per", word] for word in PASSAGE_WORDS]
 
+    @property
+    def counted_in_passages(self) -> str:
+        """What follows "Per Passage,", if the condition begins so."""
+        found = IN_PASSAGES.fullmatch(self.condition) if isinstance(self.condition, str) else None
+        return (found[1] or found[2]).strip() if found else ""
+
+    @property
+    def is_about_passages(self) -> bool:
+        return self.what == "passage" or self.is_per_passage or bool(self.counted_in_passages)
+
     def groups(self, pool: Pool) -> dict[str, Ints]:
         """The members of each count that is bounded, by a label that is empty where there is one count."""
         table = self.table(pool)
@@ -179,26 +199,43 @@ class Number(Bounded):
             return {"": np.arange(len(table))}
         if self.is_per_passage:
             return dict(zip(pool.passages.ids, pool.passage_items, strict=True))
-        if name := self._column(table):
-            return {f"{name} == {_literal(value)}": rows for value, rows in table.levels(name).items()}
-        return {"": self.positions(pool)}
+        if not isinstance(self.condition, str):
+            return {"": self.positions(pool)}
+        name, keep = self._column_and_filter(table)
+        if not name:
+            return {"": np.flatnonzero(select(table, keep))}
+        levels = {f"{name} == {_literal(value)}": rows for value, rows in table.levels(name).items()}
+        if not keep:
+            return levels
+        kept = select(table, keep)
+        return {f"{label}, {keep}": rows[kept[rows]] for label, rows in levels.items() if kept[rows].any()}
 
-    def _column(self, table: Attributes) -> str | None:
-        """The column that the condition names, if that is all it does."""
-        name = self.text.strip("`")
-        is_bare = isinstance(self.condition, str) and not re.search(r"[<>=!]", name) and table.has(name)
-        return column_name(name) if is_bare else None
+    def _column_and_filter(self, table: Attributes) -> tuple[str, str]:
+        """The column whose values are counted, and the expression to match. Either may be empty."""
+        text = self.counted_in_passages or self.text
+        if _is_column(text, table):
+            return column_name(text.strip("`")), ""
+        parts = FILTERED.fullmatch(text)
+        if parts and _is_column(name := parts[1].strip(), table):
+            return column_name(name.strip("`")), (parts[2] or parts[3] or "").strip()
+        return "", text
 
     def doubts(self, pool: Pool) -> list[str]:
-        if self.is_total or not (name := self._column(table := self.table(pool))):
-            return super().doubts(pool)
-        return list(Spellings(name, frozenset(map(str, table.levels(name)))).doubles())
+        if self.is_total or not isinstance(self.condition, str):
+            return []
+        name, keep = self._column_and_filter(table := self.table(pool))
+        doubles = Spellings(name, frozenset(map(str, table.levels(name)))).doubles() if name else ()
+        return [*doubles, *table.doubts.get(keep, [])]
 
     def validate(self, pool: Pool) -> None:
-        if self.is_per_passage and self.what != "item":
+        if (self.is_per_passage or self.counted_in_passages) and self.what != "item":
             raise InputError("only items can be counted per passage")
         if not (self.is_total or self.is_per_passage) and not any(map(len, self.groups(pool).values())):
             raise InputError(f"{self.text!r} matches no {self.what}")
+
+
+def _is_column(text: str, table: Attributes) -> bool:
+    return not re.search(r"[<>=!]", text) and table.has(text.strip("`"))
 
 
 def _literal(value: object) -> str:
@@ -220,7 +257,7 @@ class Total(Bounded):
     """A rule on a numeric column: `WORDS`, or filtered, `WORDS, DOK == 1` or `WORDS[DOK == 1]`."""
 
     def _column_and_filter(self) -> tuple[str, str]:
-        parts = re.fullmatch(r"([^,\[]*)(?:,(.*)|\[(.*)\])?", self.text, flags=re.S)
+        parts = FILTERED.fullmatch(self.text)
         if parts is None:
             raise InputError(f"write {self.text!r} as COLUMN, as COLUMN, filter or as COLUMN[filter]")
         return parts[1].strip(" `"), (parts[2] or parts[3] or "").strip()
@@ -307,6 +344,8 @@ class AllOrNone(Rule):
 class Enemy(Rule):
     """A test has at most one that matches `condition`. The other parameters are those of `Rule`.
 
+    If `condition` is a column that lists the enemies of each item or passage, no test has such a pair.
+
     Example: `Enemy(["I010", "I011"])`.
     """
 
@@ -318,10 +357,47 @@ class Enemy(Rule):
     def agrees_with(self, lb: float, ub: float, size: int) -> bool:
         return not (lb > 0 or ub < 1 or ub > 1)
 
+    def pairs(self, pool: Pool) -> Ints | None:
+        """The pairs of enemies, if the condition is a column that lists them."""
+        table, name = self.table(pool), self.text.strip("`")
+        if not (isinstance(self.condition, str) and _is_column(self.text, table)):
+            return None
+        is_expression = pd.api.types.infer_dtype(table.column(name)) == "boolean"
+        return None if is_expression else enemy_pairs(table, name)
+
+    def positions(self, pool: Pool) -> Ints:
+        pairs = self.pairs(pool)
+        return super().positions(pool) if pairs is None else np.unique(pairs)
+
+
+class Pivot(Rule):
+    """A passage is used only with all of its items that match `condition`.
+
+    The other parameters are those of `Rule`.
+
+    Example: `Pivot('PIVOT == "yes"')`.
+    """
+
+    names = ("pivot", "pivot item")
+    verb = "requires, whenever their passage is used,"
+
+    @property
+    def is_about_passages(self) -> bool:
+        return True
+
+    def validate(self, pool: Pool) -> None:
+        if self.what != "item":
+            raise InputError(Fault("a Pivot rule is about items", column="WHAT"))
+        super().validate(pool)
+        members = self.positions(pool)
+        if len(alone := pool.ids[members[pool.passage_of[members] < 0]]):
+            raise InputError(f"a pivot item needs a passage, and there is none for {first_few(list(alone))}")
+
 
 class Order(Rule):
     """Present the test in ascending order of the column in `condition`.
 
+    To state the order of its values, list them after a colon: "SECTION: no calculator, calculator".
     Several such rules nest, the first outermost. A column that varies within a passage orders each passage's
     items, and the standalone ones. The other parameters are those of `Rule`, but for `weight`.
 
@@ -333,7 +409,12 @@ class Order(Rule):
     can_be_soft = False
 
     def ranks(self, pool: Pool) -> Ints:
-        return self.table(pool).ranks(self.text.strip("`"))
+        table = self.table(pool)
+        name, colon, listed = self.text.partition(":")
+        if not colon or table.has(self.text.strip("`")):
+            return table.ranks(self.text.strip("`"))
+        stated = next(csv.reader([listed.replace("\n", " ")], skipinitialspace=True), [])
+        return table.stated_ranks(name.strip(" `"), [value.strip() for value in stated])
 
     def item_ranks(self, pool: Pool, unscored: Bools) -> Ints:
         """Under Order on passages, standalone items come last; unscored ones are free, which is -1."""

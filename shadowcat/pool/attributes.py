@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Bools, Ints
-from shadowcat.errors import InputError, refuse, unknown
+from shadowcat.errors import Fault, InputError, refuse, unknown
 from shadowcat.pool.dates import holds_dates, iso_dates
 
 # What a spreadsheet shows, and saves, where a formula fails.
@@ -28,12 +28,22 @@ def natural(text: str) -> list[str | tuple[int, str]]:
     return [(len(part.lstrip("0")), part.lstrip("0")) if n % 2 else part for n, part in enumerate(parts)]
 
 
+class ColumnSource(NamedTuple):
+    """Where a column was read from, for messages."""
+
+    file: str
+    header: str
+    rows: Ints  # the row of the file that holds each item or passage
+
+
 class Attributes:
     """A `frame` with one row an item or a passage, whose IDs are in the column `key`."""
 
     def __init__(self, frame: pd.DataFrame, key: str) -> None:
         self.frame = frame
         self.key = key
+        self.kind = "item" if key == "ID" else "passage"
+        self.sources: dict[str, ColumnSource] = {}
         self.ids = frame[key].to_numpy(dtype=object)
         self.matches: dict[str, Bools | Ints] = {}  # the rows that meet each condition evaluated so far
         self.doubts: dict[str, list[str]] = {}  # of those conditions, the ones with texts that look misspelt
@@ -65,6 +75,12 @@ class Attributes:
                 f"for {self.ids[failed][0]}; correct the cell, or leave it blank"
             )
         return column
+
+    def fault(self, row: int, name: str, cause: str) -> Fault:
+        """A fault of one cell, at its place in the file if the table came from one."""
+        if (source := self.sources.get(column_name(name))) is None:
+            return Fault(cause)
+        return Fault(cause, source.file, int(source.rows[row]), source.header)
 
     def filled(self, name: str) -> pd.Series:
         """A column in which a blank is missing, as it must be wherever values group or order the rows."""
@@ -99,13 +115,60 @@ class Attributes:
             self._ranks[name] = codes
         return self._ranks[name]
 
+    def stated_ranks(self, name: str, order: list[str]) -> Ints:
+        """Each row's place in this order of the column's values; -1 where it has none."""
+        refuse(f"{value!r} is listed twice" for n, value in enumerate(order) if value in order[:n])
+        place, ranks = {value: n for n, value in enumerate(order)}, np.full(len(self), -1)
+        for value, rows in self.levels(name).items():
+            text = f"{value:.15g}" if isinstance(value, float) else str(value)
+            text = text.upper() if isinstance(value, bool | np.bool_) else text
+            if text not in place:
+                raise InputError(f"the order leaves out {text!r}, the value of {self.ids[rows[0]]}")
+            ranks[rows] = place[text]
+        return ranks
+
     def index(self, ids: Iterable[object]) -> Ints:
         names = [str(name) for name in ids]
         missing = [name for name in names if name not in self.row_of]
-        kind = "item" if self.key == "ID" else "passage"
         # Suggestions are slow on a large pool, so only the first few get one.
-        refuse(unknown(kind, name, self.ids if n < 5 else ()) for n, name in enumerate(missing))
+        refuse(unknown(self.kind, name, self.ids if n < 5 else ()) for n, name in enumerate(missing))
         return np.array([self.row_of[name] for name in names], dtype=int)
+
+
+class Passages(Attributes):
+    """The passage table. A column that it lacks is taken from `items`, where each passage's items agree."""
+
+    NOT_INHERITED = ("ID", "INDEX", "LB", "UB")
+
+    def __init__(self, frame: pd.DataFrame, items: Attributes) -> None:
+        super().__init__(frame, "STID")
+        self._items = items
+
+    def _inherits(self, name: str) -> bool:
+        return not super().has(name) and self._items.has(name) and column_name(name) not in self.NOT_INHERITED
+
+    def has(self, name: str) -> bool:
+        return super().has(name) or self._inherits(name)
+
+    def column(self, name: str) -> pd.Series:
+        if not self._inherits(name):
+            return super().column(name)
+        values = self._stated(name).groupby(self._items.frame["STID"])
+        if len(mixed := values.nunique().loc[lambda count: count > 1]):
+            raise InputError(
+                f"{column_name(name)} is a column of the items, and those of passage {mixed.index[0]} "
+                "differ in it, so it does not describe passages"
+            )
+        return values.first().reindex(self.ids).reset_index(drop=True)
+
+    def _stated(self, name: str) -> pd.Series:
+        return self._items.filled(name).dropna()
+
+    def fault(self, row: int, name: str, cause: str) -> Fault:
+        if not self._inherits(name):
+            return super().fault(row, name, cause)
+        passage = self._items.frame["STID"][self._stated(name).index]
+        return self._items.fault(int((passage == self.ids[row]).idxmax()), name, cause)
 
 
 def _text_ranks(texts: list[str], column: str) -> Ints:

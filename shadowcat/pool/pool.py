@@ -10,7 +10,7 @@ import pandas as pd
 from shadowcat.arrays import Bools, Ints
 from shadowcat.errors import InputError, refuse, unknown
 from shadowcat.irt.items import Items
-from shadowcat.pool.attributes import Attributes, column_name
+from shadowcat.pool.attributes import Attributes, Passages, column_name
 
 NO_PASSAGE = ("", "NA", "N/A", "n/a")
 
@@ -104,7 +104,7 @@ class Pool:
         refuse(_repeats("passage", names))
         refuse(f"passage {s} has items but no row in the passage table" for s in used if s not in listed)
         table = table.reset_index(drop=True)
-        return Attributes(table.assign(STID=names, STINDEX=np.arange(1, len(table) + 1)), "STID")
+        return Passages(table.assign(STID=names, STINDEX=np.arange(1, len(table) + 1)), self.attributes)
 
     @cached_property
     def passage_of(self) -> Ints:

@@ -20,6 +20,7 @@ FILES = {
     "two.csv": HEADER + "C1,Number,Item,,2,2\n",
     "no_k.csv": HEADER + "C1,Exclude,Item,ID == 'k',,\n",
     "enemies.csv": HEADER + "C1,Enemy,Item,\"ID in ['k', 'l']\",,\n",
+    "pairs.csv": "k,l\n",
     "form.csv": "item_id\nk\nl\n",
     "answers.csv": "k,l,m,n,o\n1,0,1,1,0\n",
     "modules.csv": "Grade,Phase,Constraints,ItemPool\nG4,P1,two.csv,pool.csv\n",
@@ -60,6 +61,7 @@ CONTENT = {
     "constraints": ('["two.csv", "no_k.csv"]', "lm"),
     "length": ("3", "klm"),
     "withdrawn": ('["k"]', "lm"),
+    "enemies": ('"pairs.csv"', "km"),
     "anchors": ('"o"', "ko"),
     "panel": ('{ modules = [{ name = "only", stage = 1, length = 2, constraints = "no_k.csv" }] }', "lm"),
 }

@@ -26,6 +26,8 @@ def random_case(rng):
     """A pool of N items and a blueprint that draws on every rule type."""
     with_passages, length = rng.random() < 0.5, int(rng.integers(3, 8))
     attributes = {"AREA": rng.choice(list("abc"), N), "TIME": rng.uniform(-1, 9, N).round(1)}
+    attributes["FOES"] = [", ".join(map(str, rng.integers(1, N + 1, rng.poisson(0.4)))) for _ in range(N)]
+    attributes["FOES"][0] = "7"
     passage = np.repeat(["P", "Q", "R", "S", ""], [[3, 2, 3, 2, 2], [4, 1, 3, 4, 0]][rng.integers(2)])
     passages = pd.DataFrame(
         {"STID": list("PQRS"), "WORDS": rng.integers(1, 9, 4), "LB": 1, "UB": [2, 2, 3, 1]}
@@ -50,12 +52,16 @@ def random_case(rng):
         sc.Include(some(1)),
         sc.Exclude(some(2)),
         sc.AllOrNone(some(3)),
+        sc.Enemy("FOES"),
         *(sc.Enemy(some(int(rng.integers(2, 4)))) for _ in range(3)),
         *(sc.Enemy(some(2, pool.ids[2:6])) for _ in range(8)),
     ]
     if with_passages:
         options += [
             sc.Number("Per Passage", 2, int(rng.integers(2, 4))),
+            sc.Number("Per Passage, AREA", 0, 1),
+            sc.Number("Per Passage, INDEX %% 2 == 1", 1, int(rng.integers(1, 3))),
+            sc.Pivot(some(2, pool.ids[:10])),
             sc.Sum("WORDS", ub=11, what="passage"),
             sc.Average("WORDS", 3, 6, what="passage"),
             sc.Include(some(1, "PQRS"), what="passage"),
@@ -64,7 +70,7 @@ def random_case(rng):
             sc.AllOrNone(some(2, "PQRS"), what="passage"),
         ]
     rules = [rule for rule in options if rng.random() < 0.3]
-    can_miss = (sc.Sum, sc.Number, sc.Enemy, sc.Include)
+    can_miss = (sc.Sum, sc.Number, sc.Enemy, sc.Include, sc.Pivot)
     rules = [replace(r, weight=0.4) if type(r) in can_miss and rng.random() < 0.15 else r for r in rules]
     rules.append(sc.Length(length - int(rng.random() < 0.3) * 2, length))
     if with_passages:

@@ -188,7 +188,7 @@ def _content(
     counts = {
         rule.id: rule
         for rule in blueprint.of_type(Number)
-        if rule.what == "item" and rule.lb > 0 and not (rule.is_total or rule.is_per_passage)
+        if rule.what == "item" and rule.lb > 0 and not (rule.is_total or rule.is_about_passages)
     }
     usual = _top(information * usable, longest) / longest
     rows = []

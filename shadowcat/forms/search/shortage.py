@@ -130,6 +130,6 @@ class Shortage:
         demand, rule = demand_of(self.layout.system, name), self.layout.system.rules.get(name)
         if isinstance(rule, Include):
             return replace(demand, text=f"{demand.text}, and what is required is in every {noun}")
-        if isinstance(rule, Number) and rule.lb > 0 and not rule.is_per_passage:
+        if isinstance(rule, Number) and rule.lb > 0 and not (rule.is_per_passage or rule.counted_in_passages):
             return replace(demand, text=f"{demand.text}, and {copies} {noun}s need {rule.lb * copies:.10g}")
         return demand

@@ -2,27 +2,38 @@
 
 import re
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from shadowcat.arrays import Ints
 from shadowcat.errors import InputError, first_few, refuse, unknown
 from shadowcat.io.limits import MAX_ATTRIBUTES, MAX_ITEMS, within
-from shadowcat.io.pools.columns import PoolTable
+from shadowcat.io.pools.columns import PASSAGE, PoolTable
 from shadowcat.io.pools.parameters import ITEM_ID, Parameters
 from shadowcat.io.tables.cells import Texts
 from shadowcat.io.tables.table import Source, Table, read_table
-from shadowcat.pool.attributes import column_name
+from shadowcat.pool.attributes import ColumnSource, column_name
 from shadowcat.pool.pool import NO_PASSAGE
 
 SUGGESTIONS = 5  # they are slow on a large pool
 
 
+@dataclass
+class AttributeTables:
+    """The item and passage tables, and where each of their columns was read from."""
+
+    items: pd.DataFrame | None = None
+    passages: pd.DataFrame | None = None
+    item_sources: dict[str, ColumnSource] = field(default_factory=dict)
+    passage_sources: dict[str, ColumnSource] = field(default_factory=dict)
+
+
 def pool_attributes(
     found: Parameters, ids: Texts, pool: object, attributes: Source | None, passages: Source | None
-) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
+) -> AttributeTables:
     """The item and passage tables, with the attributes that stand beside the parameters in `pool`."""
     own = found.table if isinstance(found.table, PoolTable) else None
     id_place = None if own is None else next(iter(own.having("id")), None)
@@ -35,22 +46,29 @@ def pool_attributes(
             return _read(_part(own, places), None, passages, ids, in_pool_order=True)
         if passages is not None:
             raise InputError("a passage table needs item attributes, with an STID column, to go with it")
-        return None, None
+        return AttributeTables()
     table = read_table(attributes, "attributes", known, max_rows=2 * MAX_ITEMS)
     same_frame = isinstance(pool, pd.DataFrame) and pool is attributes
     if own is not None and (same_frame or Path(table.name).resolve() == Path(own.name).resolve()):
         # Every column is then an attribute, so that rules can name the parameters too.
         return _read(_part(own, list(range(len(own.header)))), id_place, passages, ids, in_pool_order=True)
-    frame, passage_frame = _read(table, table.find(*id_names), passages, ids, in_pool_order=found.ids is None)
-    if own is not None and places:
-        frame = _joined(frame, _part(own, places), ids, table.name)
-    return frame, passage_frame
+    tables = _read(table, table.find(*id_names), passages, ids, in_pool_order=found.ids is None)
+    if own is not None and places and tables.items is not None:
+        beside = _part(own, places)
+        tables.items = _joined(tables.items, beside, ids, table.name)
+        tables.item_sources = _sources(beside, beside.rows) | tables.item_sources
+    return tables
+
+
+def _sources(table: Table, rows: Ints) -> dict[str, ColumnSource]:
+    return {column_name(header): ColumnSource(table.name, header, rows) for header in table.header}
 
 
 def _part(table: PoolTable, places: list[int]) -> Table:
-    """Some columns, under the file's own headers."""
+    """Some columns, under the file's own headers, but for one that is mapped to STID."""
     cells = replace(table.cells, codes=table.cells.codes[:, places])
-    return Table(table.name, [table.written(place) for place in places], cells, table.header_row)
+    header = [PASSAGE if table.header[place] == PASSAGE else table.written(place) for place in places]
+    return Table(table.name, header, cells, table.header_row)
 
 
 def _joined(frame: pd.DataFrame, beside: Table, ids: Texts, other: str) -> pd.DataFrame:
@@ -67,7 +85,7 @@ def _joined(frame: pd.DataFrame, beside: Table, ids: Texts, other: str) -> pd.Da
 
 def _read(
     table: Table, place: int | None, passages: Source | None, ids: Texts, in_pool_order: bool
-) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+) -> AttributeTables:
     """Both tables, checked against the pool's IDs and each other. `place` is that of the IDs."""
     if place is not None:
         match_ids(table, place, ids)
@@ -76,10 +94,13 @@ def _read(
     keys = {place: "ID", table.find("STID"): "STID"}
     if place is None and table.find("ID") is not None:
         table.fault(None, "ID", "ID is kept for the items' IDs; map this column to id or skip")
-    frame = _frame(table, keys, "INDEX")
-    passage_frame = None if passages is None else _passages(passages, table)
+    tables = AttributeTables(_frame(table, keys, "INDEX"))
+    if passages is not None:
+        tables.passages, tables.passage_sources = _passages(passages, table)
     table.refuse()
-    return frame, passage_frame
+    in_order = slice(None) if place is None else pd.Index(table.text(place)).get_indexer(pd.Index(ids))
+    tables.item_sources = _sources(table, table.rows[in_order])
+    return tables
 
 
 def match_ids(table: Table, place: int, ids: Texts) -> None:
@@ -133,7 +154,7 @@ def _check_codes(table: Table, place: int) -> None:
             return
 
 
-def _passages(source: Source, items: Table) -> pd.DataFrame:
+def _passages(source: Source, items: Table) -> tuple[pd.DataFrame, dict[str, ColumnSource]]:
     items.expect(["STID"])
     table = read_table(source, "passages", ["STID", "LB", "UB"], max_rows=2 * MAX_ITEMS)
     table.expect(["STID"])
@@ -149,4 +170,4 @@ def _passages(source: Source, items: Table) -> pd.DataFrame:
         table.faults((lb < 0) | (lb > ub), "LB", "a passage needs 0 <= LB <= UB")
     frame = _frame(table, {table.find("STID"): "STID"}, "STINDEX")
     refuse(table.sorted_faults() + items.sorted_faults())
-    return frame
+    return frame, _sources(table, table.rows)

@@ -22,8 +22,9 @@ PARAMETER_NAMES = [name for names in NAMES.values() for name in names]
 SPARE_NAMES = {"alpha": "a", "location": "b", "guess": "c"}
 ROW_NAMES = ("x", "unnamed:0")  # as R and pandas head them, once read and saved again
 CATEGORY_COUNTS = ("ncat", "ncats", "nrcat", "ncategories")
-TARGETS = ("id", "model", *NAMES, "a#", "b#", "b+step#", "b-step#", "par#", "attribute", "skip")
+TARGETS = ("id", "model", *NAMES, "a#", "b#", "b+step#", "b-step#", "par#", "stid", "attribute", "skip")
 HIDDEN = "?"  # in place of a header that no layout may take for one of its own
+PASSAGE = "STID"
 
 ERROR_NAME = re.compile(r"se|se\(?[a-dg]\d*\)?|[a-dg]\d*\(?se\)?")  # SE, se_a, b1.se, SE(b)
 PARAMETER_LIKE = re.compile(
@@ -179,6 +180,8 @@ def mapped(source: Table, header: list[str], columns: Mapping[str, str], *, stri
             hidden = role in ("attribute", "skip") or "step" in role
             # Our own d needs no second look: the user has said that it is no intercept.
             header[place], roles[place] = HIDDEN if hidden else "upper" if role == "d" else role, role
+            if role == "stid":
+                header[place], roles[place] = PASSAGE, "attribute"
     _read_spare_names(header)
     return PoolTable(source.name, header, source.cells, source.header_row, source=source, roles=roles)
 

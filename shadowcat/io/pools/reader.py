@@ -77,7 +77,10 @@ def read_pool(
         error_reader = replace(reader, model=model or "GPC", strict=False)
         item_errors = _standard_errors(error_reader.read(errors, "errors"), found, items, ids)
     tables = pool_attributes(found, ids, pool, attributes, passages)
-    result = Pool(items, ids, *tables, item_errors, origin=_origin(found, errors is not None))
+    result = Pool(
+        items, ids, tables.items, tables.passages, item_errors, origin=_origin(found, errors is not None)
+    )
+    result.attributes.sources, result.passages.sources = tables.item_sources, tables.passage_sources
     log.info("%s", result.describe())
     return result
 

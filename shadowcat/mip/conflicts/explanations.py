@@ -36,6 +36,11 @@ def demand_of(system: System, name: str) -> Demand:
     if isinstance(rule, rules.Number) and rule.is_per_passage:
         text = f"needs {_range(rule.lb, rule.ub, 'item')} from each passage used; {passages}"
         return Demand(name, text, rule.lb, rule.ub, int(sizes.max()))
+    if isinstance(rule, rules.Number) and (counted := rule.counted_in_passages):
+        text = f"needs {_range(rule.lb, rule.ub, 'item')} with {counted} from each passage used; {passages}"
+        return Demand(name, text, rule.lb, rule.ub)
+    if isinstance(rule, rules.Enemy) and (pairs := rule.pairs(pool)) is not None:
+        return Demand(name, f"keeps apart {count(len(pairs), 'pair')} of {rule.what}s listed in {rule.text}")
     if isinstance(rule, rules.Number | rules.FieldTest):
         rows = [system.separable.rows[n] for n in system.separable.rows_of[name]]
         return _counted(rule, {row.label: len(row.columns) for row in rows})

@@ -141,7 +141,7 @@ class AssembleStudy(ReportSettings, DesignStudy, ObjectiveSettings, SharingSetti
 
     def read_blueprint(self, pool: Pool) -> Blueprint | None:
         """`assemble` takes the anchors and withdrawn items apart. A split always keeps passages whole."""
-        return self.read_constraints() if self.split else self.read_constraints_for(pool)
+        return self.read_rule_files(pool) if self.split else self.read_constraints_for(pool)
 
     def assemble_arguments(self, pool: Pool) -> dict[str, Any]:
         """The keyword arguments of `assemble`."""

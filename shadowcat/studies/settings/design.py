@@ -9,6 +9,7 @@ from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.errors import InputError
 from shadowcat.forms.inputs import listed_rules, named_items
 from shadowcat.io.blueprints import read_blueprint
+from shadowcat.io.enemies import read_enemies
 from shadowcat.io.pools.reader import Layout, read_pool
 from shadowcat.named import REQUIRED, setting
 from shadowcat.pool.pool import Pool
@@ -88,7 +89,9 @@ class RulesStudy(PoolStudy):
     def __iter__(self) -> Generator[tuple[str, Any], None, None]:
         """The settings, then each of several rule files, so that a run protects and fingerprints them."""
         # Empty lists of items stay out, so that runs which began without these keys can be resumed.
-        yield from ((k, v) for k, v in super().__iter__() if v or k not in ("anchors", "withdrawn"))
+        yield from (
+            (k, v) for k, v in super().__iter__() if v or k not in ("anchors", "withdrawn", "enemies")
+        )
         if isinstance(self.constraints, tuple):
             yield from ((f"constraints {number}", path) for number, path in enumerate(self.constraints, 1))
 
@@ -98,6 +101,7 @@ class RulesStudy(PoolStudy):
 
 class DesignStudy(RulesStudy):
     length: PositiveInt | None = setting("Test length; replaces the blueprint's.", usual=True)
+    enemies: StudyPath | None = setting("Enemy items or passages: two or more IDs a row.", usual=True)
     anchors: Texts = setting("Items for every test: IDs as A,B,C, or a condition.", ())
     withdrawn: Texts = setting("Items for no test: IDs as A,B,C, or a condition.", ())
 
@@ -111,8 +115,13 @@ class DesignStudy(RulesStudy):
         rules = [*self.read_constraints_for(pool), *listed_rules(pool, **self.listed(pool))]
         return Blueprint(rules) if rules else None
 
-    def read_constraints_for(self, pool: Pool) -> Blueprint:
+    def read_rule_files(self, pool: Pool) -> Blueprint:
+        """The constraint tables and the enemy list."""
         rules = self.read_constraints() or Blueprint()
+        return rules if self.enemies is None else Blueprint([*rules, *read_enemies(self.enemies, pool)])
+
+    def read_constraints_for(self, pool: Pool) -> Blueprint:
+        rules = self.read_rule_files(pool)
         if pool.passages.has("LB") and pool.passages.has("UB") and not rules.uses_passages:
             raise InputError(
                 f"{self.passages} bounds the items of each passage, but passages take effect only with a "

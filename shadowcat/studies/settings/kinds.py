@@ -29,6 +29,7 @@ REFUSED: dict[str, dict[str, str]] = {
     | {
         "constraints": "name each module's table in the module sheet",
         "length": "give it in a [[module]] table",
+        "enemies": f"{_IN_MODULES}, as Enemy rules",
         "withdrawn": f"{_IN_MODULES}, as an Exclude rule",
         "anchors": f"{_IN_MODULES}, as an Include rule",
     },
