@@ -8,13 +8,14 @@ from typing import Annotated, Any, Literal
 from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.adaptive.multistage.panels import Panels
-from shadowcat.adaptive.multistage.paths import Paths, RoutingCuts
+from shadowcat.adaptive.multistage.paths import Paths
 from shadowcat.adaptive.refresh import Refresh
 from shadowcat.adaptive.selectors.base import Selector
 from shadowcat.adaptive.selectors.information import MaxInfo
 from shadowcat.adaptive.starts import FixedStart, Start
 from shadowcat.adaptive.stopping import Stopper
 from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.blueprint.stages import RoutingCuts
 from shadowcat.irt.estimators import EAP, Estimator
 from shadowcat.irt.grid import Grid, OpenGrid
 from shadowcat.irt.priors import Normal, Prior

@@ -1,14 +1,17 @@
-"""The routes through the stages of a multistage panel, for assembling one and for running one."""
+"""The routes and cuts of a multistage panel, for assembling one and for running one."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from shadowcat.errors import InputError, refuse, unknown
 
 MAX_ROUTES = 1000
+# The cuts of every stage alike; a list for each stage that has a choice; or lists by the stage's number.
+RoutingCuts = float | Sequence[float] | Sequence[Sequence[float]] | Mapping[Any, float | Sequence[float]]
 
 
 def route_name(modules: Iterable[str]) -> str:
@@ -33,3 +36,34 @@ def checked_routes(stage_of: Mapping[str, int], listed: Iterable[Sequence[str]])
     names = Counter(map(route_name, routes))
     refuse(f"route {name} appears {n} times" for name, n in names.items() if n > 1)
     return routes
+
+
+def cuts_by_stage(cuts: Any, sizes: Mapping[int, int]) -> dict[int, list[float]]:
+    """The checked `RoutingCuts` of each stage with a choice. `sizes` counts the stages' modules, in order."""
+    choices = [stage for stage, size in sizes.items() if size > 1]
+    try:
+        if isinstance(cuts, Mapping):
+            given = {int(stage): own for stage, own in cuts.items() if np.size(own)}
+        elif not isinstance(cuts, list | tuple) or not any(map(np.ndim, cuts)):
+            given = dict.fromkeys(choices, cuts)
+        else:
+            lists = [own for own in cuts if np.size(own)]
+            given = dict(zip(choices, lists, strict=True)) if len(lists) == len(choices) else {}
+        by_stage = {stage: [float(cut) for cut in np.atleast_1d(own)] for stage, own in given.items()}
+    except (TypeError, ValueError):
+        by_stage = {}
+    if not choices:
+        raise InputError("no stage has a choice of modules, so there is nothing for routing_cuts to decide")
+    if sorted(by_stage) != choices:
+        raise InputError(
+            f"routing_cuts needs a list of θ for each stage with a choice of modules "
+            f"({', '.join(map(str, choices))}), as in [[0], [-0.5, 0.5]], not {cuts!r}"
+        )
+    for stage, own in by_stage.items():
+        if len(own) != (needed := sizes[stage] - 1):
+            raise InputError(
+                f"stage {stage} has {needed + 1} modules, so its cuts number {needed}, not {len(own)}"
+            )
+        if not np.isfinite(own).all() or (np.diff(own) <= 0).any():
+            raise InputError(f"the routing cuts of stage {stage} must be finite and rise, not {own}")
+    return by_stage

@@ -123,6 +123,8 @@ def assemble(
     x = assembler.solve(progress, cancelled)
     built = layout.forms(x, earlier)
     tables = audited_tables(layout, x, built)
+    if panel is not None:
+        tables["forms"]["stage"] = tables["forms"]["module"].map({m.name: m.stage for m in panel.modules})
     points = pool.items.max_score * ~rules.unscored(pool)
     settings = {
         "forms": len(labels),
@@ -137,6 +139,7 @@ def assemble(
         **named,
         "balance": balance,
         "routes": None if panel is None else [route.modules for route in panel.routes],
+        **_route_settings(layout, panel),
         **assembler.settings(),
     }
     result = Assembly(
@@ -150,6 +153,14 @@ def assemble(
         result = replace(result, status="optimal")  # only some of the targets are within theirs
     result = replace(result, blueprint=rules) if layout.noun == "form" else result
     return result if old is None else replace(result, changes=changes_table(old, result.forms))
+
+
+def _route_settings(layout: Layout, panel: Panel | None) -> dict[str, Any]:
+    aims = {layout.system.scopes[n].name: own for n, own in layout.route_objectives.items()}
+    settings: dict[str, Any] = {"route_objective": aims} if aims else {}
+    if panel is not None and panel.routing_cuts:
+        settings |= {"routing_cuts": panel.routing_cuts, "routing_tolerance": panel.routing_tolerance}
+    return settings
 
 
 def _faults(time_limit: Any, gap: Any) -> Iterable[str]:

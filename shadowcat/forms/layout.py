@@ -1,7 +1,7 @@
 """What is to be built, as a system of blueprints: the link between the search and the user's forms."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from shadowcat.blueprint.ordering import presentation_order
 from shadowcat.blueprint.rules import AllOrNone, Include, Rule
 from shadowcat.errors import InputError
 from shadowcat.forms.inputs import ANCHORS
-from shadowcat.forms.objectives import Measure, Objective
+from shadowcat.forms.objectives import GoalLevel, Measure, Objective
 from shadowcat.forms.problem import Goal, Problem
 from shadowcat.mip.model.system import System
 
@@ -22,6 +22,7 @@ class Layout:
     """One copy of `system` for each label. Its first blocks are delivered, and have an objective each.
 
     Scope n is that of block n. `placed` marks the items and passages that some copy must hold.
+    `route_objectives` are those of later scopes, each of several blocks, by the scope's number.
     """
 
     system: System
@@ -29,6 +30,7 @@ class Layout:
     objectives: tuple[tuple[Objective, ...], ...]
     noun: str = "form"
     placed: Bools | None = None
+    route_objectives: Mapping[int, tuple[Objective, ...]] = field(default_factory=dict)
 
     @property
     def delivered(self) -> range:
@@ -40,30 +42,32 @@ class Layout:
 
     @cached_property
     def measures(self) -> list[tuple[int, Objective, list[Measure]]]:
-        """What each objective looks at in each block. Field-test items count for nothing."""
+        """What each objective looks at in each scope. Field-test items count for nothing."""
         pool, found = self.system.pool, []
-        for block in self.delivered:
-            blueprint = self.system.scopes[block].blueprint
-            (fewest, most), scored = blueprint.total(), ~blueprint.unscored(pool)
-            for objective in self.objectives[block]:
+        scopes = self.system.scopes
+        for n, objectives in (*enumerate(self.objectives), *self.route_objectives.items()):
+            fewest, most = np.sum([scopes[block].blueprint.total() for block in scopes[n].blocks], axis=0)
+            scored = ~scopes[n].blueprint.unscored(pool)
+            for objective in objectives:
                 measures = objective.measures(pool, int(most) if fewest == most else None)
                 measures = [replace(m, values=np.where(scored, m.values, 0.0)) for m in measures]
                 for m in measures:
                     if len(blank := pool.ids[~np.isfinite(m.values)]):
                         raise InputError(f"the {m.quantity} has no value for item {', '.join(blank[:5])}")
-                found.append((block, objective, measures))
+                found.append((n, objective, measures))
         return found
 
     @property
     def minimises(self) -> bool:
-        return all(objective.minimises for group in self.objectives for objective in group)
+        return all(objective.minimises for _, objective, _ in self.measures)
 
     def problem(self) -> Problem:
         """With no limits on reuse, beyond those of a split."""
         system, count = self.system, len(self.labels)
-        levels = [
-            (block, level) for block, part, measures in self.measures for level in part.levels(measures)
-        ]
+        by_scope = [(n, level) for n, part, measures in self.measures for level in part.levels(measures)]
+        levels: list[tuple[int | None, GoalLevel]] = [pair for pair in by_scope if pair[0] in self.delivered]
+        on_routes = [pair for pair in by_scope if pair[0] in self.route_objectives]
+        levels += [(None, level) for level in _over_routes(system, on_routes)]
         most, least = np.full(system.width, count), np.zeros(system.width, dtype=int)
         if self.placed is not None:
             most = least = np.where(self.required, count, self.placed.astype(int))
@@ -89,6 +93,29 @@ class Layout:
                     items = _in_old_places(items, earlier[label])
                 forms[label] = presentation_order(system.pool, system.scopes[block].blueprint, items)
         return forms
+
+    def with_routes(self, forms: Mapping[Any, Ints]) -> dict[Any, Ints]:
+        """The delivered forms, and then the items of each route that has an objective."""
+        return dict(forms) | {
+            self.label(copy, n): np.concatenate(
+                [forms[self.label(copy, b)] for b in self.system.scopes[n].blocks]
+            )
+            for copy in range(len(self.labels))
+            for n in self.route_objectives
+        }
+
+
+def _over_routes(system: System, levels: list[tuple[int, GoalLevel]]) -> list[GoalLevel]:
+    """Routes that share an objective are judged by the weakest of them, as forms are."""
+    joined: dict[tuple[str, float, float], GoalLevel] = {}
+    for scope, level in levels:
+        slopes = np.zeros((len(level.slopes), len(system.blocks), system.width))
+        slopes[:, system.scopes[scope].blocks, : len(system.pool)] = level.slopes[:, None]
+        slopes, offsets = slopes.reshape(len(slopes), -1), np.broadcast_to(level.offsets, len(slopes))
+        if (earlier := joined.get(key := (level.name, level.weight, level.cap))) is not None:
+            slopes, offsets = np.vstack([earlier.slopes, slopes]), np.append(earlier.offsets, offsets)
+        joined[key] = replace(level, slopes=slopes, offsets=offsets)
+    return list(joined.values())
 
 
 def held_together(system: System, rules: list[Rule], whole_passages: bool = False) -> Bools:

@@ -13,17 +13,24 @@ from shadowcat.mip.model.system import System
 
 
 class Goal:
-    """Levels stacked into arrays. Each is given with the block of the system whose items it measures."""
+    """Levels stacked into arrays. Each is given with the block of the system whose items it measures.
 
-    def __init__(self, system: System, levels: list[tuple[int, GoalLevel]]) -> None:
-        self.names = [f"{system.blocks[block]} {level.name}".strip() for block, level in levels]
+    Without a block, its slopes are over the columns of all blocks, as those of a panel's routes are.
+    """
+
+    def __init__(self, system: System, levels: list[tuple[int | None, GoalLevel]]) -> None:
+        self.names = [
+            f"{'routes' if block is None else system.blocks[block]} {level.name}".strip()
+            for block, level in levels
+        ]
         self.weight = np.array([level.weight for _, level in levels])
         self.cap = np.array([level.cap for _, level in levels])
         self.level = np.repeat(np.arange(len(levels)), [len(level.slopes) for _, level in levels])
         self.slopes = np.zeros((len(self.level), system.width * len(system.blocks)))
         self.offsets = np.zeros(len(self.level))
         for n, (block, level) in enumerate(levels):
-            self.slopes[np.ix_(self.level == n, system.columns(block)[: len(system.pool)])] = level.slopes
+            first = 0 if block is None else block * system.width
+            self.slopes[self.level == n, first : first + level.slopes.shape[1]] = level.slopes
             self.offsets[self.level == n] = level.offsets
 
     @property

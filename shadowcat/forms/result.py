@@ -13,7 +13,7 @@ from shadowcat.blueprint.ordering import presentation_order
 from shadowcat.errors import ShadowcatError
 from shadowcat.forms.attainment import is_met, score_warnings, target_findings
 from shadowcat.forms.layout import Layout
-from shadowcat.forms.tables import curves_table, forms_table, overlap_table, rules_table
+from shadowcat.forms.tables import curves_table, findings_table, forms_table, overlap_table, padded
 from shadowcat.result import Result
 
 TABLES = ("forms", "rules", "curves", "targets", "overlap", "changes")
@@ -72,7 +72,9 @@ class Assembly(Result):
         return missed + score_warnings(self.max_scores, self._module_of(), self.settings["kind"])
 
     def _module_of(self) -> dict[Any, str]:
-        return dict(zip(self.forms["form"], self.forms.get("module", ()), strict=False))
+        """A route stands for itself, as "route A+B"."""
+        modules = dict(zip(self.forms["form"], self.forms.get("module", ()), strict=False))
+        return {label: label.partition("-")[2] for label in self.targets["form"] if modules} | modules
 
     def _target_findings(self) -> list[dict[str, Any]]:
         return target_findings(self.targets, self._module_of(), self.settings["kind"])
@@ -115,7 +117,9 @@ def audited_tables(layout: Layout, x: Floats, forms: Mapping[Any, Ints]) -> dict
             ]
         else:
             tests = [presentation_order(pool, scope.blueprint, system.items(row, *scope.blocks)) for row in x]
-        audit = rules_table(pool, scope.blueprint, {layout.label(k, n): tests[k] for k in copies})
+        own = {layout.label(k, n): tests[k] for k in copies}
+        others = {k: np.concatenate([[-1], *(forms[layout.label(k, b)] for b in scope.less)]) for k in copies}
+        audit = findings_table(own, scope.findings(pool, padded(own), padded(others)))
         if len(broken := audit[~audit["met"] & ~audit["soft"]]):
             form, rule = broken.iloc[0][["form", "rule"]]
             raise ShadowcatError(
@@ -139,7 +143,7 @@ def audited_tables(layout: Layout, x: Floats, forms: Mapping[Any, Ints]) -> dict
     return {
         "forms": table,
         "rules": pd.concat(audits, ignore_index=True),
-        "curves": curves_table(pool, blueprint, forms, targets["theta"].dropna()),
+        "curves": curves_table(pool, blueprint, layout.with_routes(forms), targets["theta"].dropna()),
         "targets": targets,
         "overlap": overlap_table(held),
     }
@@ -147,6 +151,7 @@ def audited_tables(layout: Layout, x: Floats, forms: Mapping[Any, Ints]) -> dict
 
 def targets_table(layout: Layout, forms: Mapping[Any, Ints]) -> pd.DataFrame:
     """form, quantity, theta, value, target, tolerance, met: what the objectives look at in each form."""
+    forms = layout.with_routes(forms)
     targets = pd.DataFrame(
         [
             (label, m.quantity, m.theta, m.values[forms[label]].sum(), m.target, m.tolerance)

@@ -44,7 +44,11 @@ def padded(forms: Forms) -> Ints:
 
 def rules_table(pool: Pool, blueprint: Blueprint, forms: Forms, more: Iterable[Finding] = ()) -> pd.DataFrame:
     """The checker's audit: form, rule, quantity, value, lb, ub, soft, met, miss."""
-    found = [(f, f.met) for f in [*findings(pool, blueprint, padded(forms)), *more]]
+    return findings_table(forms, [*findings(pool, blueprint, padded(forms)), *more])
+
+
+def findings_table(forms: Forms, audit: Iterable[Finding]) -> pd.DataFrame:
+    found = [(f, f.met) for f in audit]
     rows = [
         (label, f.rule, f.quantity, float(f.value[n]), float(f.lb), float(f.ub), f.soft, bool(met[n]))
         for n, label in enumerate(forms)

@@ -18,7 +18,7 @@ WORKBOOK = "forms.xlsx"
 ITEM = ("item_id", "item", "id")
 DECISIONS = dict.fromkeys(["locked", "lock", "approved", "approve"], "locked")
 DECISIONS |= dict.fromkeys(["rejected", "reject"], "rejected")
-ALSO_KNOWN = ("passage_id", "scored", "panel", "module")
+ALSO_KNOWN = ("passage_id", "scored", "panel", "module", "stage")
 
 
 def read_forms(source: Source, pool: Pool | None = None, withdrawn: Collection[str] = ()) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """Every path through some panels, and the cuts that say which module comes next."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
@@ -10,13 +9,11 @@ import numpy as np
 
 from shadowcat.adaptive.multistage.panels import FixedModule, Panels
 from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.blueprint.stages import route_name
-from shadowcat.errors import InputError, refuse
+from shadowcat.blueprint.stages import RoutingCuts, cuts_by_stage, route_name
+from shadowcat.errors import refuse
 from shadowcat.irt.items import Items
 from shadowcat.pool.pool import Pool
 
-# The cuts of every stage alike; a list for each stage that has a choice; or lists by the stage's number.
-RoutingCuts = float | Sequence[float] | Sequence[Sequence[float]] | Mapping[Any, float | Sequence[float]]
 SEARCH_POINTS = 601  # on which two information curves are compared
 SEARCH_MARGIN = 3.0  # beyond the mean difficulties of the two modules
 
@@ -86,7 +83,7 @@ class Paths(list[Path]):
             for module in items
             if not len(items[module]) and len(stages[module.stage]) > 1
         )
-        stated = None if cuts is None else _cuts_by_stage(cuts, stages)
+        stated = None if cuts is None else cuts_by_stage(cuts, {n: len(own) for n, own in stages.items()})
 
         @cache
         def cut_between(easier: FixedModule, harder: FixedModule) -> float:
@@ -137,33 +134,3 @@ def crossing(easier: Items, harder: Items) -> float:
         return (low + high) / 2
     best = rises[ahead.cumsum()[rises].argmin()]
     return float(brentq(lead, theta[best], theta[best + 1]))
-
-
-def _cuts_by_stage(cuts: Any, stages: Mapping[int, list[FixedModule]]) -> dict[int, list[float]]:
-    choices = [stage for stage, modules in stages.items() if len(modules) > 1]
-    try:
-        if isinstance(cuts, Mapping):
-            given = {int(stage): own for stage, own in cuts.items() if np.size(own)}
-        elif not isinstance(cuts, list | tuple) or not any(map(np.ndim, cuts)):
-            given = dict.fromkeys(choices, cuts)
-        else:
-            lists = [own for own in cuts if np.size(own)]
-            given = dict(zip(choices, lists, strict=True)) if len(lists) == len(choices) else {}
-        by_stage = {stage: [float(cut) for cut in np.atleast_1d(own)] for stage, own in given.items()}
-    except (TypeError, ValueError):
-        by_stage = {}
-    if not choices:
-        raise InputError("no stage has a choice of modules, so there is nothing for routing_cuts to decide")
-    if sorted(by_stage) != choices:
-        raise InputError(
-            f"routing_cuts needs a list of θ for each stage with a choice of modules "
-            f"({', '.join(map(str, choices))}), as in [[0], [-0.5, 0.5]], not {cuts!r}"
-        )
-    for stage, own in by_stage.items():
-        if len(own) != (needed := len(stages[stage]) - 1):
-            raise InputError(
-                f"stage {stage} has {needed + 1} modules, so it needs {needed} routing cuts, not {len(own)}"
-            )
-        if not np.isfinite(own).all() or (np.diff(own) <= 0).any():
-            raise InputError(f"the routing cuts of stage {stage} must be finite and rise, not {own}")
-    return by_stage

@@ -9,7 +9,7 @@ from scipy import sparse
 from shadowcat.arrays import Floats
 from shadowcat.blueprint import curves, rules
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS
-from shadowcat.blueprint.checker import Finding, findings
+from shadowcat.blueprint.checker import Finding
 from shadowcat.mip.conflicts.search import Change
 from shadowcat.mip.model.extend import Builder
 from shadowcat.mip.model.merged import solve_merged
@@ -65,7 +65,8 @@ def _changes(system: System, x: Floats) -> Iterator[Change]:
     missed: dict[tuple[str, str], list[Finding]] = {}
     for scope in system.scopes:
         items = np.concatenate([system.items(x, block) for block in scope.blocks])
-        for f in findings(system.pool, scope.blueprint, items[None]):
+        others = np.concatenate([[-1], *(system.items(x, block) for block in scope.less)])
+        for f in scope.findings(system.pool, items[None], others[None]):
             if f.rule in system.separable.rows_of and not f.met[0]:
                 key = f.rule, f.quantity if f.rule == PASSAGE_BOUNDS else ""
                 missed.setdefault(key, []).append(f)

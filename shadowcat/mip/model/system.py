@@ -1,6 +1,6 @@
 """Several blueprints over shared columns, as in a multistage panel. A plain form is the case of one."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS, Blueprint
+from shadowcat.blueprint.checker import REPEATS, Finding, findings
 from shadowcat.blueprint.rows import Row
 from shadowcat.blueprint.rules import Number, Rule
 from shadowcat.mip.model.extend import Builder, only_rows
@@ -23,6 +24,18 @@ class Scope:
     blueprint: Blueprint
     blocks: tuple[int, ...] = (0,)
     name: str = ""
+    less: tuple[int, ...] = ()  # blocks whose items count against the rules, which then bound a difference
+
+    def findings(self, pool: Pool, tests: Ints, others: Ints) -> Iterator[Finding]:
+        """The checker's audit of `tests`, less that of `others`, which hold the items of `less`."""
+        found = findings(pool, self.blueprint, tests)
+        if not self.less:
+            return found
+        return (
+            replace(one, quantity=f"difference in {one.quantity}", value=one.value - other.value)
+            for one, other in zip(found, findings(pool, self.blueprint, others), strict=True)
+            if one.rule != REPEATS
+        )
 
 
 class _Compiled(NamedTuple):
@@ -73,6 +86,7 @@ class System:
             builder.add_rows(
                 _within(scope.name, model.row_names),
                 *((self.columns(block)[:n], model.matrix[:, :n]) for block in scope.blocks),
+                *((self.columns(block)[:n], -model.matrix[:, :n]) for block in scope.less),
                 (misses, model.matrix[:, n:]),
                 lb=model.row_lower,
                 ub=model.row_upper,

@@ -16,6 +16,7 @@ from shadowcat.studies.monitor import Progress
 from shadowcat.studies.settings.assemble import AssembleStudy
 
 ROWS_SHOWN = 40
+MEASURES_SHOWN = 7
 
 
 def run(study: AssembleStudy, context: Context) -> Product:
@@ -70,10 +71,13 @@ def by_form(items: pd.DataFrame, targets: pd.DataFrame, max_scores: dict[str, in
         for quantity, theta in targets[["quantity", "theta"]].to_numpy()
     ]
     values = dict(zip(zip(targets["form"].map(str), names, strict=True), targets["value"], strict=True))
-    header = list(dict.fromkeys(names))[:7]
+    header = list(dict.fromkeys(names))[:MEASURES_SHOWN]
+    # A panel's routes have targets too, but no rows among the items.
+    lengths: dict[str, Any] = dict(Counter(items["form"].map(str)))
+    lengths |= {form: "" for form, _ in values if form not in lengths}
     rows = [
-        [form, length, max_scores[form], *(values.get((form, name), "") for name in header)]
-        for form, length in Counter(items["form"].map(str)).items()
+        [form, length, max_scores.get(form, ""), *(values.get((form, name), "") for name in header)]
+        for form, length in lengths.items()
     ]
     return SummaryTable(["form", "items", "max score", *header], rows)
 

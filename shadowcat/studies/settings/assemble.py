@@ -12,6 +12,7 @@ from pydantic import (
 )
 
 from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.blueprint.stages import RoutingCuts
 from shadowcat.errors import InputError
 from shadowcat.forms.objectives import Objective, TargetMean
 from shadowcat.forms.panels import Module, Panel, Route
@@ -31,6 +32,7 @@ from shadowcat.studies.settings.base import (
 from shadowcat.studies.settings.design import DesignStudy
 from shadowcat.studies.settings.unions import (
     FAMILY_REF,
+    Part,
     named_table,
     read_part,
 )
@@ -94,7 +96,7 @@ class PanelModule(ObjectiveSettings):
     constraints: RuleFiles | None = setting("Rules for this part of the panel alone.")
 
 
-class PanelRoute(Study):
+class PanelRoute(ObjectiveSettings):
     modules: Texts = setting("The names of the modules on this route.", REQUIRED)
     constraints: RuleFiles | None = setting("Rules for this part of the panel alone.")
 
@@ -103,13 +105,27 @@ class PanelSettings(Study):
     modules: tuple[PanelModule, ...] = setting("The modules of a panel that is to be assembled.", ())
     routes: tuple[PanelRoute, ...] = setting("The routes through a panel.", ())
 
-    def read(self, fallback: ObjectiveSettings) -> Panel:
+    def read(self, study: "AssembleStudy") -> Panel:
         def rules(part: PanelModule | PanelRoute) -> Any:
             return () if part.constraints is None else read_blueprint(part.constraints)
 
+        def aims(part: PanelModule | PanelRoute) -> list[Objective] | None:
+            return part.objectives(study) if part.given(*ObjectiveSettings.model_fields) else None
+
+        if not self.modules:
+            raise InputError("key panel: a panel to assemble needs [[panel.modules]] tables")
+        routes = [Route(route.modules, rules(route), aims(route)) for route in self.routes]
+        on_routes = any(route.objective for route in routes)
         return Panel(
-            [Module(m.name, m.stage, m.length, m.objectives(fallback), rules=rules(m)) for m in self.modules],
-            [Route(route.modules, rules(route)) for route in self.routes],
+            [
+                Module(
+                    m.name, m.stage, m.length, aims(m) if on_routes else m.objectives(study), rules=rules(m)
+                )
+                for m in self.modules
+            ],
+            routes,
+            study.routing_cuts,
+            study.routing_tolerance,
         )
 
 
@@ -130,6 +146,12 @@ class AssembleStudy(ReportSettings, DesignStudy, ObjectiveSettings, SharingSetti
     split: Annotated[int, Field(ge=2)] | None = setting("Split the whole pool into this many matched parts.")
     balance: Texts = setting("Share this attribute's values evenly in a split.", ())
     panel: PanelSettings | None = setting("The modules and routes of a multistage panel.", options=())
+    routing_cuts: Part[RoutingCuts] | None = setting(
+        "A panel's θ cuts by stage, as [[0], [-0.5, 0.5]], where neighbouring modules are to be equal."
+    )
+    routing_tolerance: Annotated[float, Field(ge=0)] | None = setting(
+        "How far their information may differ there. Default: 0.5."
+    )
     time_limit: PositiveFloat | None = setting(
         "Seconds to go on searching. Default: until it stalls, 60 at most."
     )
@@ -151,6 +173,8 @@ class AssembleStudy(ReportSettings, DesignStudy, ObjectiveSettings, SharingSetti
             given["repair"] = read_forms(self.repair, pool, given["withdrawn"])
         if self.panel is not None:
             return given | {"panel": self.panel.read(self)}
+        if self.given("routing_cuts", "routing_tolerance"):
+            raise InputError("routing_cuts and routing_tolerance need a panel: add [[panel.modules]] tables")
         if all(getattr(self, key) is None for key in ObjectiveSettings.model_fields if key != "theta"):
             return given | {"theta": self.theta}  # a split has a default objective of its own
         return given | {"objective": self.objectives()}
