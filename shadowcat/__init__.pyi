@@ -14,6 +14,7 @@ from .adaptive.exposure.counts import ExposureState as ExposureState
 from .adaptive.multistage.panels import FixedModule as FixedModule
 from .adaptive.multistage.panels import Panels as Panels
 from .adaptive.refresh import Refresh as Refresh
+from .adaptive.scores import reported_scores as reported_scores
 from .adaptive.selectors.base import Selector as Selector
 from .adaptive.session import Session as Session
 from .adaptive.shared_exposure import SharedExposure as SharedExposure

@@ -36,6 +36,7 @@ from shadowcat.io.stored.checksums import Seal, check_unsealed_rows
 from shadowcat.io.tables import typed_csv
 from shadowcat.io.tables.typed_csv import Written
 from shadowcat.result import Result, json_ready
+from shadowcat.simulation import reporting
 from shadowcat.simulation.cohort import chosen_seed
 from shadowcat.simulation.runner import Totals
 
@@ -64,6 +65,7 @@ OTHER_TABLES = (
     "segments",
     "rules",
     "classification",
+    *reporting.TABLES,
     "routes",
     "routing",
     "route_curves",

@@ -1,8 +1,9 @@
-"""Response files: one row an examinee and one column an item."""
+"""Response files: one row an examinee, or one row a response."""
 
 import re
 from dataclasses import replace
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,13 @@ from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import MAX_PROBLEMS_SHOWN, Fault, InputError, unknown
 from shadowcat.io.examinees import examinee_labels, with_empty_rows
 from shadowcat.io.limits import MAX_SCORES, within
+from shadowcat.io.long_responses import ITEM, SCORE, carried_column, is_long, item_places, long_rows
 from shadowcat.io.tables.cells import Cells
 from shadowcat.io.tables.table import NOTES, Source, Table, headed, header_place, key, read_cells
 from shadowcat.io.tables.text import SAMPLE_ROWS
 from shadowcat.irt.coding import CHECKED, too_few_zeros
 from shadowcat.pool.pool import Pool
+from shadowcat.simulation.carried import doubtful_columns
 from shadowcat.simulation.people import EXAMINEE
 
 SHIFT_HINT = "if the answers are coded from 1, set lowest_code (--lowest-code) to 1"
@@ -26,6 +29,8 @@ def read_responses(source: Source | Ints, pool: Pool, *, lowest_code: int | None
 
     `source` is a file, a DataFrame or an array. Its columns are headed by item IDs, in any order, beside an
     optional examinee column. Without a header, it has exactly one column an item, in the order of `pool`.
+    In long format, it has the columns examinee, item_id and score. Any other column that describes the
+    examinees, such as their age, follows the items' columns in the result.
 
     `lowest_code` is what the file writes for an item's lowest score: `read_responses("answers.csv", pool,
     lowest_code=1)` reads answers coded 1 to 5 as scores 0 to 4. Without it, scores count from 0, and a file
@@ -36,47 +41,81 @@ def read_responses(source: Source | Ints, pool: Pool, *, lowest_code: int | None
     """
     if lowest_code is not None and (isinstance(lowest_code, bool) or not isinstance(lowest_code, Integral)):
         raise InputError(f"lowest_code must be a whole number, not {lowest_code!r}")
-    lowest = lowest_code or 0
     table = _table(source, pool)
     table.expect_rows("examinees")
-    if _label_place(table.header, pool) is None:
-        table = with_empty_rows(table)
-    within(
-        MAX_SCORES, len(table) * len(pool), "examinees times items of the pool; split the file", table.name
-    )
-    label, items = _columns(table, pool)
-    for row in np.flatnonzero(table.cells.widths < len(table.header)):
-        table.fault(row, None, f"the row has {table.cells.widths[row]} cells, not {len(table.header)}")
-    if label is None:
-        _check_gaps(table)
-    index = pd.Index(examinee_labels(table, label), name="examinee")
-    scores = np.full((len(pool), len(table)), -1, dtype=np.int8)
-    values = _values(table, list(items), lowest)
-    may_be_shifted = lowest_code is None and not (values == 0).any()
-    for place, item in items.items():
-        column, top = values[table.cells.codes[:, place]], pool.items.max_score[item]
-        for row in np.flatnonzero(column > top)[: MAX_PROBLEMS_SHOWN + 1]:
-            found = table.cells.texts[table.cells.codes[row, place]][:60]
-            cause = f"item {pool.ids[item]} is scored {lowest} to {lowest + top}, blank or NA, not {found!r}"
-            hint = f"; {SHIFT_HINT}" if may_be_shifted and column[row] == top + 1 else ""
-            table.fault(row, place, cause + hint)
-        scores[item] = np.minimum(column, top)
+    read = _read_long if is_long(table, pool) else _read_wide
+    index, scores, own = read(table, pool, lowest_code)
     table.refuse()
-    if may_be_shifted and too_few_zeros(pool.items, scores.T):
+    if lowest_code is None and not (scores == 0).any() and too_few_zeros(pool.items, scores.T):
         raise table.error(
             "no response is 0, which is implausible for these examinees and items; "
             f"{SHIFT_HINT}, and if they do count from 0, set it to 0"
         )
     columns = {name: pd.arrays.IntegerArray(s, s < 0) for name, s in zip(pool.ids, scores, strict=True)}
-    frame = pd.DataFrame(columns, index=index, copy=False)
+    frame = pd.DataFrame(columns | {name: own[name].array for name in own}, index=index, copy=False)
     frame.attrs[CHECKED] = True
     return frame
+
+
+class _Read(NamedTuple):
+    labels: pd.Index
+    scores: Ints  # (items, examinees), with -1 for no response
+    carried: pd.DataFrame
+
+
+def _read_wide(table: Table, pool: Pool, lowest_code: int | None) -> _Read:
+    if _label_place(table.header, pool) is None:
+        table = with_empty_rows(table)  # it shares the list of faults
+    scores = _no_scores(table, pool, len(table))
+    label, items, own = _columns(table, pool)
+    for row in np.flatnonzero(table.cells.widths < len(table.header)):
+        table.fault(row, None, f"the row has {table.cells.widths[row]} cells, not {len(table.header)}")
+    if label is None:
+        _check_gaps(table)
+    labels = pd.Index(examinee_labels(table, label), name="examinee")
+    codes = _Codes(table, pool, list(items), lowest_code)
+    for place, item in items.items():
+        scores[item] = codes.scores(place, np.broadcast_to(item, len(table)))
+    return _Read(labels, scores, own)
+
+
+def _read_long(table: Table, pool: Pool, lowest_code: int | None) -> _Read:
+    rows = long_rows(table, pool)
+    scores = _no_scores(table, pool, len(rows.labels))
+    found = _Codes(table, pool, [rows.score_column], lowest_code).scores(rows.score_column, rows.item)
+    scores[rows.item, rows.examinee] = np.where(rows.scored, found, -1)
+    return _Read(rows.labels, scores, rows.carried)
+
+
+def _no_scores(table: Table, pool: Pool, examinees: int) -> Ints:
+    within(MAX_SCORES, examinees * len(pool), "examinees times items of the pool; split the file", table.name)
+    return np.full((len(pool), examinees), -1, dtype=np.int8)
+
+
+class _Codes:
+    """Turns the cells of the columns at `places` into scores, and notes each that its item cannot have."""
+
+    def __init__(self, table: Table, pool: Pool, places: list[int], lowest_code: int | None) -> None:
+        self._table, self._pool, self._lowest = table, pool, lowest_code or 0
+        self._values = _values(table, places, self._lowest)
+        self._may_be_shifted = lowest_code is None and not (self._values == 0).any()
+
+    def scores(self, place: int, item: Ints) -> Ints:
+        """`item` has each row's item."""
+        cells, lowest = self._table.cells, self._lowest
+        column, top = self._values[cells.codes[:, place]], self._pool.items.max_score[item]
+        for row in np.flatnonzero(column > top)[: MAX_PROBLEMS_SHOWN + 1]:
+            name, found = self._pool.ids[item[row]], cells.texts[cells.codes[row, place]][:60]
+            cause = f"item {name} is scored {lowest} to {lowest + top[row]}, blank or NA, not {found!r}"
+            hint = f"; {SHIFT_HINT}" if self._may_be_shifted and column[row] == top[row] + 1 else ""
+            self._table.fault(row, place, cause + hint)
+        return np.minimum(column, top)
 
 
 def _table(source: Source | Ints, pool: Pool) -> Table:
     if isinstance(source, np.ndarray | pd.DataFrame):
         return headed(*read_cells(_labelled(source, pool), "responses"), 0)
-    words = [*EXAMINEE, *(name for name in pool.ids if not name.isdecimal())]
+    words = [*EXAMINEE, *ITEM, *SCORE, *(name for name in pool.ids if not name.isdecimal())]
     cells, name = read_cells(source, "responses", words)
     place = header_place(cells, words)
     if _has_words(cells.row(place), pool, words):
@@ -150,34 +189,34 @@ def _label_place(header: list[str], pool: Pool) -> int | None:
     return next((keys.index(key(name)) for name in (*EXAMINEE, "") if key(name) in keys), None)
 
 
-def _columns(table: Table, pool: Pool) -> tuple[int | None, dict[int, int]]:
-    """The examinee column, and the item of each other column."""
-    label, items, seen = _label_place(table.header, pool), {}, set()
-    listed = {key(name) for name in table.header if name not in pool.attributes.row_of}
-    if listed & {"item", "itemid"} and listed & {"score", "response"}:
-        raise table.error(
-            "the table has a row for each response, as a simulation's responses.csv does; "
-            "reshape it to one row for each examinee and one column for each item"
-        )
-    folded = pd.Series(range(len(pool)), index=[name.lower() for name in pool.ids])
-    any_case = folded[~folded.index.duplicated(keep=False)].to_dict()
-    for place, name in enumerate(table.header):
-        item = pool.attributes.row_of.get(name, any_case.get(name.lower()))
+def _columns(table: Table, pool: Pool) -> tuple[int | None, dict[int, int], pd.DataFrame]:
+    """The examinee column, the item of each item's column, and the other columns."""
+    label, items, seen, others = _label_place(table.header, pool), {}, set(), {}
+    for place, (name, item) in enumerate(zip(table.header, item_places(pool, table.header), strict=True)):
         if place == label or not name or (item is None and key(name) in NOTES):
             continue
-        if item is None:
-            # Suggestions are slow on a large pool, so only the first few get one.
-            known = [*pool.ids, "examinee"] if len(table.problems) < 5 else ()
-            hint = "; head a column of examinees' labels 'examinee'" if label is None and not place else ""
-            table.fault(None, place, unknown("item", name, known) + hint)
-        elif item in seen:
+        if item in seen:
             table.fault(None, place, f"item {name} has two columns")
-        else:
+        elif item is not None:
             items[place] = item
             seen.add(item)
+        elif name in others or name == "examinee":
+            table.fault(None, place, "the column appears twice")
+        else:
+            others[name] = place
+    own = pd.DataFrame({name: carried_column(table, place) for name, place in others.items()})
+    doubtful = list(doubtful_columns(pool, set(pool.ids[list(seen)]), own) if items else others)
+    first = table.header[0]
+    if label is None and first in own and own[first].is_unique and first not in doubtful:
+        doubtful.insert(0, first)  # it may hold the labels, by which other tables are joined
+    for name in doubtful:
+        # Suggestions are slow on a large pool, so only the first few get one.
+        known = [*pool.ids, "examinee"] if len(table.problems) < 5 else ()
+        hint = "; head a column of examinees' labels 'examinee'" if label is None and name == first else ""
+        table.fault(None, others[name], unknown("item", name, known) + hint)
     if not items:
         table.fault(None, None, "no column is headed by an item of the pool")
-    return label, items
+    return label, items, own
 
 
 def _check_gaps(table: Table) -> None:

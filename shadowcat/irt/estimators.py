@@ -52,6 +52,11 @@ class Estimator(Named, ABC):
 
     kind: ClassVar[str] = "estimator"
 
+    @property
+    def shrinks(self) -> bool:
+        """Whether estimates are pulled towards the prior, which decides the formula of their reliability."""
+        return False
+
     @abstractmethod
     def estimate(self, evidence: Evidence) -> Estimate:
         """The estimate that is reported."""
@@ -88,6 +93,10 @@ class EAP(Estimator):
 
     name: ClassVar[str] = "eap"
     shrinkage_correction: bool = False
+
+    @property
+    def shrinks(self) -> bool:
+        return not self.shrinkage_correction
 
     def estimate(self, evidence: Evidence) -> Estimate:
         theta, se = evidence.moments()
@@ -184,6 +193,10 @@ class MAP(Estimator):
     """
 
     name: ClassVar[str] = "map"
+
+    @property
+    def shrinks(self) -> bool:
+        return True
 
     def estimate(self, evidence: Evidence) -> Estimate:
         points, prior = evidence.grid.points, evidence.prior

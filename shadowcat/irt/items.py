@@ -73,6 +73,24 @@ class Items:
             raise InputError(f"the scaling constant D must be above 0 and at most 1,000, not {scaling}")
         return cls(models, slopes.copy(), steps, lower, upper, float(scaling))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Items"]) -> "Items":
+        """The items of all the `parts`, end to end. Each part's D goes into its slopes."""
+        steps = max(part.b.shape[1] for part in parts)
+
+        def stack(arrays: list[np.ndarray], fill: float) -> np.ndarray:
+            return np.vstack(
+                [np.pad(x, ((0, 0), (0, steps - x.shape[1])), constant_values=fill) for x in arrays]
+            )
+
+        return cls(
+            np.concatenate([part.model for part in parts]),
+            stack([part.a * part.scaling for part in parts], 1.0),
+            stack([part.b for part in parts], np.nan),
+            np.concatenate([part.c for part in parts]),
+            np.concatenate([part.d for part in parts]),
+        )
+
     def __len__(self) -> int:
         return len(self.model)
 

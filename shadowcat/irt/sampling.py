@@ -47,6 +47,10 @@ class EB(Estimator):
     def __post_init__(self) -> None:
         check_draws(self.draws)
 
+    @property
+    def shrinks(self) -> bool:
+        return True
+
     def log_likelihood(self, evidence: Evidence) -> Floats:
         return evidence.on_grid
 

@@ -80,6 +80,10 @@ class SummedEAP(Estimator):
 
     name: ClassVar[str] = "summed-eap"
 
+    @property
+    def shrinks(self) -> bool:
+        return True
+
     def estimate(self, evidence: Evidence) -> Estimate:
         return EAP().estimate(
             Evidence.of(_sums(evidence.responses), prior=evidence.prior, grid=evidence.grid)
@@ -94,13 +98,6 @@ def _sums(parts: tuple[Responses, ...]) -> Sums:
     if len(parts) == 1:
         return Sums(parts[0].items, parts[0].item, parts[0].score)
     pools = [part.items for part in parts]
-    items = Items.of(
-        a=[slopes * pool.scaling for pool in pools for slopes in pool.a],
-        b=[steps for pool in pools for steps in pool.b],
-        c=np.concatenate([pool.c for pool in pools]),
-        d=np.concatenate([pool.d for pool in pools]),
-        model=np.concatenate([pool.model for pool in pools]),
-    )
     firsts = np.cumsum([0, *map(len, pools[:-1])])
     item = np.hstack([part.item + first for part, first in zip(parts, firsts, strict=True)])
-    return Sums(items, item, np.hstack([part.score for part in parts]))
+    return Sums(Items.joined(pools), item, np.hstack([part.score for part in parts]))

@@ -24,7 +24,7 @@ class Bank:
         self.places = {
             pool: np.arange(end - len(pool), end) for pool, end in zip(self.pools, ends, strict=True)
         }
-        self.items = _joined([pool.items for pool in self.pools])
+        self.items = Items.joined([pool.items for pool in self.pools])
         self.ids = np.concatenate([pool.ids for pool in self.pools])
         passages = [np.append(pool.passages.ids, np.array([None]))[pool.passage_of] for pool in self.pools]
         self.item_code = np.append(pd.factorize(self.ids)[0], -1)
@@ -68,18 +68,3 @@ class Bank:
             return last[:, code[self.places[pool]]]
 
         return by(self.item_code), by(self.passage_code)
-
-
-def _joined(parts: list[Items]) -> Items:
-    steps = max(part.b.shape[1] for part in parts)
-
-    def stack(arrays: list[np.ndarray], fill: float) -> np.ndarray:
-        return np.vstack([np.pad(x, ((0, 0), (0, steps - x.shape[1])), constant_values=fill) for x in arrays])
-
-    return Items(
-        np.concatenate([part.model for part in parts]),
-        stack([part.a * part.scaling for part in parts], 1.0),
-        stack([part.b for part in parts], np.nan),
-        np.concatenate([part.c for part in parts]),
-        np.concatenate([part.d for part in parts]),
-    )

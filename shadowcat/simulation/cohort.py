@@ -19,8 +19,9 @@ from shadowcat.irt.priors import Normal, Prior
 from shadowcat.irt.responses import MISSING
 from shadowcat.pool.pool import Pool
 from shadowcat.simulation.administer import Respondents
+from shadowcat.simulation.carried import with_carried
 from shadowcat.simulation.people import LISTS, NUMBERS, People, only_numbered, require_one_source
-from shadowcat.simulation.recorded import score_matrix
+from shadowcat.simulation.recorded import carried_columns, score_matrix
 from shadowcat.streams import Streams
 
 COLUMNS = ("examinee", "true_theta", "start_theta", "prior_mean", "prior_sd", *LISTS)
@@ -65,7 +66,11 @@ class Cohort:
         if not only_numbered(labels):
             people = people.named_after(labels)
         in_order = people.table.iloc[np.argsort(people.rows_in(labels))]
-        return cls(seed, in_order.reset_index(drop=True), scores)
+        own = carried_columns(pool, responses)
+        # A column beside the responses is only carried, even under a name that steers a test.
+        own = own.rename(columns={name: f"input_{name}" for name in COLUMNS})
+        table = in_order.reset_index(drop=True)
+        return cls(seed, with_carried(table, own) if own.size else table, scores)
 
     def __len__(self) -> int:
         return len(self.people)

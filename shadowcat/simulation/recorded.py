@@ -11,6 +11,7 @@ from shadowcat.errors import MAX_PROBLEMS_SHOWN, InputError, refuse
 from shadowcat.irt.coding import CHECKED, too_few_zeros
 from shadowcat.irt.responses import MISSING
 from shadowcat.pool.pool import Pool
+from shadowcat.simulation.carried import doubtful_columns
 
 FEWEST_CHECKED = 10  # fewer rows are often patterns made up to try a design, which need not fit the model
 
@@ -27,6 +28,7 @@ def score_matrix(pool: Pool, responses: ArrayLike | pd.DataFrame) -> Recorded:
     table = responses if isinstance(responses, pd.DataFrame) else _framed(pool, responses)
     if "examinee" in table and "examinee" not in pool.attributes.row_of:
         table = table.set_index("examinee")
+    table = table.drop(columns=carried_columns(pool, table).columns)
     if table.empty:
         raise InputError("the responses need at least one examinee and one item")
     plain = table.index.equals(pd.RangeIndex(len(table))) and table.index.name is None
@@ -53,6 +55,18 @@ def score_matrix(pool: Pool, responses: ArrayLike | pd.DataFrame) -> Recorded:
             "lowest score, 1 or 0, as in read_responses(responses, pool, lowest_code=1)"
         )
     return Recorded(labels, scores)
+
+
+def carried_columns(pool: Pool, responses: ArrayLike | pd.DataFrame) -> pd.DataFrame:
+    """The columns of a table that are no item's. One that may be a misspelt item is not among them."""
+    if not isinstance(responses, pd.DataFrame):
+        return pd.DataFrame()
+    is_item = np.array([str(name) in pool.attributes.row_of for name in responses], dtype=bool)
+    others = responses.loc[:, ~is_item & (responses.columns != "examinee") & is_item.any()]
+    if not (others.empty or responses.attrs.get(CHECKED)):
+        doubtful = list(doubtful_columns(pool, set(map(str, responses.columns[is_item])), others))
+        others = others.loc[:, ~others.columns.astype(str).isin(doubtful)]
+    return others.reset_index(drop=True)
 
 
 def _framed(pool: Pool, responses: ArrayLike) -> pd.DataFrame:

@@ -1,13 +1,12 @@
 """Scores recorded responses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from shadowcat.irt.estimators import EAP, Estimator
-from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.grid import Grid, OpenGrid
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.irt.responses import Responses
@@ -15,7 +14,10 @@ from shadowcat.named import describe
 from shadowcat.pool.pool import Pool
 from shadowcat.result import Result
 from shadowcat.scoring import ScoreScale, with_scale
-from shadowcat.simulation.recorded import score_matrix
+from shadowcat.scoring.scorer import Scorer
+from shadowcat.simulation.carried import with_carried
+from shadowcat.simulation.recorded import carried_columns, score_matrix
+from shadowcat.simulation.reporting import Reporting
 from shadowcat.streams import Streams
 
 CELLS_AT_ONCE = 100_000  # examinees × the larger of responses and grid points; small enough to stay in cache
@@ -29,12 +31,15 @@ def score(
     prior: Prior = Normal(),
     grid: Grid | None = None,
     scale: ScoreScale | None = None,
+    subscores: str | Iterable[str] | None = None,
+    groups: str | Iterable[str] | None = None,
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
 ) -> Result:
-    """Estimate θ for each row of `responses`; the result's one table is `.examinees`.
+    """Estimate θ for each row of `responses`; the scores are in the result's `.examinees`.
 
-    `responses` has a column for each item answered, headed by its ID; NaN is no response.
+    `responses` has a column for each item answered, headed by its ID; NaN is no response. Its other columns
+    are carried into the result, and `groups` names those to report by. `subscores` names an item attribute.
     `prior` may have one mean and SD an examinee. Only estimators that sample use `seed`.
     `estimator` is an object or a name, `grid` fixes the θ points, and `scale` adds scale scores. `progress`
     is a function that is told `(done, total)`.
@@ -45,18 +50,17 @@ def score(
     estimator, (labels, scores) = Estimator.of(estimator), score_matrix(pool, responses)
     n, count = len(scores), (scores >= 0).sum(axis=1)
     theta, se, at_bound = np.empty(n), np.empty(n), np.empty(n, dtype=bool)
+    own, parts = carried_columns(pool, responses), []
+    reporting = Reporting.of(pool, own, scale, subscores, groups)
     points = grid or OpenGrid.around(pool.items, prior)
     step = max(200, CELLS_AT_ONCE // max(int(count.max()), points.size))
     for first in range(0, n, step):
         rows = np.arange(first, min(n, first + step))
-        evidence = Evidence.of(
-            Responses.from_matrix(pool.items, scores[rows]),
-            prior=prior.take(rows),
-            grid=points,
-            streams=Streams.of(seed, rows),
-            item_errors=pool.item_errors,
-        )
-        found = estimator.final(evidence)
+        scorer = Scorer(pool, estimator, prior.take(rows), points, Streams.of(seed, rows))
+        answers = Responses.from_matrix(pool.items, scores[rows])
+        found = scorer.estimate(answers)
+        if reporting.subscores is not None:
+            parts.append(reporting.subscores.table(scorer, answers, labels[rows], scale))
         theta[rows], se[rows], at_bound[rows] = found.theta, found.se, found.flagged
         if progress:
             progress(first + len(rows), n)
@@ -77,8 +81,13 @@ def score(
         "prior": prior,
         "grid": grid,
         "scaling": pool.items.scaling,
-        "scale": scale,
+        **reporting.settings(),
+        **({"carried": list(map(str, own))} if own.size else {}),
     }
+    tables = {"examinees": with_scale(table, scale)}
+    tables |= {"subscores": pd.concat(parts, ignore_index=True)} if parts else {}
+    evidence, figures = reporting.evidence(tables, estimator.shrinks)
+    tables |= evidence | {"examinees": with_carried(tables["examinees"], own)}
     statistics = {
         "examinees": n,
         "mean_theta": table["theta"].mean(),
@@ -87,6 +96,7 @@ def score(
         "mean_length": count.mean(),
         "at_bound": at_bound.sum(),
         "without_responses": (count == 0).sum(),
+        **figures,
     }
     summary = {"command": "score", "seed": seed, "settings": describe(settings), "statistics": statistics}
-    return Result({"examinees": with_scale(table, scale)}, summary)
+    return Result(tables, summary)

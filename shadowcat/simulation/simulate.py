@@ -1,7 +1,7 @@
 """Simulates, or replays, a cohort under one design."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,12 @@ from shadowcat.named import describe
 from shadowcat.result import Result
 from shadowcat.scoring import ScoreScale, with_scale
 from shadowcat.simulation.administer import administer
+from shadowcat.simulation.carried import with_carried
 from shadowcat.simulation.cohort import Cohort, chosen_seed
 from shadowcat.simulation.digests import digests
 from shadowcat.simulation.job import BatchOutcome, Exposures
 from shadowcat.simulation.people import LISTS
+from shadowcat.simulation.reporting import Reporting
 from shadowcat.simulation.runner import RunOptions, RunOutput, run_job
 from shadowcat.simulation.statistics.accuracy import (
     accuracy,
@@ -53,6 +55,7 @@ class SimulationJob:
     cohort: Cohort
     keep_shadow_tests: bool = False
     exposure_state: ExposureState | None = None
+    reporting: Reporting = field(default_factory=Reporting)
 
     @property
     def tested_before(self) -> int:
@@ -68,10 +71,12 @@ class SimulationJob:
         batch = Batch(self.design, people, exposures[MODULE], self.keep_shadow_tests)
         log = administer(batch, respondents, within_batch.get())
         tables = log_tables(self.design.pool, log, people.labels, respondents.true_theta)
+        tables |= self.reporting.batch_tables(self.design, people, log)
+        by_group = self.reporting.batch_tally(self.design, examinees, log)
         return BatchOutcome(
             with_routes(tables, self.design.paths, log),
             {MODULE: batch.exposure_update()},
-            {MODULE: tally(self.design, log, respondents.true_theta)},
+            {MODULE: tally(self.design, log, respondents.true_theta) | by_group},
         )
 
 
@@ -86,6 +91,8 @@ def simulate(
     keep_shadow_tests: bool = False,
     cuts: Iterable[float] = (),
     scale: ScoreScale | None = None,
+    subscores: str | Iterable[str] | None = None,
+    groups: str | Iterable[str] | None = None,
     exposure_state: ExposureState | None = None,
     **run: Any,
 ) -> Simulation:
@@ -97,7 +104,9 @@ def simulate(
     `responses`. Without a `seed`, one is picked, and the summary records it.
 
     `keep_shadow_tests` adds a table of every shadow test. `cuts` are the cut scores at which classification
-    accuracy is reported, and `scale` adds scale scores. `exposure_state` holds the counts to go on from.
+    accuracy is reported, and `scale` adds scale scores and levels. `subscores` names an item attribute to
+    score by, and `groups` the cohort's columns to report by.
+    `exposure_state` holds the counts to go on from.
     `run` is any of `workers`, `update_interval`, `batch_size`, `store` and `progress`; see `RunOptions`.
 
     Example:
@@ -106,14 +115,15 @@ def simulate(
     """
     seed, cuts, how = chosen_seed(seed), _cuts(design, cuts), RunOptions(**run)
     cohort = Cohort.of(design.pool, seed, examinees, thetas, responses, population)
-    job = SimulationJob(design, cohort, keep_shadow_tests, exposure_state)
+    reporting = Reporting.of(design.pool, cohort.people, scale, subscores, groups)
+    job = SimulationJob(design, cohort, keep_shadow_tests, exposure_state, reporting)
     schedule = how.schedule(len(cohort), [design], keep_shadow_tests)
     settings = design.settings() | {
         "examinees": len(cohort),
         "source": "responses" if responses is not None else "population" if thetas is None else "thetas",
         "population": None if examinees is None else describe(population or Normal()),
         "cuts": cuts,
-        "scale": describe(scale),
+        **reporting.settings(),
         "keep_shadow_tests": keep_shadow_tests,
         "tested_before": job.tested_before,
         **schedule.settings(),
@@ -125,7 +135,6 @@ def simulate(
     output = run_job(job, schedule, how, identity)
     tables, statistics = _analyse(job, output, cuts)
     summary = {"command": "simulate", "seed": seed, "settings": settings, "statistics": statistics}
-    tables["examinees"] = with_scale(tables["examinees"], scale)
     result = Simulation(
         tables, summary | {"warnings": exposure_warnings(design, statistics) + target_warnings(statistics)}
     )
@@ -143,9 +152,9 @@ def _cuts(design: Design, given: Iterable[float]) -> list[float]:
 
 
 def _analyse(job: SimulationJob, run: RunOutput, cuts: list[float]) -> tuple[dict[str, Any], dict[str, Any]]:
-    design, counts, examinees = job.design, run.tallies[MODULE], run.tables["examinees"]
-    own = job.cohort.people.drop(columns=[*examinees, *LISTS], errors="ignore")
-    tables = run.tables | {"examinees": examinees.join(own), "precision": precision_table(examinees)}
+    design, counts, scale = job.design, run.tallies[MODULE], job.reporting.scale
+    examinees = with_scale(run.tables["examinees"], scale)
+    tables = run.tables | {"examinees": examinees, "precision": precision_table(examinees, scale)}
     tables |= usage_tables(design, counts)
     tables |= panel_tables(design, examinees) | curve_tables(design, counts)
     statistics = accuracy(examinees) | {
@@ -158,7 +167,12 @@ def _analyse(job: SimulationJob, run: RunOutput, cuts: list[float]) -> tuple[dic
         **panel_statistics(tables),
         "segments": tables["segments"].to_dict("records"),
     }
+    if not cuts and scale is not None:
+        cuts = scale.theta_cuts.tolist()
     if cuts:
         tables["classification"] = classification_table(examinees, cuts)
         statistics["classification"] = classification(examinees, cuts)
-    return tables, statistics
+    reported, figures = job.reporting.of_simulation(design, job.cohort, tables, counts, cuts)
+    tables |= reported
+    own = job.cohort.people.drop(columns=["examinee", "true_theta", *LISTS], errors="ignore")
+    return tables | {"examinees": with_carried(tables["examinees"], own)}, statistics | figures

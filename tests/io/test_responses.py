@@ -110,12 +110,3 @@ def test_a_table_of_starts_and_exclusions_needs_no_theta(save):
     assert people.attrs == {"source": str(path), "rows": (2, 4, 5)}
     with pytest.raises(sc.InputError, match="no column is headed true_theta"):
         read_thetas(save("start_theta\n0.5"))
-
-
-def test_a_row_for_each_response_gets_one_message_and_can_be_reshaped():
-    table = pd.DataFrame({"examinee": [1, 1, 2], "item_id": ["x", "y", "x"], "score": [1, 2, 0]})
-    with pytest.raises(sc.InputError, match="a row for each response") as caught:
-        sc.read_responses(table, LETTERS)
-    assert len(caught.value.problems) == 1
-    wide = table.pivot(index="examinee", columns="item_id", values="score")
-    assert sc.read_responses(wide, LETTERS).fillna(-1).to_numpy().tolist() == [[1, 2, -1], [0, -1, -1]]

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shadowcat.scoring import ScoreScale
+from shadowcat.simulation.statistics.reliability import scale_errors
+
 BAND = 0.5  # the width of the θ bands in `precision_table`, on a scale of logits
 MOST_BANDS = 60  # past this, as on a scale of 200 to 800, they are ten times as wide
 
@@ -28,7 +31,7 @@ def accuracy(examinees: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def precision_table(examinees: pd.DataFrame) -> pd.DataFrame:
+def precision_table(examinees: pd.DataFrame, scale: ScoreScale | None = None) -> pd.DataFrame:
     """Bias, RMSE, SE and length in bands of true θ, or of the estimate where true θ is unknown."""
     error = examinees["theta"] - examinees["true_theta"]
     theta, width = examinees["true_theta"].fillna(examinees["theta"]), BAND
@@ -36,6 +39,9 @@ def precision_table(examinees: pd.DataFrame) -> pd.DataFrame:
         width *= 10
     centre = np.ceil(theta / width - 0.5) * width + 0.0
     parts = {"error": error, "square": error**2, "se": examinees["se"], "length": examinees["n_items"]}
+    if scale is not None:
+        off = scale_errors(examinees, scale)
+        parts |= {"scale_error": off, "scale_square": off**2, "scale_se": examinees["scale_se"]}
     bands = pd.DataFrame(parts).groupby(centre.to_numpy())
     mean = bands.mean()
     table = {
@@ -48,6 +54,13 @@ def precision_table(examinees: pd.DataFrame) -> pd.DataFrame:
         "mean_se": mean["se"],
         "mean_length": mean["length"],
     }
+    if scale is not None:
+        table |= {
+            "scale_score": scale.linear(mean.index.to_numpy()),
+            "scale_bias": mean["scale_error"],
+            "scale_rmse": mean["scale_square"] ** 0.5,
+            "scale_mean_se": mean["scale_se"],
+        }
     return pd.DataFrame(table).reset_index(drop=True)
 
 

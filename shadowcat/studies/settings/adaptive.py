@@ -27,6 +27,7 @@ from shadowcat.studies.settings.base import (
     ReportSettings,
     Study,
     StudyPath,
+    Texts,
 )
 from shadowcat.studies.settings.unions import (
     Part,
@@ -87,6 +88,14 @@ class ResponseSettings(Study):
 
 class ScaleSettings(Study):
     scale: Part[ScoreScale] | None = setting("The scale on which scores are reported.")
+
+
+class SubscoreSettings(ScaleSettings):
+    subscores: Texts = setting("An item attribute. Each of its values gets a score.", ())
+
+
+class ScoreReportSettings(SubscoreSettings):
+    groups: Texts = setting("A column of the examinees' table. Results are also given by its values.", ())
 
 
 class ExposureStateSettings(ReportSettings):

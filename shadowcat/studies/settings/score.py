@@ -6,7 +6,7 @@ from pydantic import NonNegativeInt
 from shadowcat.io.responses import read_responses
 from shadowcat.named import REQUIRED, setting
 from shadowcat.pool.pool import Pool
-from shadowcat.studies.settings.adaptive import EstimationSettings, ResponseSettings, ScaleSettings
+from shadowcat.studies.settings.adaptive import EstimationSettings, ResponseSettings, ScoreReportSettings
 from shadowcat.studies.settings.base import (
     OutputSettings,
     RuleFiles,
@@ -15,8 +15,8 @@ from shadowcat.studies.settings.base import (
 from shadowcat.studies.settings.design import RulesStudy
 
 
-class ScoreStudy(ScaleSettings, OutputSettings, ResponseSettings, RulesStudy, EstimationSettings):
-    responses: StudyPath = setting("One row an examinee and one column an item.", REQUIRED)
+class ScoreStudy(ScoreReportSettings, OutputSettings, ResponseSettings, RulesStudy, EstimationSettings):
+    responses: StudyPath = setting("A column an item, or a row a response.", REQUIRED)
     constraints: RuleFiles | None = setting(
         "A blueprint, whose field-test items are not scored.", repeat=True
     )
@@ -26,5 +26,5 @@ class ScoreStudy(ScaleSettings, OutputSettings, ResponseSettings, RulesStudy, Es
         """The responses, without those to the items that a FieldTest rule leaves unscored."""
         scores = read_responses(self.responses, pool, lowest_code=self.lowest_code)
         if (blueprint := self.read_constraints()) is not None:
-            scores.loc[:, blueprint.unscored(pool)] = pd.NA
+            scores.loc[:, pool.ids[blueprint.unscored(pool)]] = pd.NA
         return scores

@@ -10,7 +10,7 @@ from shadowcat.studies.settings.adaptive import (
     AdaptiveSettings,
     CohortSettings,
     ExposureStateSettings,
-    ScaleSettings,
+    ScoreReportSettings,
 )
 from shadowcat.studies.settings.base import (
     OneOrMore,
@@ -20,7 +20,12 @@ from shadowcat.studies.settings.panels import PanelFileSettings
 
 
 class SimulateStudy(
-    PanelFileSettings, ScaleSettings, ExposureStateSettings, DesignStudy, AdaptiveSettings, CohortSettings
+    PanelFileSettings,
+    ScoreReportSettings,
+    ExposureStateSettings,
+    DesignStudy,
+    AdaptiveSettings,
+    CohortSettings,
 ):
     scheduler: str | None = setting("Run on the Dask cluster with this scheduler address.")
     keep_shadow_tests: bool = setting("Also write shadow_tests.csv.", False)
