@@ -4,6 +4,7 @@ from .advice.advise import advise as advise
 from .checking import Verdict as Verdict
 from .checking import audit_forms as audit_forms
 from .checking import check as check
+from .mapping import map_forms as map_forms
 from .objectives import Matched as Matched
 from .objectives import Maximin as Maximin
 from .objectives import MaxInformation as MaxInformation

@@ -12,6 +12,7 @@ from shadowcat.arrays import Ints
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import InputError, refuse
+from shadowcat.forms.conversion import Converter, Method
 from shadowcat.forms.inputs import (
     ANCHORS,
     WITHDRAWN,
@@ -26,13 +27,16 @@ from shadowcat.forms.layout import Layout
 from shadowcat.forms.limits import Limits, whole_number
 from shadowcat.forms.objectives import Numbers, Objective, objectives_of
 from shadowcat.forms.panels import Panel, panel_layout
-from shadowcat.forms.result import Assembly, audited_tables, changes_table
+from shadowcat.forms.result import Assembly, audited_tables, changes_table, whole_tests
 from shadowcat.forms.search.assembler import FormAssembler
 from shadowcat.forms.search.repair import Repair, Revision
 from shadowcat.forms.splitting import split_layout
+from shadowcat.irt.grid import Grid
+from shadowcat.irt.priors import Prior
 from shadowcat.mip.model.system import Scope, System
 from shadowcat.named import describe
 from shadowcat.pool.pool import Pool
+from shadowcat.scoring import ScoreScale
 
 MAX_FORMS = 500
 
@@ -54,6 +58,10 @@ def assemble(
     split: int | None = None,
     balance: Iterable[str] | str = (),
     panel: Panel | None = None,
+    conversion: Method = "eap",
+    scale: ScoreScale | None = None,
+    prior: Prior | None = None,
+    grid: Grid | None = None,
     time_limit: float | None = None,
     gap: float | None = None,
     solver: str | None = None,
@@ -74,6 +82,10 @@ def assemble(
     many parts, with even shares of the `balance` columns. With a `panel`, `forms` counts panels and the
     blueprint holds for every route.
 
+    Each form gets a table from raw score to θ. `conversion` is "eap", the summed-score EAP under `prior`;
+    "tcc", the inverse test characteristic curve; or "none". A `scale` adds its scores and levels, and a
+    `grid` fixes the range of θ.
+
     The search ends within the relative `gap` of the bound, or after `time_limit` seconds. Without a limit it
     also ends when it stalls, or after 60 s. Ctrl-C ends it and keeps the best forms. `solver` hands the whole
     model to a solver that PuLP finds, and `export` writes it as LP or MPS. `progress` is told the best value
@@ -88,6 +100,7 @@ def assemble(
     pool, rules = pool_and_rules(pool, blueprint)
     limits = Limits(max_overlap, max_uses, max_passage_uses)
     balance = [balance] if isinstance(balance, str) else list(balance)
+    converter = Converter(conversion, scale, prior, grid).for_pool(pool)
     refuse(_faults(time_limit, gap))
     if split is not None and (forms is not None or panel is not None or repair is not None or limits.caps):
         raise InputError(
@@ -125,6 +138,7 @@ def assemble(
     tables = audited_tables(layout, x, built)
     if panel is not None:
         tables["forms"]["stage"] = tables["forms"]["module"].map({m.name: m.stage for m in panel.modules})
+    tables |= converter.tables(pool, rules.unscored(pool), whole_tests(layout, built))
     points = pool.items.max_score * ~rules.unscored(pool)
     settings = {
         "forms": len(labels),
@@ -140,6 +154,7 @@ def assemble(
         "balance": balance,
         "routes": None if panel is None else [route.modules for route in panel.routes],
         **_route_settings(layout, panel),
+        **converter.settings(),
         **assembler.settings(),
     }
     result = Assembly(

@@ -16,7 +16,18 @@ from shadowcat.forms.layout import Layout
 from shadowcat.forms.tables import curves_table, findings_table, forms_table, overlap_table, padded
 from shadowcat.result import Result
 
-TABLES = ("forms", "rules", "curves", "targets", "overlap", "changes")
+TABLES = (
+    "forms",
+    "rules",
+    "curves",
+    "targets",
+    "overlap",
+    "changes",
+    "conversion",
+    "raw_cuts",
+    "test_map",
+    "qti",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +41,8 @@ class Assembly(Result):
 
     The tables are the items of the `forms`, the audit of the `rules`, the forms' `curves`, their `targets`,
     their `overlap`, and a repair's `changes`. `max_scores` holds each form's highest raw score, `blueprint`
-    and `settings` what was asked for, and `notes` any remarks on reuse.
+    and `settings` what was asked for, and `notes` any remarks on reuse. `conversion` takes raw scores to θ,
+    and `raw_cuts` has the raw score that each cut needs. A study adds its `test_map` and `qti`.
 
     Example: `result = sc.assemble(pool, blueprint); result.status, result.forms`.
     """
@@ -49,6 +61,10 @@ class Assembly(Result):
     notes: tuple[str, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
     max_scores: dict[Any, int] = field(default_factory=dict, repr=False)  # of each form's scored items
+    conversion: pd.DataFrame | None = field(default=None, repr=False)
+    raw_cuts: pd.DataFrame | None = field(default=None, repr=False)
+    test_map: pd.DataFrame | None = field(default=None, repr=False)
+    qti: pd.DataFrame | None = field(default=None, repr=False)
 
     @property
     def items(self) -> dict[Any, list[str]]:
@@ -147,6 +163,17 @@ def audited_tables(layout: Layout, x: Floats, forms: Mapping[Any, Ints]) -> dict
         "targets": targets,
         "overlap": overlap_table(held),
     }
+
+
+def whole_tests(layout: Layout, forms: Mapping[Any, Ints]) -> Mapping[Any, Ints]:
+    """What an examinee takes from start to end: a form, or a route through a panel."""
+    routes = {
+        layout.label(k, n): np.concatenate([forms[layout.label(k, block)] for block in scope.blocks])
+        for k in range(len(layout.labels))
+        for n, scope in enumerate(layout.system.scopes)
+        if layout.noun == "panel" and n not in layout.delivered
+    }
+    return routes or forms
 
 
 def targets_table(layout: Layout, forms: Mapping[Any, Ints]) -> pd.DataFrame:

@@ -5,6 +5,8 @@ from .forms import read_forms as read_forms
 from .forms import write_forms as write_forms
 from .modules import read_modules as read_modules
 from .pools.reader import read_pool as read_pool
+from .qti import item_references as item_references
+from .qti import write_qti as write_qti
 from .responses import read_responses as read_responses
 from .results import read_results as read_results
 from .results import write_results as write_results

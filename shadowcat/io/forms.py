@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.errors import InputError, unknown
-from shadowcat.io.results import claimed, file_of, settings_of, write_results
+from shadowcat.io.qti import write_qti
+from shadowcat.io.results import COMPANIONS, claimed, file_of, settings_of, write_results
 from shadowcat.io.tables.table import Source, read_table
 from shadowcat.io.tables.workbook_writer import write_workbook
 from shadowcat.pool.pool import Pool
@@ -101,10 +102,13 @@ def write_forms(
     with claimed(folder, overwrite, inputs, result.tables()):
         claim_file(Path(folder) / WORKBOOK, overwrite, inputs)
         write_results(result, folder, overwrite, inputs)
-        write_forms_workbook(result, Path(folder))
+        write_companions(result, Path(folder))
 
 
-def write_forms_workbook(result: Result, folder: Path) -> None:
+def write_companions(result: Result, folder: Path) -> None:
+    """The workbook of all the tables, and the QTI package if the result has its table."""
+    if "qti" in result.tables():
+        write_qti(result.qti, folder / COMPANIONS["qti"])
     figures = result.summary()["statistics"].items()
     statistics = pd.DataFrame(figures, columns=["statistic", "value"], dtype=object)
     write_workbook({**result.tables(), "summary": statistics}, folder / WORKBOOK)

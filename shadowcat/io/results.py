@@ -23,7 +23,12 @@ SUMMARY, CHECKPOINT = "summary.json", "unfinished.sqlite"
 EXPOSURE_STATE = "exposure_state.json"
 # Files made from a folder's results: from any, and from those with a certain table. They go with them.
 REPORT = ("report.html", *(f"advice_{name}.csv" for name in ("rules", "information", "content", "unused")))
-COMPANIONS = {"responses": EXPOSURE_STATE, "comparison": "comparison.png", "forms": "forms.xlsx"}
+COMPANIONS = {
+    "responses": EXPOSURE_STATE,
+    "comparison": "comparison.png",
+    "forms": "forms.xlsx",
+    "qti": "qti.zip",
+}
 TABLES = ("examinees", "responses", "items", "forms")
 # Settings that cannot change a result. They are left out of it, so that equal runs give equal files.
 INCIDENTAL = ("out", "overwrite", "resume", "workers", "scheduler", "no_report")

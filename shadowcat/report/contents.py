@@ -11,6 +11,7 @@ from shadowcat.report.headlines.forms import assemble_headline, review_headline,
 from shadowcat.report.headlines.simulations import route_headline, simulate_headline
 from shadowcat.report.parts import Page, Section
 from shadowcat.report.sections.comparison import comparison_section
+from shadowcat.report.sections.conversion import conversion_section
 from shadowcat.report.sections.exposure import exposure_section, module_exposure_section
 from shadowcat.report.sections.forms import form_curves_section, form_items_section
 from shadowcat.report.sections.precision import precision_section
@@ -45,6 +46,7 @@ SECTIONS: dict[Callable[[Result], Section | None], set[str]] = {
     form_curves_section: {"assemble", "review"},
     short_precision_section: {"shorten"},
     short_items_section: {"shorten"},
+    conversion_section: {"assemble", "review", "shorten"},
     form_rules_section: {"assemble", "review", "shorten"},
     form_items_section: {"assemble", "review"},
 }

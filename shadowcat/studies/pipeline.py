@@ -117,9 +117,10 @@ def _is_whole(kind: Kind, study: Any) -> bool:
     """A run without a checkpoint may have been stopped in its search, or before its last files."""
     if kind.checkpointed:
         return True
-    last = [COMPANIONS[table] for table in kind.tables if table in COMPANIONS]
+    saved = read_results(study.out)
+    last = [COMPANIONS[table] for table in saved.tables() if table in COMPANIONS]
     last += ["report.html"] if kind.reported and not study.no_report else []
-    status = read_results(study.out).summary()["statistics"].get("status")
+    status = saved.summary()["statistics"].get("status")
     return status != "interrupted" and all((study.out / name).exists() for name in last)
 
 

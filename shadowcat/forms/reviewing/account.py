@@ -38,6 +38,7 @@ def account(
         "overlap": overlap_table(forms),
         "decisions": decisions,
         "changes": changes_table(original, items),
+        **spec.converter.tables(pool, spec.rules.unscored(pool), forms),
     }
     found = target_findings(targets, {}, "form")
     statistics = {
@@ -51,7 +52,8 @@ def account(
     sense = "minimise" if spec.layout.minimises else "maximise"
     summary = {
         "command": "review",
-        "settings": {"scaling": pool.items.scaling, "sense": sense, **spec.assemble_arguments()},
+        "settings": {"scaling": pool.items.scaling, "sense": sense, **spec.assemble_arguments()}
+        | spec.converter.settings(),
         "seed": None,
         "statistics": statistics,
         "max_scores": max_scores,

@@ -14,6 +14,7 @@ from shadowcat.blueprint.rules import Exclude, Include, Rule
 from shadowcat.errors import InfeasibleError, InputError, first_few, refuse, require_choice
 from shadowcat.forms.assemble import assemble
 from shadowcat.forms.checking import check
+from shadowcat.forms.conversion import Converter, Method
 from shadowcat.forms.inputs import (
     ExistingForms,
     ItemList,
@@ -28,8 +29,11 @@ from shadowcat.forms.reviewing.account import LOCKED, REJECTED, Decisions, accou
 from shadowcat.forms.reviewing.replacements import ranked, with_item
 from shadowcat.forms.reviewing.specification import Specification
 from shadowcat.forms.search.repair import Revision
+from shadowcat.irt.grid import Grid
+from shadowcat.irt.priors import Prior
 from shadowcat.pool.pool import Pool
 from shadowcat.result import Result
+from shadowcat.scoring import ScoreScale
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -152,7 +156,12 @@ class Review(Result):
         revision = Revision(self.items, locked, rejected, free=change == "unlocked")
         try:
             built = assemble(
-                spec.pool, spec.blueprint, repair=revision, **spec.assemble_arguments(), **search
+                spec.pool,
+                spec.blueprint,
+                repair=revision,
+                conversion="none",
+                **spec.assemble_arguments(),
+                **search,
             )
         except InfeasibleError:
             self._refuse_decisions_on_one_form()
@@ -209,12 +218,17 @@ def review(
     max_passage_uses: int | None = None,
     anchors: ItemList = (),
     withdrawn: ItemList = (),
+    conversion: Method = "eap",
+    scale: ScoreScale | None = None,
+    prior: Prior | None = None,
+    grid: Grid | None = None,
 ) -> Review:
     """Open `forms` from the `pool` for review against the `blueprint`.
 
     `forms` is a table with form and item_id, a result, or a mapping from labels to item IDs. `length`,
-    `objective`, `theta`, `max_overlap`, `max_uses`, `max_passage_uses`, `anchors` and `withdrawn` are as for
-    `assemble`. Where nothing gives a length, it is that of the forms.
+    `objective`, `theta`, `max_overlap`, `max_uses`, `max_passage_uses`, `anchors`, `withdrawn`,
+    `conversion`, `scale`, `prior` and `grid` are as for `assemble`. Where nothing gives a length, it is that
+    of the forms.
 
     Example: `sc.review(pool, blueprint, result, max_overlap=2).replacements("I001")`.
     """
@@ -227,8 +241,9 @@ def review(
         rules = Blueprint(rules).with_length(max(min(sizes), int(rules.total().lb)), max(sizes))
     anchors, withdrawn = (list(pool.ids[pool.mask(named_items(pool, ids))]) for ids in (anchors, withdrawn))
     objectives, limits = objectives_of(objective, theta), Limits(max_overlap, max_uses, max_passage_uses)
+    converter = Converter(conversion, scale, prior, grid).for_pool(pool)
     spec = Specification(
-        pool, for_pool(pool, rules, length), tuple(items), objectives, limits, anchors, withdrawn
+        pool, for_pool(pool, rules, length), tuple(items), objectives, limits, anchors, withdrawn, converter
     )
     spec.rules.validate(pool)
     pool.index(item for ids in items.values() for item in ids)  # refuses those that are not in the pool

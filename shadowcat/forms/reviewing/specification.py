@@ -11,6 +11,7 @@ from scipy import sparse
 from shadowcat.arrays import Bools, Ints
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.checker import Finding, findings
+from shadowcat.forms.conversion import Converter
 from shadowcat.forms.inputs import listed_rules
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.limits import Limits
@@ -34,6 +35,7 @@ class Specification:
     limits: Limits
     anchors: list[str]
     withdrawn: list[str]
+    converter: Converter
 
     def assemble_arguments(self) -> dict[str, Any]:
         listed = {"anchors": self.anchors, "withdrawn": self.withdrawn}

@@ -9,6 +9,7 @@ import pandas as pd
 from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.forms.attainment import curve_finding, is_met
+from shadowcat.forms.mapping import parameter_columns
 from shadowcat.forms.short.aims import Choice, Curve
 from shadowcat.forms.short.population import InformationSummary
 from shadowcat.forms.theta_range import curve_points
@@ -25,7 +26,8 @@ class ShortForm(Result):
 
     `forms` lists the items in the order of presentation, and `picks` in the procedure's. `rules` is the
     audit, `curves` has the form's curves, and `loss` sets them against the pool's. Only isa has a `target`.
-    `blueprint` and `settings` are what was asked for, and `statistics` what was reached.
+    `blueprint` and `settings` are what was asked for, and `statistics` what was reached. `conversion`,
+    `raw_cuts`, `test_map` and `qti` are as in an `Assembly`.
 
     Example: `form = sc.shorten(pool, length=10); form.item_ids, form.statistics["reliability"]`.
     """
@@ -39,6 +41,10 @@ class ShortForm(Result):
     blueprint: Blueprint  # with the lengths that the form could have
     settings: dict[str, Any]
     statistics: dict[str, Any]
+    conversion: pd.DataFrame | None = None
+    raw_cuts: pd.DataFrame | None = None
+    test_map: pd.DataFrame | None = None
+    qti: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         size, status = len(self.forms), self.statistics["status"]
@@ -61,14 +67,8 @@ class ShortForm(Result):
 def picks_table(pool: Pool, choice: Choice) -> pd.DataFrame:
     """pick, item_id, the procedure's reasons, then the item's parameters."""
     items = pool.items.subset(choice.picks)
-    steps = range(items.max_score.max())
     table = {"pick": np.arange(1, len(items) + 1), "item_id": pool.ids[choice.picks], **choice.notes}
-    slopes = np.where(np.isnan(items.b), np.nan, items.a)
-    by_step = (np.nanmax(slopes, axis=1) > np.nanmin(slopes, axis=1)).any()
-    table["model"] = items.model
-    table |= {f"a{k + 1}": slopes[:, k] for k in steps} if by_step else {"a": slopes[:, 0]}
-    table |= {f"b{k + 1}" if len(steps) > 1 else "b": items.b[:, k] for k in steps}
-    return pd.DataFrame(table | ({"c": items.c, "d": items.d} if (items.max_score == 1).any() else {}))
+    return pd.DataFrame(table | parameter_columns(items))
 
 
 def loss_table(short: Items, full: Items) -> pd.DataFrame:

@@ -13,15 +13,20 @@ from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.ordering import presentation_order
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import InputError, ShadowcatError, refuse, require_choice, unknown
+from shadowcat.forms.conversion import Converter, Method
 from shadowcat.forms.short.aims import Aim, Choice, Curve, ItemTotal, Targets
 from shadowcat.forms.short.population import InformationSummary, normal_population
 from shadowcat.forms.short.result import ShortForm, loss_statistics, loss_table, picks_table, target_table
 from shadowcat.forms.short.targets import cluster_targets, equal_targets, finite
 from shadowcat.forms.short.valid import ValidTests
 from shadowcat.forms.tables import curves_table, forms_table, rules_table
+from shadowcat.irt.grid import Grid
+from shadowcat.irt.priors import Prior
 from shadowcat.mip.conflicts.feasibility import require_feasible
 from shadowcat.mip.model.program import compile_blueprint
+from shadowcat.named import describe
 from shadowcat.pool.pool import Pool
+from shadowcat.scoring import ScoreScale
 
 PROCEDURES = ("bench", "theta-target", "isa")
 AIMS = ("population", *PROCEDURES)
@@ -41,6 +46,10 @@ def shorten(
     target_curve: pd.DataFrame | None = None,
     min_items: int | None = None,
     time_limit: float = 30.0,
+    conversion: Method = "eap",
+    scale: ScoreScale | None = None,
+    prior: Prior | None = None,
+    grid: Grid | None = None,
 ) -> ShortForm:
     """Pick a short form of `length` items from the `pool` that meets the `blueprint`.
 
@@ -48,11 +57,13 @@ def shorten(
     theta-target, isa) or optimal, which solves an `aim` exactly: one of theirs, or population, the most
     information on average. `theta_targets` are equal, clusters or θ values. `target_curve` is isa's: columns
     theta and information, the mean information of an item; by default the pool's own. isa ends anywhere from
-    `min_items` to the length. `time_limit` is in seconds.
+    `min_items` to the length. `time_limit` is in seconds. `conversion`, `scale`, `prior` and `grid` make
+    the conversion table, as in `assemble`.
 
     Example: `sc.shorten(pool, length=10).item_ids`.
     """
     method, aim = _method_and_aim(method, aim, theta_targets, target_curve, min_items)
+    converter = Converter(conversion, scale, prior, grid).for_pool(pool)
     if not time_limit > 0:
         raise InputError(f"the time limit must be above 0 seconds, not {time_limit}")
     if isinstance(thetas, pd.DataFrame):
@@ -106,11 +117,12 @@ def shorten(
         loss_table(short, full),
         target,
         rules,
-        settings | {"scaling": pool.items.scaling, "time_limit": time_limit},
+        settings | {"scaling": pool.items.scaling, "time_limit": time_limit} | describe(converter.settings()),
         _outcome(choice, greedy, tests.timed_out)
         | {"items": len(short), "pool_items": len(full), "soft_misses": int((~audit["met"]).sum())}
         | {"targets_missed": int(target is not None and not target["met"].all())}
         | loss_statistics(InformationSummary.of(short, population).total, summary.total, variance),
+        **converter.tables(pool, ~scored, form),
     )
 
 

@@ -1,6 +1,8 @@
 """Builds fixed forms. `review`, `shorten` and `check` share parts of its summary."""
 
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 from math import isfinite
 from typing import Any
 
@@ -8,8 +10,9 @@ import pandas as pd
 
 from shadowcat import forms
 from shadowcat.forms.assemble import assemble
+from shadowcat.forms.conversion import cut_ranges
 from shadowcat.forms.result import TABLES
-from shadowcat.io.forms import claim_file, write_forms_workbook
+from shadowcat.io.forms import claim_file, write_companions
 from shadowcat.result import Result
 from shadowcat.studies.kind import Block, Context, Kind, Product, SummaryTable, facts, figure, warning_lines
 from shadowcat.studies.monitor import Progress
@@ -23,6 +26,7 @@ def run(study: AssembleStudy, context: Context) -> Product:
     if study.export is not None:
         claim_file(study.export, context.overwrite, study)
     pool, monitor = study.read_pool(), context.monitor
+    study.check_exports(pool)
     blueprint, arguments = study.read_blueprint(pool), study.assemble_arguments(pool)
 
     def searching(best: float, bound: float) -> None:
@@ -33,7 +37,7 @@ def run(study: AssembleStudy, context: Context) -> Product:
         result = assemble(pool, blueprint, progress=searching, cancelled=monitor.cancelled, **arguments)
     finally:
         monitor.stop_if_cancelled()  # a cancelled search fails if it has found no forms yet
-    rules = result.blueprint
+    result, rules = replace(result, **study.exports(pool, result.forms)), result.blueprint
     return Product(result, advice=None if rules is None else lambda used: forms.advise(pool, rules))
 
 
@@ -56,13 +60,23 @@ def summarize(study: AssembleStudy, result: Result) -> list[Block]:
         blocks += ["\nSoft rules missed:", audit_table(tables["rules"].query("~met"))]
     if (changes := tables.get("changes")) is not None:
         blocks += change_lines(changes)
-    return [*blocks, *target_lines(summary), *(f"note: {note}" for note in summary["notes"])]
+    return [
+        *blocks,
+        *cut_lines(tables),
+        *target_lines(summary),
+        *(f"note: {note}" for note in summary["notes"]),
+    ]
 
 
 def change_lines(changes: pd.DataFrame) -> list[str]:
     groups = changes.groupby(["form", "change"], sort=False)["item_id"]
     lines = [f"  form {form}: {change} {', '.join(ids)}" for (form, change), ids in groups]
     return ["\nChanges:", *lines] if lines else ["\nNo change was needed."]
+
+
+def cut_lines(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    """The raw scores that the scale's cuts need, where it has any."""
+    return ["", *cut_ranges(tables["raw_cuts"])] if "cut" in tables.get("raw_cuts", ()) else []
 
 
 def by_form(items: pd.DataFrame, targets: pd.DataFrame, max_scores: dict[str, int]) -> SummaryTable:
@@ -107,4 +121,4 @@ def _verdict(met: bool, soft: bool) -> str:
     return "met" if met else "missed (soft)" if soft else "BROKEN"
 
 
-KIND = Kind(run, summarize, tables=TABLES, companion=write_forms_workbook)
+KIND = Kind(run, summarize, tables=TABLES, companion=write_companions)

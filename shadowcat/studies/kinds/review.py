@@ -4,13 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from shadowcat.errors import InputError
+from shadowcat.forms import conversion
 from shadowcat.forms.reviewing.account import LOCKED
 from shadowcat.forms.reviewing.review import Review, review
-from shadowcat.io.forms import read_decisions, read_forms, write_forms_workbook
+from shadowcat.io.forms import read_decisions, read_forms, write_companions
 from shadowcat.result import Result
 from shadowcat.studies.kind import Block, Context, Kind, Product, SummaryTable, no_rule_broken
-from shadowcat.studies.kinds.assemble import ROWS_SHOWN, by_form, change_lines, target_lines
+from shadowcat.studies.kinds.assemble import ROWS_SHOWN, by_form, change_lines, cut_lines, target_lines
 from shadowcat.studies.kinds.check import audit_lines
+from shadowcat.studies.settings.export import EXPORTS
 from shadowcat.studies.settings.reader import read_study
 from shadowcat.studies.settings.review import ReviewStudy
 
@@ -24,6 +26,8 @@ TABLES = (
     "decisions",
     "changes",
     "replacements",
+    *conversion.TABLES,
+    *EXPORTS,
 )
 REPLACEMENTS_SHOWN = 5  # of each form
 
@@ -41,6 +45,8 @@ def open_review(path: str | Path | None, **overrides: Any) -> Review:
 def _opened(study: ReviewStudy) -> Review:
     pool = study.read_pool()
     settings: dict[str, Any] = study.limits() | study.listed(pool) | {"objective": study.objectives()}
+    settings |= study.conversion_arguments()
+    study.check_exports(pool)
     forms = read_forms(study.forms_file, pool)
     opened = review(pool, study.read_constraints_for(pool), forms, length=study.length, **settings)
     if study.decisions is not None:
@@ -69,7 +75,7 @@ def run(study: ReviewStudy, context: Context) -> Product:
             opened = opened.rebuild(study.rebuild, time_limit=study.time_limit, cancelled=monitor.cancelled)
         finally:
             monitor.stop_if_cancelled()
-    tables = dict(opened.tables())
+    tables = {**opened.tables(), **study.exports(opened.spec.pool, opened.forms)}
     if study.replace is not None:
         tables["replacements"] = opened.replacements(study.replace, study.form)
     return Product(Result(tables, opened.summary()))
@@ -81,7 +87,7 @@ def summarize(study: ReviewStudy, result: Result) -> list[Block]:
     blocks: list[Block] = [SummaryTable(header, rows[:ROWS_SHOWN]), "", *audit_lines(tables["rules"])]
     if len(tables["changes"]) or study.rebuild:
         blocks += change_lines(tables["changes"])
-    blocks += target_lines(summary)
+    blocks += cut_lines(tables) + target_lines(summary)
     return blocks if study.replace is None else [*blocks, *_replacement_lines(study, result)]
 
 
@@ -109,4 +115,4 @@ def _replacement_lines(study: ReviewStudy, result: Result) -> list[Block]:
     return blocks
 
 
-KIND = Kind(run, summarize, no_rule_broken, TABLES, companion=write_forms_workbook)
+KIND = Kind(run, summarize, no_rule_broken, TABLES, companion=write_companions)

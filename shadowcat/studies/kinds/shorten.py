@@ -1,21 +1,27 @@
 """Picks a short form from a pool."""
 
+from dataclasses import replace
+
 from shadowcat import forms
+from shadowcat.forms import conversion
 from shadowcat.forms.short.shorten import shorten
-from shadowcat.io.forms import write_forms_workbook
+from shadowcat.io.forms import write_companions
 from shadowcat.result import Result
 from shadowcat.studies.kind import Block, Context, Kind, Product, SummaryTable, facts
-from shadowcat.studies.kinds.assemble import status_line, target_lines
+from shadowcat.studies.kinds.assemble import cut_lines, status_line, target_lines
+from shadowcat.studies.settings.export import EXPORTS
 from shadowcat.studies.settings.shorten import ShortenStudy
 
-TABLES = ("forms", "picks", "rules", "curves", "loss", "target")
+TABLES = ("forms", "picks", "rules", "curves", "loss", "target", *conversion.TABLES, *EXPORTS)
 
 
 def run(study: ShortenStudy, context: Context) -> Product:
     pool = study.read_pool()
+    study.check_exports(pool)
     blueprint, arguments = study.read_blueprint(pool), study.shorten_arguments()
     context.monitor.running()
     form = shorten(pool, blueprint, **arguments)
+    form = replace(form, **study.exports(pool, form.forms))
     return Product(form, advice=lambda used: forms.advise(pool, form.blueprint))
 
 
@@ -42,7 +48,7 @@ def summarize(study: ShortenStudy, result: Result) -> list[Block]:
     if settings["aim"] == "theta-target":
         served = tables["picks"].sort_values("theta")[["theta", "item_id", "information"]]
         blocks += ["", SummaryTable(("θ target", "item", "information there"), served.to_numpy().tolist())]
-    return [*blocks, *target_lines(summary)]
+    return [*blocks, *cut_lines(tables), *target_lines(summary)]
 
 
-KIND = Kind(run, summarize, tables=TABLES, companion=write_forms_workbook)
+KIND = Kind(run, summarize, tables=TABLES, companion=write_companions)

@@ -29,7 +29,7 @@ from shadowcat.studies.settings.base import (
     StudyPath,
     Texts,
 )
-from shadowcat.studies.settings.design import DesignStudy
+from shadowcat.studies.settings.export import ExportStudy
 from shadowcat.studies.settings.unions import (
     FAMILY_REF,
     Part,
@@ -140,7 +140,7 @@ class SharingSettings(Study):
         return {name: getattr(self, name) for name in SharingSettings.model_fields}
 
 
-class AssembleStudy(ReportSettings, DesignStudy, ObjectiveSettings, SharingSettings):
+class AssembleStudy(ReportSettings, ExportStudy, ObjectiveSettings, SharingSettings):
     forms: PositiveInt | None = setting("How many matched forms, or panels. Default: 1.", usual=True)
     repair: StudyPath | None = setting("Existing forms, to change as little as possible.")
     split: Annotated[int, Field(ge=2)] | None = setting("Split the whole pool into this many matched parts.")
@@ -169,6 +169,7 @@ class AssembleStudy(ReportSettings, DesignStudy, ObjectiveSettings, SharingSetti
         """The keyword arguments of `assemble`."""
         names = ["length", "forms", "split", "balance", "time_limit", "gap", "solver", "export"]
         given = {name: getattr(self, name) for name in names} | self.limits() | self.listed(pool)
+        given |= self.conversion_arguments()
         if self.repair is not None:
             given["repair"] = read_forms(self.repair, pool, given["withdrawn"])
         if self.panel is not None:

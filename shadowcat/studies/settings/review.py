@@ -7,10 +7,10 @@ from pydantic import PositiveFloat
 from shadowcat.named import REQUIRED, setting
 from shadowcat.studies.settings.assemble import ObjectiveSettings, SharingSettings
 from shadowcat.studies.settings.base import ReportSettings, StudyPath, Text, Texts
-from shadowcat.studies.settings.design import DesignStudy
+from shadowcat.studies.settings.export import ExportStudy
 
 
-class ReviewStudy(ReportSettings, DesignStudy, ObjectiveSettings, SharingSettings):
+class ReviewStudy(ReportSettings, ExportStudy, ObjectiveSettings, SharingSettings):
     follows: ClassVar[str] = "assemble"
 
     forms_file: StudyPath = setting("The forms to review.", REQUIRED)

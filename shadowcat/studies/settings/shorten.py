@@ -15,7 +15,7 @@ from shadowcat.studies.settings.base import (
     ReportSettings,
     StudyPath,
 )
-from shadowcat.studies.settings.design import DesignStudy
+from shadowcat.studies.settings.export import ExportStudy
 
 
 def _targets(value: Any) -> str | tuple[float, ...]:
@@ -46,7 +46,7 @@ def read_target_curve(source: Source) -> pd.DataFrame:
     return pd.DataFrame(curve)
 
 
-class ShortenStudy(ReportSettings, DesignStudy):
+class ShortenStudy(ReportSettings, ExportStudy):
     method: str = setting("optimal, or greedy: bench, theta-target or isa.", "optimal", usual=True)
     aim: str | None = setting(
         "What optimal solves: population (the default), bench, theta-target or isa.", usual=True
@@ -71,4 +71,4 @@ class ShortenStudy(ReportSettings, DesignStudy):
             given["thetas"] = read_thetas(self.thetas)
         if self.target_curve is not None:
             given["target_curve"] = read_target_curve(self.target_curve)
-        return given
+        return given | self.conversion_arguments()
