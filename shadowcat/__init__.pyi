@@ -22,10 +22,13 @@ from .adaptive.starts import FixedStart as FixedStart
 from .adaptive.starts import NormalStart as NormalStart
 from .adaptive.starts import UniformStart as UniformStart
 from .adaptive.state import State as State
+from .adaptive.stopping import GLR as GLR
+from .adaptive.stopping import SPRT as SPRT
 from .adaptive.stopping import StopAtAll as StopAtAll
 from .adaptive.stopping import StopAtClassification as StopAtClassification
 from .adaptive.stopping import StopAtSE as StopAtSE
 from .adaptive.stopping import Stopper as Stopper
+from .adaptive.testing_time import TestingTime as TestingTime
 from .blueprint.blueprint import Blueprint as Blueprint
 from .blueprint.checker import audit as audit
 from .blueprint.curves import Information as Information

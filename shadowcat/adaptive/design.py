@@ -19,6 +19,7 @@ from shadowcat.adaptive.multistage.panels import Panels
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.session import Session
 from shadowcat.adaptive.shared_exposure import start_counted
+from shadowcat.adaptive.stopping import ratio_test_of
 from shadowcat.adaptive.warm_up import first_prices
 from shadowcat.arrays import Bools, Floats
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
@@ -79,6 +80,9 @@ class Design(Plan):
             raise InputError(f"the time limit must be above 0 seconds, not {self.time_limit}")
         if self.refresh.policy == "passage" and not self.blueprint.uses_passages:
             raise InputError("refreshing after each passage needs a blueprint with passage rules")
+        if self.item_times is not None and self.selector.target() is not None:
+            raise InputError("a selector that aims at a target cannot be held to a testing time")
+        ratio_test_of(self.stop)
         self.theta_grid.within(self.prior)
         if self.paths is None:  # a panel's routes are valid tests already
             self.check_feasible()

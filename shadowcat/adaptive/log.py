@@ -40,6 +40,9 @@ class Log:
     grid: Floats
     shadow_tests: list[KeptShadowTests] = field(default_factory=list)
     path: Ints | None = None  # in a multistage test, each examinee's place among the design's paths
+    decision: Ints | None = None  # of an SPRT or a GLR: the number of cuts passed, or -1 without an answer
+    seconds: Floats | None = None  # under a limit on testing time: on each item, and 0 past the end
+    speed: Floats | None = None  # and the final estimate of speed
 
     @classmethod
     def blank(cls, n: int, positions: int, grid: Floats) -> "Log":

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.exposure.counts import ExposureState
+from shadowcat.adaptive.loop.lengths import Lengths
 from shadowcat.adaptive.multistage.panels import Panels
 from shadowcat.adaptive.multistage.paths import Paths
 from shadowcat.adaptive.refresh import Refresh
@@ -14,11 +15,15 @@ from shadowcat.adaptive.selectors.base import Selector
 from shadowcat.adaptive.selectors.information import MaxInfo
 from shadowcat.adaptive.starts import FixedStart, Start
 from shadowcat.adaptive.stopping import Stopper
+from shadowcat.adaptive.testing_time import TestingTime
 from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.blueprint.rules import Average
+from shadowcat.blueprint.shares import Share
 from shadowcat.blueprint.stages import RoutingCuts
 from shadowcat.irt.estimators import EAP, Estimator
 from shadowcat.irt.grid import Grid, OpenGrid
 from shadowcat.irt.priors import Normal, Prior
+from shadowcat.irt.response_times import ItemTimes
 from shadowcat.mip.model.program import Program, compile_blueprint
 from shadowcat.named import Short, setting
 from shadowcat.pool.pool import Pool
@@ -45,12 +50,17 @@ class Plan(ABC):
     start_theta: Annotated[Start, Short(float, FixedStart)] | None = setting(
         "Where θ starts: a number, normal or uniform. Default: the prior mean.", title="Starting θ"
     )
-    stop: tuple[Stopper, ...] = setting("Rules that end a test early: se, classification or all.", ())
+    stop: tuple[Stopper, ...] = setting(
+        "Rules that end a test early: se, classification, sprt, glr or all.", ()
+    )
     refresh: Annotated[Refresh, Short(str, Refresh)] = setting(
         "When the shadow test is assembled again. Default: before every item.", Refresh()
     )
     exposure: Annotated[ExposureControl, Short(float, ExposureControl)] | None = setting(
         "Exposure control: the highest rate, or all of its settings."
+    )
+    testing_time: Annotated[TestingTime, Short(float, TestingTime)] | None = setting(
+        "The examinee's time: a limit in seconds, or that with the risk and the response-time model."
     )
     time_limit: float = setting("The seconds that one shadow test may take. Default: 60.", 60.0)
     route_by: Literal["information", "number-correct"] = setting(
@@ -71,6 +81,20 @@ class Plan(ABC):
         if self.panels is None:
             return None
         return Paths(self.pool, self.blueprint.unscored(self.pool), self.panels, self.routing_cuts)
+
+    @cached_property
+    def lengths(self) -> Lengths | None:
+        """The program of each length, where shares or a clock need the length settled before a solve."""
+        fewest, most = self.blueprint.total()
+        timed = self.testing_time is not None and fewest < most
+        if self.panels or not (timed or self.blueprint.of_type(Share) or self.blueprint.of_type(Average)):
+            return None
+        lengths = Lengths(self.pool, self.blueprint, self.program)
+        return lengths if timed or lengths.has_shares else None
+
+    @cached_property
+    def item_times(self) -> ItemTimes | None:
+        return None if self.testing_time is None else self.testing_time.item_times(self.pool)
 
     @cached_property
     def theta_grid(self) -> Grid:

@@ -66,6 +66,8 @@ OTHER_TABLES = (
     "rules",
     "classification",
     *reporting.TABLES,
+    "decisions",
+    "timing",
     "routes",
     "routing",
     "route_curves",

@@ -8,6 +8,7 @@ import numpy as np
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.arrays import Floats, Ints, RowWise
+from shadowcat.simulation.response_times import Pace
 
 # Once a block this large has been freed, glibc keeps smaller ones on its heap. Otherwise it hands each
 # position's arrays back to the system, and a sixth of the time goes on getting them again.
@@ -20,6 +21,7 @@ class Respondents(RowWise):
 
     true_theta: Floats  # NaN where unknown
     scores: Ints | None = None
+    pace: Pace | None = None  # where the design limits testing time
 
 
 def administer(batch: Batch, respondents: Respondents, advance: Callable[[int], None] | None = None) -> Log:
@@ -29,11 +31,12 @@ def administer(batch: Batch, respondents: Respondents, advance: Callable[[int], 
     streams, items = batch.examinees.streams.fork("response"), batch.design.pool.items
     while not batch.finished:
         item, rows = batch.next_items(), batch.rows
+        seconds = None if respondents.pace is None else respondents.pace.seconds(rows, item)
         if respondents.scores is not None:
-            batch.record(respondents.scores[rows, item].astype(np.int64))
+            batch.record(respondents.scores[rows, item].astype(np.int64), seconds)
         else:
             uniform = streams.take(rows).uniform_at(item[:, None])[:, 0]
-            batch.record(items.draw_scores(item, respondents.true_theta[rows], uniform))
+            batch.record(items.draw_scores(item, respondents.true_theta[rows], uniform), seconds)
         if advance is not None and not batch.finished:
             to_go = len(batch.rows) * (1 - batch.state.position / batch.state.length)
             advance(int(len(batch.examinees) - to_go))

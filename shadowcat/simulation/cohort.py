@@ -3,7 +3,7 @@
 import hashlib
 import re
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -22,9 +22,10 @@ from shadowcat.simulation.administer import Respondents
 from shadowcat.simulation.carried import with_carried
 from shadowcat.simulation.people import LISTS, NUMBERS, People, only_numbered, require_one_source
 from shadowcat.simulation.recorded import carried_columns, score_matrix
+from shadowcat.simulation.response_times import pace_of, recorded_seconds
 from shadowcat.streams import Streams
 
-COLUMNS = ("examinee", "true_theta", "start_theta", "prior_mean", "prior_sd", *LISTS)
+COLUMNS = ("examinee", "true_theta", "start_theta", "prior_mean", "prior_sd", "true_speed", *LISTS)
 
 
 def chosen_seed(seed: int | None) -> int:
@@ -43,6 +44,7 @@ class Cohort:
     seed: int
     people: pd.DataFrame
     scores: Ints | None = None  # (examinees, items), to replay
+    seconds: Floats | None = None  # likewise
 
     @classmethod
     def of(
@@ -72,6 +74,12 @@ class Cohort:
         table = in_order.reset_index(drop=True)
         return cls(seed, with_carried(table, own) if own.size else table, scores)
 
+    def with_times(self, pool: Pool, times: pd.DataFrame) -> "Cohort":
+        """With recorded response times. A cohort that has no labels of its own takes theirs."""
+        labels, seconds = recorded_seconds(pool, times)
+        people = People.of(self.people, re.compile("examinee")).named_after(labels)
+        return replace(self, people=people.table, seconds=seconds[people.rows_in(labels, "response times")])
+
     def __len__(self) -> int:
         return len(self.people)
 
@@ -79,6 +87,7 @@ class Cohort:
         digest = hashlib.sha256(repr(list(self.people)).encode())
         digest.update(pd.util.hash_pandas_object(self.people, index=False).to_numpy().tobytes())
         digest.update(b"" if self.scores is None else np.ascontiguousarray(self.scores).data)
+        digest.update(b"" if self.seconds is None else np.ascontiguousarray(self.seconds).data)
         return digest.hexdigest()
 
     def batch(self, design: Design, rows: range, first_index: int = 0) -> tuple[Examinees, Respondents]:
@@ -92,7 +101,9 @@ class Cohort:
         streams, prior = Streams.of(self.seed, index), _priors(people, design.prior)
         labels = people["examinee"].to_numpy()
         examinees = Examinees(streams, index + first_index, start, prior, excluded, avoided, labels=labels)
-        return examinees, Respondents(people["true_theta"].to_numpy(), scores)
+        seconds = None if self.seconds is None else self.seconds[rows.start : rows.stop]
+        pace = pace_of(design, people, streams, seconds)
+        return examinees, Respondents(people["true_theta"].to_numpy(), scores, pace)
 
 
 def draw_thetas(population: Prior, streams: Streams) -> Floats:

@@ -24,13 +24,14 @@ LONE_VECTOR = ("x", "v1", "0")  # how R and pandas head one
 # The other headers that mean something, as `_plain` spells them, and their standard names.
 FORMS = {
     r"(start|prior)(theta|mean|sd)": r"\1_\2",
+    r"truespeed": "true_speed",
     r"excluded?": "excluded",
     r"avoid(?:ed)?": "avoided",
     r"grade(?:ofrecord)?": "grade",
     r"(?:true)?(?:theta|θ)(?:t|test)?(\d+)": r"true_theta_t\1",
     r"start(?:theta)?t(\d+)p(\d+)": r"start_t\1_p\2",
 }
-NUMBERS = re.compile(r"true_theta(_t\d+)?|start_(theta|t\d+_p\d+)|prior_(mean|sd)")
+NUMBERS = re.compile(r"true_theta(_t\d+)?|start_(theta|t\d+_p\d+)|prior_(mean|sd)|true_speed")
 LISTS = ("excluded", "avoided")  # item or passage IDs; in text, with semicolons between them
 
 
@@ -145,17 +146,13 @@ class People:
             return self
         return replace(self, table=self.table.assign(examinee=labels))
 
-    def rows_in(self, labels: Any) -> Ints:
+    def rows_in(self, labels: Any, what: str = "responses") -> Ints:
         """Each one's row among responses with these labels: by label, or in order if those have none."""
         if len(labels) != len(self):
-            raise InputError(
-                f"the cohort has {len(self)} examinees, but there are responses of {len(labels)}"
-            )
+            raise InputError(f"the cohort has {len(self)} examinees, but there are {what} of {len(labels)}")
         own, theirs = pd.Index(self.labels).astype(str), pd.Index(labels).astype(str)
         rows = theirs.get_indexer(own)
         if (rows < 0).any() and only_numbered(labels):
             return np.arange(len(self))
-        refuse(
-            f"examinee {name} has responses, but no row in the cohort" for name in theirs[~theirs.isin(own)]
-        )
+        refuse(f"examinee {name} has {what}, but no row in the cohort" for name in theirs[~theirs.isin(own)])
         return rows

@@ -11,7 +11,6 @@ from shadowcat.arrays import Floats, Ints, RowWise
 from shadowcat.errors import InputError, refuse
 from shadowcat.irt.response_times import ItemTimes
 from shadowcat.pool.pool import Pool
-from shadowcat.simulation.people import People
 from shadowcat.streams import Streams
 
 
@@ -52,8 +51,8 @@ def pace_of(design: Plan, people: pd.DataFrame, streams: Streams, recorded: Floa
     return Pace(items, streams, true, speed, recorded)
 
 
-def recorded_seconds(pool: Pool, times: Any, people: People) -> Floats:
-    """(examinees, pool items), from a table with item IDs as its columns and examinees as its index."""
+def recorded_seconds(pool: Pool, times: Any) -> tuple[Any, Floats]:
+    """The labels, and the seconds shaped (examinees, pool items), of a table laid out as responses are."""
     if not isinstance(times, pd.DataFrame) or times.empty:
         raise InputError("response times are a table with a row an examinee, and item IDs as its columns")
     table = times.set_index("examinee") if "examinee" in times else times
@@ -69,4 +68,4 @@ def recorded_seconds(pool: Pool, times: Any, people: People) -> Floats:
     )
     seconds = np.full((len(table), len(pool)), np.nan)
     seconds[:, pool.index(table.columns)] = values
-    return seconds[people.rows_in(labels, "response times")]
+    return labels, seconds

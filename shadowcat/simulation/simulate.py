@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.adaptive.loop.batch import Batch
-from shadowcat.adaptive.stopping import StopAtClassification
+from shadowcat.adaptive.stopping import cuts_of, ratio_test_of
 from shadowcat.errors import InputError
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.named import describe
@@ -32,10 +32,12 @@ from shadowcat.simulation.statistics.accuracy import (
     precision_table,
 )
 from shadowcat.simulation.statistics.curves import curve_tables
+from shadowcat.simulation.statistics.decisions import as_decided, decision_statistics, decision_table
 from shadowcat.simulation.statistics.exposure_verdict import exposure_warnings
 from shadowcat.simulation.statistics.panels import panel_statistics, panel_tables, with_routes
 from shadowcat.simulation.statistics.tally import tally
 from shadowcat.simulation.statistics.target import target_warnings
+from shadowcat.simulation.statistics.timing import timing_statistics, timing_table
 from shadowcat.simulation.statistics.usage import usage_statistics, usage_tables
 from shadowcat.simulation.tables import log_tables
 from shadowcat.simulation.workers import within_batch
@@ -73,6 +75,8 @@ class SimulationJob:
         tables = log_tables(self.design.pool, log, people.labels, respondents.true_theta)
         tables |= self.reporting.batch_tables(self.design, people, log)
         by_group = self.reporting.batch_tally(self.design, examinees, log)
+        if respondents.pace is not None:
+            tables["examinees"]["true_speed"] = respondents.pace.true_speed
         return BatchOutcome(
             with_routes(tables, self.design.paths, log),
             {MODULE: batch.exposure_update()},
@@ -86,6 +90,7 @@ def simulate(
     *,
     thetas: ArrayLike | pd.DataFrame | None = None,
     responses: ArrayLike | pd.DataFrame | None = None,
+    response_times: pd.DataFrame | None = None,
     population: Prior | None = None,
     seed: int | None = None,
     keep_shadow_tests: bool = False,
@@ -101,7 +106,8 @@ def simulate(
     The cohort is a number of `examinees` drawn from `population`, by default N(0, 1), or those in `thetas`,
     or those whose `responses` are replayed. `thetas` is a list of true θ, or a table with `true_theta` and
     any of `examinee`, `start_theta`, `prior_mean`, `prior_sd`, `excluded` and `avoided`. It may go with
-    `responses`. Without a `seed`, one is picked, and the summary records it.
+    `responses`. Without a `seed`, one is picked, and the summary records it. Under a `testing_time`,
+    `response_times` has seconds to replay, laid out as `responses` is; any that it lacks are simulated.
 
     `keep_shadow_tests` adds a table of every shadow test. `cuts` are the cut scores at which classification
     accuracy is reported, and `scale` adds scale scores and levels. `subscores` names an item attribute to
@@ -115,6 +121,10 @@ def simulate(
     """
     seed, cuts, how = chosen_seed(seed), _cuts(design, cuts), RunOptions(**run)
     cohort = Cohort.of(design.pool, seed, examinees, thetas, responses, population)
+    if response_times is not None:
+        if design.testing_time is None:
+            raise InputError("response times are replayed only under a limit: set `testing_time`")
+        cohort = cohort.with_times(design.pool, response_times)
     reporting = Reporting.of(design.pool, cohort.people, scale, subscores, groups)
     job = SimulationJob(design, cohort, keep_shadow_tests, exposure_state, reporting)
     schedule = how.schedule(len(cohort), [design], keep_shadow_tests)
@@ -144,8 +154,7 @@ def simulate(
 
 def _cuts(design: Design, given: Iterable[float]) -> list[float]:
     """Those given, or else those that the design stops on."""
-    stoppers = [*design.stop, *(inner for s in design.stop for inner in getattr(s, "stoppers", ()))]
-    cuts = list(given) or [cut for s in stoppers if isinstance(s, StopAtClassification) for cut in s.cuts]
+    cuts = list(given) or cuts_of(design.stop)
     if not np.isfinite(cuts).all():
         raise InputError("cut scores must be finite numbers")
     return sorted(set(map(float, cuts)))
@@ -167,12 +176,21 @@ def _analyse(job: SimulationJob, run: RunOutput, cuts: list[float]) -> tuple[dic
         **panel_statistics(tables),
         "segments": tables["segments"].to_dict("records"),
     }
+    if design.testing_time is not None:
+        tables["timing"] = timing_table(examinees)
+        statistics |= timing_statistics(examinees)
     if not cuts and scale is not None:
         cuts = scale.theta_cuts.tolist()
+    placed = examinees
+    if (test := ratio_test_of(design.stop)) is not None:
+        tables["decisions"] = decision_table(placed, test)
+        statistics |= decision_statistics(examinees, test)
+        placed = as_decided(examinees, test) if set(cuts) <= set(test.cuts) else examinees
     if cuts:
-        tables["classification"] = classification_table(examinees, cuts)
-        statistics["classification"] = classification(examinees, cuts)
+        tables["classification"] = classification_table(placed, cuts)
+        statistics["classification"] = classification(placed, cuts)
     reported, figures = job.reporting.of_simulation(design, job.cohort, tables, counts, cuts)
     tables |= reported
     own = job.cohort.people.drop(columns=["examinee", "true_theta", *LISTS], errors="ignore")
+    own = own.drop(columns=["true_speed"] if design.testing_time else [], errors="ignore")
     return tables | {"examinees": with_carried(tables["examinees"], own)}, statistics | figures

@@ -39,6 +39,11 @@ def log_tables(pool: Pool, log: Log, labels: Any, true_theta: Floats) -> dict[st
         "scored": log.scored[given],
         "ban_relaxed": log.ban_relaxed[given],
     }
+    if log.decision is not None:
+        examinees["decision"] = pd.arrays.IntegerArray(log.decision, log.decision < 0)
+    if log.seconds is not None:
+        examinees |= {"seconds": log.seconds.sum(axis=1), "speed": log.speed}
+        responses["seconds"] = log.seconds[given]
     tables = {"examinees": pd.DataFrame(examinees), "responses": pd.DataFrame(responses)}
     return tables | ({"shadow_tests": _shadow_tests(pool, log, labels)} if log.shadow_tests else {})
 

@@ -11,6 +11,7 @@ from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
 from shadowcat.adaptive.exposure.eligibility import Eligibility, usage_of
 from shadowcat.adaptive.log import KeptShadowTests, Log
 from shadowcat.adaptive.loop.assembler import Assembler
+from shadowcat.adaptive.loop.clock import Clock
 from shadowcat.adaptive.loop.delivery import Commitments, Delivery
 from shadowcat.adaptive.loop.open_tests import OpenTests, first_estimates
 from shadowcat.adaptive.loop.rule_progress import RuleProgress
@@ -18,6 +19,8 @@ from shadowcat.adaptive.loop.top_group import TopGroup
 from shadowcat.adaptive.multistage.router import PanelRouter
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
+from shadowcat.adaptive.stopping import ratio_test_of
+from shadowcat.adaptive.testing_time import OUT_OF_TIME
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import InputError, ShadowcatError
 from shadowcat.irt.responses import MISSING
@@ -48,7 +51,14 @@ class Batch:
             pool, program.longest, 0, examinees, theta, se, evidence, given, available, self.exposure.usage
         )
         self.log = Log.blank(n, program.longest, evidence.grid.points)
-        self._assembler = Assembler(design, self._delivery.field_tests, self._eligibility, self.log)
+        timing, times = design.testing_time, design.item_times
+        self._clock = Clock(timing, times, self.log) if timing and times else None
+        self._ratio_test = ratio_test_of(design.stop)
+        if self._ratio_test is not None:
+            self.log.decision = np.full(n, -1)
+        self._assembler = Assembler(
+            design, self._delivery.field_tests, self._eligibility, self.log, self._clock
+        )
         self._router = (
             PanelRouter(design.paths, design.route_by, examinees, self.log) if design.paths else None
         )
@@ -63,6 +73,8 @@ class Batch:
             bans=np.zeros_like(fixed.lower),
             stopper_met=np.zeros(n, dtype=bool),
             stale=np.zeros(n, dtype=bool),
+            no_test_of=np.zeros((n, len(design.lengths.lengths) if design.lengths else 0), dtype=bool),
+            time_price=np.zeros(n),
         )
 
     def _draw_eligibility(self, counts: ExposureState | None) -> tuple[ExposureState, Eligibility | None]:
@@ -101,8 +113,11 @@ class Batch:
             self._log_choice(self._pending)
         return self._pending
 
-    def record(self, scores: Ints) -> None:
-        """Take the scores on the items just chosen, one for each of `rows`; -1 is no response."""
+    def record(self, scores: Ints, seconds: Floats | None = None) -> None:
+        """Take the scores on the items just chosen, one for each of `rows`; -1 is no response.
+
+        Under a limit on testing time it needs the `seconds` of each. A response past the limit is not scored.
+        """
         if self._pending is None:
             raise ShadowcatError("no item is waiting for a response: ask for the next item first")
         tests, state, item, log = self._tests, self.state, self._pending, self.log
@@ -112,6 +127,8 @@ class Batch:
             raise InputError(f"item {state.pool.ids[item[bad]]} is scored 0 to {top[bad]}, not {scores[bad]}")
 
         counted = np.where(self._delivery.unscored[item], MISSING, scores)
+        if self._clock is not None:
+            counted[self._clock.spend(tests.row, state.position, seconds)] = MISSING
         evidence = state.evidence.extended(item, counted, state.theta, state.se)
         estimate, scored = self.design.interim.interim(evidence), counted != MISSING
         self._pending, at = None, (tests.row, state.position)
@@ -128,7 +145,8 @@ class Batch:
     def simulate_step(self, true_theta: Floats) -> Ints:
         """Give each open test its next item, answered at the examinee's true θ. Returns the items."""
         item, uniform = self.next_items(), self.state.streams("response").uniform(1)[:, 0]
-        self.record(self.design.pool.items.draw_scores(item, true_theta[self.rows], uniform))
+        seconds = None if self._clock is None else self._clock.typical(item)
+        self.record(self.design.pool.items.draw_scores(item, true_theta[self.rows], uniform), seconds)
         return item
 
     def exposure_update(self) -> ExposureUpdate:
@@ -149,6 +167,8 @@ class Batch:
         tests, state, delivery, selector = self._tests, self.state, self._delivery, self.design.selector
         delivery.close_passages(tests.fixed, self.shadow_tests & ~state.given)
         urgent = self._progress.urgent(tests.fixed.lower) if self._progress else None
+        if urgent is not None and (lengths := self.design.lengths) is not None and lengths.has_shares:
+            urgent = lengths.urgent(tests.fixed.lower)
         candidates = delivery.candidates(
             tests.fixed, tests.shadows.chosen, tests.rank, state.position, urgent
         )
@@ -227,9 +247,11 @@ class Batch:
         reason = np.full(len(state), "", dtype=object)
         if self._progress is not None:
             for stopper in reversed(self.design.stop):
-                reason[np.asarray(stopper.met(state), dtype=bool)] = stopper.name or type(stopper).__name__
+                waits = at_bound & (stopper.reads_estimate() and not self.design.first_method)
+                met = np.asarray(stopper.met(state), dtype=bool) & ~waits
+                reason[met] = stopper.name or type(stopper).__name__
             if not self.design.first_method:
-                reason[at_bound | self._short_of_answers()] = ""
+                reason[self._short_of_answers()] = ""
             stopper_met = reason != ""
             tests.stale |= (stopper_met != tests.stopper_met) & self._assembler.priorities.length_varies
             tests.stopper_met = stopper_met
@@ -240,6 +262,9 @@ class Batch:
             self._assembler.refresh(tests, spent & tests.stale)
             spent &= ~(self.shadow_tests & ~state.given).any(axis=1)
         reason[spent] = "length" if state.position == state.length else "blueprint"
+        if self._clock is not None:
+            left = self._clock.left(tests.row)
+            reason[(left < 0) | ((left == 0) & (reason == ""))] = OUT_OF_TIME
         if (done := reason != "").any():
             self._finish(done, reason)
 
@@ -253,4 +278,8 @@ class Batch:
         self.log.final.theta[rows], self.log.final.se[rows] = final.theta, final.se
         self.log.final.flagged[rows] = final.flagged
         self.log.stop_reason[rows], self.log.last_posterior[rows] = reason[done], evidence.posterior
+        if self._ratio_test is not None and self.log.decision is not None:
+            self.log.decision[rows] = self._ratio_test.decide(evidence)
+        if self._clock is not None:
+            self._clock.finish(rows)
         self._tests = tests.take(~done)

@@ -5,9 +5,9 @@ from statistics import NormalDist
 import numpy as np
 
 from shadowcat.adaptive.log import Log
-from shadowcat.adaptive.loop.open_tests import OpenTests
 from shadowcat.adaptive.testing_time import TestingTime
 from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.errors import InputError
 from shadowcat.irt.response_times import ItemTimes
 
 
@@ -16,30 +16,41 @@ class Clock:
 
     def __init__(self, settings: TestingTime, items: ItemTimes, log: Log) -> None:
         self.settings, self.items, self._log = settings, items, log
-        log.seconds = np.zeros(log.item.shape)
-        log.speed = np.full(len(log.item), np.nan)
+        self._seconds = log.seconds = np.zeros(log.item.shape)
+        self._final_speed = log.speed = np.full(len(log.item), np.nan)
 
     def left(self, rows: Ints) -> Floats:
         """Seconds; below 0 for whoever has run over."""
-        return self.settings.limit - self._log.seconds[rows].sum(axis=1)
+        return self.settings.limit - self._seconds[rows].sum(axis=1)
 
-    def spend(self, rows: Ints, position: int, seconds: Floats) -> Bools:
+    def spend(self, rows: Ints, position: int, seconds: Floats | None) -> Bools:
         """Returns whose response came too late to count."""
-        self._log.seconds[rows, position] = seconds
+        if seconds is None:
+            raise InputError("this test has a limit on testing time, so each response needs its seconds")
+        self._seconds[rows, position] = seconds
         return self.left(rows) < 0
+
+    def typical(self, item: Ints) -> Floats:
+        """The expected seconds at the mean speed."""
+        return self.items.mean[item] * np.exp(-self.settings.speed_mean)
+
+    def finish(self, rows: Ints) -> None:
+        self._final_speed[rows] = self.speed(rows)[0]
 
     def speed(self, rows: Ints) -> tuple[Floats, Floats]:
         """Its mean and variance, from the scored items: a skip shows nothing of speed."""
-        seconds = self._log.seconds[rows] * self._log.scored[rows]
-        return self.items.speed(self._log.item[rows], seconds, self.settings.speed_mean, self.settings.speed_sd)
+        seconds = self._seconds[rows] * self._log.scored[rows]
+        return self.items.speed(
+            self._log.item[rows], seconds, self.settings.speed_mean, self.settings.speed_sd
+        )
 
-    def allowance(self, tests: OpenTests, to_come: Bools) -> Floats:
+    def allowance(self, rows: Ints, to_come: Bools) -> Floats:
         """The most that `items.mean` may add up to, over items with the spread of those `to_come`.
 
         Their total time is taken as lognormal (Fenton and Wilkinson), with the doubt about speed added.
         """
-        speed, doubt = self.speed(tests.row)
+        speed, doubt = self.speed(rows)
         total = (to_come * self.items.mean).sum(axis=1)
         spread = np.log1p((to_come * self.items.variance).sum(axis=1) / np.where(total > 0, total, 1) ** 2)
         margin = NormalDist().inv_cdf(1 - self.settings.risk) * np.sqrt(doubt + spread) - spread / 2
-        return self.left(tests.row) * np.exp(speed - margin)
+        return self.left(rows) * np.exp(speed - margin)

@@ -28,6 +28,8 @@ class OpenTests(RowWise):
     bans: Bools  # the items and passages that are ineligible in that segment
     stopper_met: Bools  # a stopper is met, so the shadow test is the shortest that the blueprint allows
     stale: Bools  # `stopper_met` has changed since the latest solve
+    no_test_of: Bools  # (tests, lengths), where the design is solved by length: those found impossible
+    time_price: Floats  # of the latest solve, under a limit on testing time
 
 
 def first_estimates(design: Plan, examinees: Examinees) -> tuple[Evidence, Floats, Floats]:

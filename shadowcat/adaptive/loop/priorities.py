@@ -24,6 +24,7 @@ class Priorities:
         self.selector, self.field_tests, self.eligibility = design.selector, field_tests, eligibility
         fewest, most = design.blueprint.total()
         self.length_varies = fewest < most
+        self._length_tiers = self.length_varies and design.lengths is None  # or else it is solved by length
         if eligibility is not None and eligibility.prices is not None:
             self._discounts = discounts(eligibility.turns) * eligibility.state.draws_itself
 
@@ -38,7 +39,7 @@ class Priorities:
             if tiers:
                 tiers[0] = tiers[0] & ~self.field_tests.unscored
             tiers.append(self.field_tests.turns(state.examinees.index))
-        if self.length_varies:
+        if self._length_tiers:
             tiers.append(np.broadcast_to(-stopper_met.view(np.int8)[:, None], values.shape))
         if self.eligibility is not None:
             turns, bans = self.eligibility.turns, tests.bans & ~tests.fixed.lower
@@ -53,7 +54,7 @@ class Priorities:
                 penalty = _added(TURN_WEIGHT * _spread(values) * turns[tests.row] * over_quota, penalty)
         if avoided is not None:
             tiers.append(-avoided.view(np.int8))
-        if self.length_varies:
+        if self._length_tiers:
             tiers.append(np.broadcast_to(~stopper_met[:, None], values.shape))
         return ShadowObjective(values, penalty, tuple(tiers))
 

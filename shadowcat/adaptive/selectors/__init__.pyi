@@ -1,3 +1,4 @@
+from .at_cut import AtCut as AtCut
 from .base import Selector as Selector
 from .cluster import Cluster as Cluster
 from .criteria import EmpiricalBayes as EmpiricalBayes

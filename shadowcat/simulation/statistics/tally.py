@@ -7,7 +7,8 @@ import numpy as np
 from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.plan import Plan
-from shadowcat.arrays import Floats, Ints
+from shadowcat.adaptive.testing_time import OUT_OF_TIME
+from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.blueprint.checker import findings
 from shadowcat.simulation.statistics.curves import curve_tally
 from shadowcat.simulation.statistics.target import target_tally
@@ -43,7 +44,7 @@ def tally(design: Plan, log: Log, true_theta: Floats) -> Tally:
         "tests_relaxed": log.ban_relaxed.any(axis=1).sum(),
         "timed_out": log.timed_out.sum(),
         "unanswered": ((log.item >= 0) & (log.score < 0)).sum(),
-        **_attainment(design, log.item),
+        **_attainment(design, log.item, log.stop_reason == OUT_OF_TIME),
         **target_tally(design, log),
         **curve_tally(design, log),
     }
@@ -61,11 +62,12 @@ def _exposure(design: Plan, items: Ints, segment: Ints) -> tuple[Ints, Ints]:
     return np.bincount(segment, minlength=n_segments), given
 
 
-def _attainment(design: Plan, items: Ints) -> Tally:
-    """One entry for each of the checker's findings, in its order."""
+def _attainment(design: Plan, items: Ints, cut_short: Bools) -> Tally:
+    """One entry for each of the checker's findings, in its order. A test that time cut short is not judged."""
     found = list(findings(design.pool, design.blueprint, items))
     value = np.array([finding.value for finding in found], dtype=float)
     missed = ~np.array([finding.met for finding in found])
+    value[:, cut_short], missed[:, cut_short] = np.nan, False
     rule, soft = np.array([f.rule for f in found]), np.array([f.soft for f in found])
     by_rule = np.zeros(len(found), dtype=int)
     for name in set(rule[missed.any(axis=1)]):
