@@ -63,7 +63,7 @@ def _exposure(design: Plan, items: Ints, segment: Ints) -> tuple[Ints, Ints]:
 
 
 def _attainment(design: Plan, items: Ints, cut_short: Bools) -> Tally:
-    """One entry for each of the checker's findings, in its order. A test that time cut short is not judged."""
+    """One entry for each of the checker's findings, in its order. Tests `cut_short` are not judged."""
     found = list(findings(design.pool, design.blueprint, items))
     value = np.array([finding.value for finding in found], dtype=float)
     missed = ~np.array([finding.met for finding in found])
