@@ -11,7 +11,7 @@ from scipy import sparse
 
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.curves import Information
-from shadowcat.blueprint.rules import FieldTest, Number, Order, Rule
+from shadowcat.blueprint.rules import Exclude, FieldTest, Number, Order, Pivot, Rule
 from shadowcat.blueprint.stages import RoutingCuts, checked_routes, cuts_by_stage, route_name
 from shadowcat.errors import InputError, refuse
 from shadowcat.forms.layout import Layout
@@ -176,9 +176,9 @@ def _routing_points(panel: Panel, aimed: list[tuple[Objective, ...]]) -> Iterato
 
 
 def _is_local(rule: Rule) -> bool:
-    return isinstance(rule, Order) or (
-        isinstance(rule, Number) and rule.is_per_passage and rule.weight is None
-    )
+    """Order, and the hard rules that hold for a route exactly when they hold for each of its modules."""
+    within_passage = isinstance(rule, Pivot) or (isinstance(rule, Number) and rule.is_per_passage)
+    return isinstance(rule, Order) or (rule.weight is None and (within_passage or isinstance(rule, Exclude)))
 
 
 def _named(owner: str, rules: Iterable[Rule]) -> list[Rule]:

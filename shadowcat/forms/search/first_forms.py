@@ -24,7 +24,7 @@ def choose_union(problem: Problem, state: SearchState) -> Solution:
     if problem.goal.is_linear:
         found = state.solve(model, NODES, state.gap / 10)
     elif np.isinf(problem.goal.cap).all():
-        found = state.solve(model, 1, gap=0.001)
+        found = state.solve(model, 1, gap=max(0.001, state.gap if problem.copies == 1 else 0))
     else:
         found = state.solve(model, 1, mip_max_improving_sols=2)
     if found.status == "stopped" and found.x is None:
@@ -92,6 +92,8 @@ def first_forms(problem: Problem, state: SearchState, retry: bool = True) -> Sol
     union = choose_union(problem, state)
     if union.x is None:
         return union
+    if problem.copies == 1:  # the union is the form, and the time to divide it may be gone
+        return replace(union, status="stopped", x=union.x[None])
     forms = divide(problem, union.x, state)
     if forms is None and retry:
         forms = divide(problem, None, state)

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from shadowcat.arrays import Floats, Ints
-from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS, Blueprint
+from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS, PASSAGE_LINK, Blueprint
 from shadowcat.blueprint.checker import REPEATS, Finding, findings
 from shadowcat.blueprint.rows import Row
 from shadowcat.blueprint.rules import Number, Rule
@@ -79,7 +80,8 @@ class System:
             builder.add_columns(_within(block, self.names), upper=1, integer=True)
         for scope in self.scopes:
             program = compile_blueprint(self.pool, scope.blueprint)
-            model, n = program.model, program.n_binary
+            needed = ~self._implied(scope, program.rows)
+            model, n = only_rows(program.model, needed), program.n_binary
             misses = builder.add_columns(
                 _within(scope.name, model.column_names[n:]), model.cost[n:], upper=model.upper[n:]
             )
@@ -91,10 +93,21 @@ class System:
                 lb=model.row_lower,
                 ub=model.row_upper,
             )
-            rows += program.rows
+            rows += compress(program.rows, needed)
         if self.links is not None:
             self.links(builder, self)
         return _Compiled(builder.build(), rows)
+
+    def _implied(self, scope: Scope, rows: tuple[Row, ...]) -> Bools:
+        """A row bounded by 0 holds for several blocks together once it holds for each of them."""
+        own = {s.blocks[0]: s.blueprint for s in self.scopes if len(s.blocks) == 1 and not s.less}
+        if len(scope.blocks) == 1 or not own.keys() >= set(scope.blocks):
+            return np.zeros(len(rows), dtype=bool)
+        hard = ({rule.id for rule in own[b].active if rule.weight is None} for b in scope.blocks)
+        in_each = set.intersection(*hard) | {PASSAGE_LINK}
+        return np.array(
+            [r.rule in in_each and {r.lb, r.ub} <= {0, -np.inf, np.inf} for r in rows], dtype=bool
+        )
 
     @property
     def model(self) -> Model:
