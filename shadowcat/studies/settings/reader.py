@@ -40,11 +40,17 @@ def read_study(kind: str | type[Study], path: str | Path | None = None, /, **opt
 
     Example: `read_study("simulate", "study.toml", examinees=100).examinees`.
     """
-    kind = settings_class(kind)
+    path = None if path is None else Path(path)
+    return checked_study(settings_class(kind), {} if path is None else load_toml(path), path, options)
+
+
+def checked_study(
+    kind: type[Study], document: dict[str, Any], path: Path | None, options: dict[str, Any]
+) -> Any:
+    """As `read_study`, for the `document` that the file `path` holds or is about to hold."""
     given = {name: value for name, value in options.items() if value is not None and value != []}
     given |= {key: _as_paths(given[key]) for key in given if Path in _types(kind, key)}
-    path = None if path is None else Path(path)
-    written, problems = ({}, []) if path is None else _written(kind, path)
+    written, problems = ({}, []) if path is None else _written(kind, document, path)
     displaced = {other for key in given for other in kind.displaces.get(key, ())}
     settings = {key: value for key, value in written.items() if key not in displaced} | given
     try:
@@ -87,10 +93,10 @@ def unused_keys(kind: str | type[Study], path: str | Path) -> list[str]:
     Example: `unused_keys("check", "study.toml")` may give `["seed", "out"]`.
     """
     known = {*settings_class(kind).model_fields, *KINDS, "format_version"}
-    return [key for key in map(spelled, _load(Path(path))) if key not in known]
+    return [key for key in map(spelled, load_toml(Path(path))) if key not in known]
 
 
-def _load(path: Path) -> dict[str, Any]:
+def load_toml(path: Path) -> dict[str, Any]:
     return parse_toml(read_text(path, MAX_STUDY_BYTES), path)
 
 
@@ -117,10 +123,10 @@ def parse_toml(text: str, path: Path | str) -> dict[str, Any]:
     return written
 
 
-def _written(kind: type[Study], path: Path) -> tuple[dict[str, Any], list[str]]:
+def _written(kind: type[Study], document: dict[str, Any], path: Path) -> tuple[dict[str, Any], list[str]]:
     """The keys at the top that this command has, then those in its own section; and the faults among them."""
     problems: list[str] = []
-    top = _respelled(_load(path), path, problems)
+    top = _respelled(document, path, problems)
     if (version := top.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise InputError(f"{path}: format_version is {version!r}, but this shadowcat reads {FORMAT_VERSION}")
     sections = {name: top.pop(name) for name in KINDS if isinstance(top.get(name), dict)}
