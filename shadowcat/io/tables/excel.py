@@ -59,6 +59,18 @@ def workbook_cells(
     return from_rows(starmap(padded, enumerate(rows)), name, "", max_rows), name
 
 
+def sheet_names(path: Path) -> list[str]:
+    """Those that a spreadsheet program shows. A damaged workbook has none; reading its cells says why."""
+    import openpyxl
+
+    try:
+        Survey(path)
+        with warnings.catch_warnings(action="ignore"), closing(openpyxl.load_workbook(path, True)) as book:
+            return [page.title for page in book.worksheets if page.sheet_state == "visible"]
+    except Exception:  # as above
+        return []
+
+
 def _choose(book: Any, path: Path, sheet: str | None, what: str, is_known: Callable[[str], bool]) -> Any:
     pages = {page.title.strip().lower(): page for page in book.worksheets}
     if (wanted := (sheet or what).strip().lower()) in pages:
