@@ -44,6 +44,7 @@ from .blueprint.rules import Number as Number
 from .blueprint.rules import Order as Order
 from .blueprint.rules import Pivot as Pivot
 from .blueprint.rules import Sum as Sum
+from .blueprint.shares import Share as Share
 from .errors import ColumnError as ColumnError
 from .errors import Fault as Fault
 from .errors import InfeasibleError as InfeasibleError
@@ -59,6 +60,7 @@ from .io.examinees import read_thetas as read_thetas
 from .io.modules import read_modules as read_modules
 from .io.panels import read_panels as read_panels
 from .io.pools.reader import read_pool as read_pool
+from .io.response_times import read_response_times as read_response_times
 from .io.responses import read_responses as read_responses
 from .io.results import read_results as read_results
 from .io.results import write_results as write_results

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.blueprint import curves, rules
+from shadowcat.blueprint import curves, rules, shares
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS, PASSAGE_LINK, Blueprint
 from shadowcat.blueprint.ordering import OrderLevel, levels
 from shadowcat.pool.pool import Pool
@@ -147,6 +147,16 @@ def _total(rule: rules.Total, tests: Tests) -> Measures:
     else:
         count = chosen.sum(axis=0)
         yield f"mean of {rule.text}", total / np.where(count > 0, count, np.nan), rule.lb, rule.ub
+
+
+@_measure.register
+def _share(rule: shares.Share, tests: Tests) -> Measures:
+    chosen = tests.chosen(rule)
+    length = np.where(chosen.any(axis=0), chosen.sum(axis=0), np.nan)
+    for label, members in rule.groups(tests.pool).items():
+        if not (label and rule.what == "item" and tests.unscored[members].all()):
+            share = chosen[members].sum(axis=0) / length
+            yield f"share of {rule.what}s with {label or rule.text}", share, rule.lb, rule.ub
 
 
 @_measure.register

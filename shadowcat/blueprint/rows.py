@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shadowcat.arrays import Floats, Ints
-from shadowcat.blueprint import curves, rules
+from shadowcat.blueprint import curves, rules, shares
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS, PASSAGE_LINK, Blueprint
 from shadowcat.pool.pool import Pool
 
@@ -118,10 +118,25 @@ def _total(rule: rules.Total, columns: Columns) -> Iterator[Row]:
     values = rule.values(columns.pool)
     everything = np.arange(len(values))
     counted, values = columns.of(rule, everything), values[columns.seen_by(rule, everything)]
-    fewest, most = columns.blueprint.total(rule.what)
     if isinstance(rule, rules.Sum):
         yield _row(counted, values, rule.lb, rule.ub)
-    elif fewest == most > 0:
+    else:
+        yield from _mean(rule, counted, values, columns)
+
+
+@_rows.register
+def _share(rule: shares.Share, columns: Columns) -> Iterator[Row]:
+    counted = columns.of(rule, np.arange(len(rule.table(columns.pool))))
+    for label, members in rule.groups(columns.pool).items():
+        is_member = np.isin(counted, columns.of(rule, members))
+        if is_member.any() or not label:
+            for row in _mean(rule, counted, 1.0 * is_member, columns):
+                yield replace(row, label=f"{label} {row.label}".strip())
+
+
+def _mean(rule: rules.Bounded, counted: Ints, values: Floats, columns: Columns) -> Iterator[Row]:
+    fewest, most = columns.blueprint.total(rule.what)
+    if fewest == most > 0:
         yield _row(counted, values / most, rule.lb, rule.ub)
     else:
         # A miss is then priced per unit of the mean of the longest test, as it is above.

@@ -28,8 +28,10 @@ class Share(Bounded):
         super().__post_init__()
         for column, bound in ("LB", self.lb), ("UB", self.ub):
             if not 0 <= bound <= 1 and bound != np.inf:
-                cause = f"a share is from 0% to 100%, which is 0 to 1, not {100 * bound:g}%"
+                cause = f"a share is from 0% to 100%, which is 0 to 1, not {percent(bound)}"
                 raise InputError(Fault(cause, column=column))
+        if self._count.counted_in_passages:
+            raise InputError(Fault("a share is of the whole test, not of each passage", column="CONDITION"))
         if self._count.is_total or self._count.is_per_passage:
             cause = f"a share needs a condition that says which {self.what}s it counts"
             raise InputError(Fault(cause, column="CONDITION"))
@@ -47,3 +49,7 @@ class Share(Bounded):
 
     def validate(self, pool: Pool) -> None:
         self._count.validate(pool)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.10g}%"

@@ -8,10 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from shadowcat.arrays import Floats
+from shadowcat.arrays import Bools, Floats
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.curves import Curve
-from shadowcat.blueprint.rules import PASSAGE_WORDS, Bounded, Bounds, Rule, RuleSource, rule_types
+from shadowcat.blueprint.rules import (
+    PASSAGE_WORDS,
+    Average,
+    Bounded,
+    Bounds,
+    Number,
+    Rule,
+    RuleSource,
+    rule_types,
+)
+from shadowcat.blueprint.shares import Share
 from shadowcat.errors import InputError, refuse, unknown
 from shadowcat.io.limits import MAX_RULES, within
 from shadowcat.io.tables.numerals import MISSING
@@ -61,7 +71,8 @@ def _read_rules(constraints: Any) -> list[Rule]:
     whats = _choices(table, "WHAT", WHAT, map(str.title, WHAT))
     switches = _choices(table, "ONOFF", {"": True, "na": True, "on": True, "off": False}, ["ON", "OFF"])
     lb, ub = _bounds(table, kinds, headers["LB"], headers["UB"])
-    weights = table.numbers("WEIGHT")
+    weights = table.numbers("WEIGHT", percent=True)
+    in_percent = _percentages(table, kinds, headers["LB"], headers["UB"])
     conditions = np.where(table.missing("CONDITION"), "", table.text("CONDITION"))
     at_theta = np.array([kind is not None and issubclass(kind, Curve) for kind in kinds])
     thetas = table.numbers("CONDITION", required=True, where=at_theta)
@@ -80,7 +91,8 @@ def _read_rules(constraints: Any) -> list[Rule]:
             settings["stated"] = bounds
         weight = None if np.isnan(weights[row]) else float(weights[row])
         try:
-            rules.append(kinds[row](conditions[row], weight=weight, source=source, **settings))
+            for kind, own in _parts(kinds[row], settings, in_percent[row]):
+                rules.append(kind(conditions[row], weight=weight, source=source, **own))
         except InputError as error:
             for fault in error.faults:
                 table.fault(row, fault.column or headers["LB"], fault.cause)
@@ -115,10 +127,36 @@ def _bounds(table: Table, kinds: list[Any], lower: str, upper: str) -> tuple[Flo
     def read(header: str) -> Floats:
         # A dash or a word in the bounds of another type says nothing, but a number does.
         has_digit = np.array([bool(re.search(r"\d", cell)) for cell in table.text(header)])
-        return table.numbers(header, where=bounded | (checked & has_digit))
+        return table.numbers(header, where=bounded | (checked & has_digit), percent=True)
 
     lb, ub = read(lower), read(upper)
     return lb, np.where(bounded & ~needs_ub & np.isnan(ub), lb, ub)
+
+
+def _percentages(table: Table, kinds: list[Any], *headers: str) -> Bools:
+    """(rows, 2): whether the LB and the UB are written as percentages."""
+    found = np.array([[cell.endswith("%") for cell in table.text(header)] for header in headers]).T
+    allowed = np.array([kind in (None, Number, Share, Average) or kind.ignores_bounds for kind in kinds])
+    for header, column in zip(headers, found.T, strict=True):
+        table.faults(column & ~allowed, header, "only Number and Average rules take a percentage")
+    return found
+
+
+def _parts(
+    kind: type[Rule], settings: dict[str, Any], in_percent: Bools
+) -> list[tuple[type[Rule], dict[str, Any]]]:
+    """A Number rule in percentages is a Share. With one percentage and one count, it is a rule of each type."""
+    if kind is not Number or not in_percent.any():
+        return [(kind, settings)]
+    if in_percent.all():
+        return [(Share, settings)]
+    lower, upper = settings | {"ub": np.inf}, settings | {"lb": 0.0}
+    share, count = (lower, upper) if in_percent[0] else (upper, lower)
+    if count["lb"] == 0 and count["ub"] == np.inf:
+        return [(Share, share)]
+    if 0 < count["lb"] < 1 or 0 < count["ub"] < 1:
+        raise InputError("one bound is a percentage and the other a fraction: write both with %")
+    return [(Share, share), (Number, count | {"id": f"{settings['id']} (count)"})]
 
 
 def _ids(table: Table, column: str) -> list[str]:

@@ -14,7 +14,7 @@ from shadowcat.simulation.people import EXAMINEE
 ITEM = ("item_id", "item", "item_name", "question", "question_id")
 SCORE = ("score", "item_score", "response", "resp", "answer", "value")
 # What `responses.csv` says of each response. It is never carried, even from tests of one item.
-PER_RESPONSE = ("position", "theta", "se", "scored", "ban_relaxed")
+PER_RESPONSE = ("position", "theta", "se", "scored", "ban_relaxed", "seconds")
 
 
 class LongRows(NamedTuple):
@@ -34,8 +34,8 @@ def is_long(table: Table, pool: Pool) -> bool:
     return has_both and not any(name in pool.attributes.row_of for name in table.header)
 
 
-def long_rows(table: Table, pool: Pool) -> LongRows:
-    label, item, score = table.find(*EXAMINEE), table.find(*ITEM), table.find(*SCORE)
+def long_rows(table: Table, pool: Pool, values: tuple[str, ...] = SCORE) -> LongRows:
+    label, item, score = table.find(*EXAMINEE), table.find(*ITEM), table.find(*values)
     assert item is not None and score is not None
     if label is None:
         raise table.error(table.lacks("examinee"))

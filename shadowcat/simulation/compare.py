@@ -16,6 +16,8 @@ from shadowcat.simulation.runner import Progress, Store
 from shadowcat.simulation.simulate import Simulation, simulate
 from shadowcat.simulation.tables import stacked
 
+WHERE_MEASURED = ("decision_error_rate", "mean_seconds", "out_of_time")  # columns that only some designs have
+
 
 class Statistic(NamedTuple):
     value: float
@@ -32,6 +34,7 @@ def compare(
     *,
     thetas: ArrayLike | pd.DataFrame | None = None,
     responses: ArrayLike | pd.DataFrame | None = None,
+    response_times: pd.DataFrame | None = None,
     population: Prior | None = None,
     seed: int | None = None,
     stores: Callable[[str], Store] | None = None,
@@ -39,7 +42,7 @@ def compare(
 ) -> Comparison:
     """Simulate each named design, and measure it against the first.
 
-    `examinees`, `thetas`, `responses`, `population`, `seed` and `run` are as for `simulate`.
+    `examinees`, `thetas`, `responses`, `response_times`, `population`, `seed` and `run` are as for `simulate`.
     `designs` maps names to designs whose pools list the same items. An examinee has the same θ under every
     design, and gives an item the same score wherever it comes. In place of one `store`, `stores` gives
     that of each design from its name, as `Checkpoint.stage` does.
@@ -50,12 +53,15 @@ def compare(
     _check(designs)
     if run.get("store") is not None:
         raise InputError("a store holds one design's run, so give a comparison `stores`")
+    if response_times is not None and not any(design.testing_time for design in designs.values()):
+        raise InputError("response times are replayed only under a limit: give a design a `testing_time`")
     seed, rows, settings, warnings = chosen_seed(seed), [], {}, []
     parts: dict[str, dict[str, pd.DataFrame]] = {"examinees": {}, "items": {}}
     baseline: dict[str, Statistic] = {}
     for number, (name, design) in enumerate(designs.items()):
         own: dict[str, Any] = run | {"progress": _share(run.get("progress"), number, len(designs))}
         own["store"] = None if stores is None else stores(name)
+        own["response_times"] = response_times if design.testing_time else None
         result = simulate(
             design, examinees, thetas=thetas, responses=responses, population=population, seed=seed, **own
         )
@@ -130,6 +136,7 @@ def _pool_use(result: Simulation, statistics: dict[str, Any]) -> dict[str, Any]:
         "max_exposure": statistics["max_exposure"],
         "unused_items": int((~result.items["field_test"]).sum()) - statistics["items_used"],
         "rule_breaks": statistics["tests_with_broken_rules"],
+        **{name: statistics[name] for name in WHERE_MEASURED if name in statistics},
     }
 
 

@@ -40,7 +40,9 @@ class Batch:
         program, pool, n = design.program, design.pool, len(examinees)
         self.exposure, self._eligibility = self._draw_eligibility(exposure)
         self._delivery = Delivery(pool, design.blueprint, program)
-        self._progress = RuleProgress(program, self._delivery.unscored) if design.stop else None
+        self._progress = (
+            RuleProgress(program, self._delivery.unscored, design.lengths) if design.stop else None
+        )
         self._fewest = design.blueprint.total()[0]
         self._pending: Ints | None = None
 
@@ -167,8 +169,6 @@ class Batch:
         tests, state, delivery, selector = self._tests, self.state, self._delivery, self.design.selector
         delivery.close_passages(tests.fixed, self.shadow_tests & ~state.given)
         urgent = self._progress.urgent(tests.fixed.lower) if self._progress else None
-        if urgent is not None and (lengths := self.design.lengths) is not None and lengths.has_shares:
-            urgent = lengths.urgent(tests.fixed.lower)
         candidates = delivery.candidates(
             tests.fixed, tests.shadows.chosen, tests.rank, state.position, urgent
         )

@@ -50,6 +50,7 @@ class Lengths:
             same = counts.get(count.members.tobytes(), count)
             least, most_ = np.maximum(count.least, same.least), np.minimum(count.most, same.most)
             counts[count.members.tobytes()] = count._replace(least=least, most=most_)
+        self.other_rows = np.isin(np.arange(len(program.rows)), self._kept)
         self.counts = list(counts.values())
         self.has_shares = any(count.rule in shares for count in self.counts)
         self._members = np.zeros((len(self.counts), len(pool)))
@@ -82,7 +83,13 @@ class Lengths:
         if length not in self._programs:
             whole, model, at = self._whole, self._whole.model, length - self.lengths[0]
             rows = [
-                Row(count.members, np.ones(len(count.members)), count.least[at], count.most[at], rule=count.rule)
+                Row(
+                    count.members,
+                    np.ones(len(count.members)),
+                    count.least[at],
+                    count.most[at],
+                    rule=count.rule,
+                )
                 for count in self.counts
             ]
             counted = sparse.csr_array(self._members)
@@ -104,7 +111,9 @@ class Lengths:
         """(examinees, lengths): where the counts alone do not rule a length out. The solver decides the rest."""
         have = self._have(given)[:, None, :]
         needed = np.maximum(self._least, have)
-        possible = (needed <= self._most).all(axis=2) & (needed[:, :, self._apart].sum(axis=2) <= self.lengths)
+        possible = (needed <= self._most).all(axis=2) & (
+            needed[:, :, self._apart].sum(axis=2) <= self.lengths
+        )
         if self._members[self._apart].sum() == self._scored.sum():
             possible &= self._most[:, self._apart].sum(axis=1) >= self.lengths
         return np.asarray(possible)

@@ -87,17 +87,22 @@ class Table:
     def numerals(self) -> Numerals:
         return Numerals(self.cells.texts, self.cells.separator)
 
-    def numbers(self, column: Column, *, required: bool = False, where: Bools | None = None) -> Floats:
+    def numbers(
+        self, column: Column, *, required: bool = False, where: Bools | None = None, percent: bool = False
+    ) -> Floats:
         """NaN for blank and NA. Any other text is a fault, and so is a gap if `required`.
 
-        Only the rows in `where` are read.
+        Only the rows in `where` are read. With `percent`, 15% is 0.15.
         """
         wanted = np.ones(len(self), dtype=bool) if where is None else where
         places, texts = pd.factorize(np.where(wanted, self.text(column), ""))
         values, causes = np.full(len(texts), np.nan), {}
         for n, text in enumerate(texts):
             try:
-                values[n] = self.numerals.read(text)
+                if percent and (number := text.removesuffix("%").rstrip()) not in (text, *MISSING):
+                    values[n] = round(self.numerals.read(number) / 100, 15)
+                else:
+                    values[n] = self.numerals.read(text)
             except ValueError as error:
                 causes[n] = str(error)
             if required and not np.isfinite(values[n]):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shadowcat.blueprint import curves, rules
+from shadowcat.blueprint import curves, rules, shares
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS
 from shadowcat.errors import first_few
 from shadowcat.mip.conflicts.search import Demand
@@ -44,6 +44,15 @@ def demand_of(system: System, name: str) -> Demand:
     if isinstance(rule, rules.Number | rules.FieldTest):
         rows = [system.separable.rows[n] for n in system.separable.rows_of[name]]
         return _counted(rule, {row.label: len(row.columns) for row in rows})
+    if isinstance(rule, shares.Share):
+        groups = rule.groups(pool)
+        scarcest = min(groups, key=lambda label: len(groups[label]))
+        text = (
+            f"needs {shares.percent(rule.lb)} to {shares.percent(min(rule.ub, 1))} of the {rule.what}s "
+            f"to have {'each value of ' * bool(scarcest)}{rule.text}; "
+            f"the pool has {len(groups[scarcest])} with {scarcest or rule.text}"
+        )
+        return Demand(name, text, rule.lb, rule.ub, len(groups[scarcest]))
     if isinstance(rule, curves.Curve):
         values = system.rows[system.rows_of[name][0]].coefficients
         text = (

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from shadowcat.arrays import Floats
-from shadowcat.blueprint import curves, rules
+from shadowcat.blueprint import curves, rules, shares
 from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS
 from shadowcat.blueprint.checker import Finding
 from shadowcat.mip.conflicts.search import Change
@@ -41,7 +41,7 @@ def _elastic(system: System, conflict: Collection[str]) -> Model:
             lb, ub = model.row_lower[rows], model.row_upper[rows]
             if rule is None or isinstance(rule, rules.Bounded):
                 # A sum moves in steps of its largest value, so that it compares with a count.
-                is_sum = isinstance(rule, rules.Total | curves.Curve)
+                is_sum = isinstance(rule, rules.Total | curves.Curve | shares.Share)
                 step = float(np.abs(matrix.data).max()) if is_sum and matrix.nnz else 1.0
                 sizes = np.abs([1, 1] if rule is None else [rule.lb, rule.ub]) / step
                 prices = price + SURCHARGE / sizes.clip(min=1)
@@ -81,8 +81,9 @@ def _changes(system: System, x: Floats) -> Iterator[Change]:
         if lb == ub and (is_length or isinstance(rule, rules.FieldTest)):
             yield Change(name, f"change it from {lb:.10g} to {least:.10g}", least, most)
             continue
-        moves = [f"lower LB from {lb:.10g} to {least:.10g}"] if least < lb else []
-        moves += [f"raise UB from {ub:.10g} to {most:.10g}"] if most > ub else []
+        spell = shares.percent if isinstance(rule, shares.Share) else "{:.10g}".format
+        moves = [f"lower LB from {spell(lb)} to {spell(least)}"] if least < lb else []
+        moves += [f"raise UB from {spell(ub)} to {spell(most)}"] if most > ub else []
         text = " and ".join(moves) + (f" for {quantity}" if quantity else "")
         yield Change(name, text, min(lb, least), max(ub, most))
 

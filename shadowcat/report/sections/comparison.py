@@ -10,6 +10,7 @@ from shadowcat.report.parts import (
     TableView,
 )
 from shadowcat.report.plots.simulations import compared_error, plot_comparison
+from shadowcat.report.sections.licensure import COMPARED
 from shadowcat.result import Result
 
 DESIGN = Column("design", "Design")
@@ -31,7 +32,7 @@ def comparison_section(results: Result) -> Section:
     blocks = [
         Plot("Against overlap between tests", partial(plot_comparison, table)),
         Plot("Against the most exposed item", partial(plot_comparison, table, exposure="max_exposure")),
-        TableView("comparison", table, FIGURES, "Each design"),
+        TableView("comparison", table, FIGURES + COMPARED, "Each design"),
         TableView("comparison", table[1:], gaps, "Against the baseline"),
     ]
     return Section("Precision against exposure", text, blocks)

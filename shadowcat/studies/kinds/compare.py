@@ -50,6 +50,9 @@ def summarize(study: CompareStudy, result: Result) -> list[Block]:
         ]
     columns["max exposure"] = [f"{rate:.3f}" for rate in table["max_exposure"]]
     columns["unused items"] = table["unused_items"].tolist()
+    for name, heading in ("decision_error_rate", "wrong decisions"), ("out_of_time", "out of time"):
+        if name in table:
+            columns[heading] = [_number(share) for share in table[name]]
     if table["rule_breaks"].any():
         columns["tests that break a rule"] = table["rule_breaks"].tolist()
     found = summary["statistics"]

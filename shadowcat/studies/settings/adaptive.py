@@ -17,6 +17,7 @@ from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.stopping import StopAtSE
 from shadowcat.errors import InputError
 from shadowcat.io.examinees import read_thetas
+from shadowcat.io.response_times import read_response_times
 from shadowcat.io.responses import read_responses
 from shadowcat.irt.priors import Prior
 from shadowcat.irt.scales import ScoreScale
@@ -131,6 +132,7 @@ class CohortSettings(ExamineeSettings):
         "True θ, and any start, prior or exclusions, by examinee.", usual=True, title="Examinee table"
     )
     responses: StudyPath | None = setting("Recorded responses to replay.", usual=True)
+    response_times: StudyPath | None = setting("Recorded seconds to replay, under testing_time.")
     population: Part[Prior] | None = setting("The distribution from which true θ is drawn.")
 
     def cohort_arguments(self, pool: Pool) -> dict[str, Any]:
@@ -143,7 +145,9 @@ class CohortSettings(ExamineeSettings):
             if self.responses is None
             else read_responses(self.responses, pool, lowest_code=self.lowest_code)
         )
+        times = None if self.response_times is None else read_response_times(self.response_times, pool)
         return {
+            "response_times": times,
             "examinees": self.examinees,
             "thetas": thetas,
             "responses": responses,
