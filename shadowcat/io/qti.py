@@ -88,9 +88,10 @@ def write_qti(references: pd.DataFrame, path: str | Path) -> None:
     with atomic(path) as file, zipfile.ZipFile(file, "w") as package:
         for name, root in files.items():
             indent(root)
-            # A bare ZipInfo has a fixed date, so equal forms give equal bytes.
             content = tostring(root, encoding="UTF-8", xml_declaration=True)
-            package.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            entry = zipfile.ZipInfo(name)  # its date is fixed, so equal forms give equal bytes
+            entry.external_attr = 0o644 << 16
+            package.writestr(entry, content, zipfile.ZIP_DEFLATED)
 
 
 def _test(name: str, items: list[dict[Any, Any]]) -> Element:

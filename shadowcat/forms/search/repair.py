@@ -13,6 +13,7 @@ from shadowcat.forms.layout import Layout
 from shadowcat.forms.problem import Problem
 from shadowcat.forms.search.first_forms import without_goal
 from shadowcat.forms.search.joint import JointModel
+from shadowcat.forms.search.search import is_small
 from shadowcat.forms.search.state import SearchState
 from shadowcat.mip.model.program import Model
 
@@ -78,7 +79,18 @@ class Repair:
 
     def search(self, problem: Problem, state: SearchState, persist: bool) -> bool:
         """Leaves the repaired forms in `state`. False if it is proved that there are none."""
-        if not self.free and self._replace_withdrawn(problem, state, persist):
+        if not self._change_fewest(problem, state, persist):
+            return False
+        if self.free and state.best is not None:
+            state.bound = np.inf  # it held only among the repairs with the fewest changes
+            self._improve_each(problem, state)
+            if persist or is_small(problem):
+                state.improve(self._whole(problem), self._nodes(persist))
+        return True
+
+    def _change_fewest(self, problem: Problem, state: SearchState, persist: bool) -> bool:
+        persist = persist and not self.free
+        if self._replace_withdrawn(problem, state, persist):
             self.fewest_proved = True
             return True
         model = self.fewest_changes_model(problem)
@@ -88,11 +100,8 @@ class Repair:
         self.fewest_proved = fewest.status == "optimal"
         state.offer(problem, fewest.x[: self.old.size].reshape(self.old.shape))
         joint = self._whole(problem)
-        if self.free:
-            self._improve_each(problem, state)
-        else:
-            changes = np.concatenate(joint.parts), self.gain.ravel()
-            joint.add_rows(["changes"], changes, lb=fewest.objective - 0.5)
+        changes = np.concatenate(joint.parts), self.gain.ravel()
+        joint.add_rows(["changes"], changes, lb=fewest.objective - 0.5)
         state.improve(joint, self._nodes(persist))
         return True
 
@@ -102,7 +111,7 @@ class Repair:
         for copy in np.argsort([problem.value(form[None]) for form in state.best], kind="stable"):
             forms = state.best.copy()
             joint = JointModel(problem, [1], np.delete(forms, copy, 0), self.lower[copy], self.upper[copy])
-            found = state.solve(joint.build(), self._nodes(False), state.gap, forms[copy])
+            found = state.solve(joint.build(), 1, state.gap, forms[copy], mip_allow_restart=False)
             if found.x is not None:
                 forms[copy] = joint.forms(found.x)[0]
                 state.offer(problem, forms, ties=True)

@@ -1,13 +1,14 @@
 """How raw scores become reported ones, and how far the forms' raw cut scores differ."""
 
 from functools import partial
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 
 from shadowcat.forms.conversion import cut_ranges
 from shadowcat.report.columns import FORM
-from shadowcat.report.parts import Column, Findings, Plot, Section, TableView, counted, sentence
+from shadowcat.report.parts import Column, Findings, Plot, Section, Severity, TableView, counted, sentence
 from shadowcat.report.plots.style import COLOURS, GREY, MAX_LEGEND, legend, line_style, plain
 from shadowcat.result import Result
 
@@ -26,8 +27,8 @@ def conversion_section(results: Result) -> Section | None:
     text = f"Each raw score is given {METHODS[results.summary()['settings']['conversion']]}."
     findings: Findings = []
     if "cut" in cuts:
-        level = "warn" if cuts["raw_score"].isna().any() else "note"
-        findings = [(level, sentence("; ".join(cut_ranges(cuts))))]  # type: ignore[list-item]
+        level: Severity = "warn" if cuts["raw_score"].isna().any() else "note"
+        findings = [(level, sentence("; ".join(cut_ranges(cuts))))]
     else:
         text += " No cut scores are set, so three points of θ stand in for them."
     if cuts["form"].nunique() > 1:
@@ -46,7 +47,7 @@ def conversion_section(results: Result) -> Section | None:
 def _plot(table: pd.DataFrame, cuts: pd.DataFrame, ax: Axes) -> None:
     scaled, forms = "scale_score" in table, table.groupby("form", sort=False)
     for n, (form, rows) in enumerate(forms):
-        look = line_style(n) | {"label": f"Form {plain(form)}"}
+        look: dict[str, Any] = line_style(n) | {"label": f"Form {plain(form)}"}
         if len(forms) >= MAX_LEGEND:
             look = {"color": COLOURS[0], "alpha": 0.4, "label": None if n else f"{len(forms)} forms"}
         ax.plot(rows["raw_score"], rows["scale_score" if scaled else "theta"].astype(float), **look)
