@@ -14,7 +14,7 @@ from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.adaptive.loop.open_tests import first_estimates
 from shadowcat.adaptive.plan import Plan
 from shadowcat.arrays import Bools, Ints
-from shadowcat.errors import InputError
+from shadowcat.errors import InfeasibleError, InputError
 from shadowcat.irt.responses import MISSING
 
 ONLY = np.array([0])
@@ -77,7 +77,11 @@ class LiveBatch(Batch):
         """Make the first of these the next item, in a shadow test that has room for the others."""
         if self._pending is not None and self._pending[0] != items[0]:
             raise InputError(f"item {self.design.pool.ids[self._pending[0]]} was chosen to come next")
-        self._pending = self._impose(items[:1], items[1:])
+        if self._router is None:
+            self._pending = self._impose(items[:1], items[1:])
+        else:
+            self._router.steer(self._test, items)
+            self._pending = self._router.next_items(self._test, items[:1])
         self._log_choice(self._pending)
 
     def end(self, reason: str) -> None:
@@ -114,6 +118,10 @@ class LiveBatch(Batch):
             barred[self._pending] = False
         if self.finished or not barred.any():
             return
+        if self._router is not None:
+            if barred[self._router.reachable()].any():
+                raise InfeasibleError("a panel fixes the items of each module")
+            return
         fixed = test.fixed.take(ONLY)
         fixed.upper[0, :n] &= ~barred
         if (self.shadow_tests[0] & barred).any() or not self.shadow_tests.any():
@@ -129,6 +137,8 @@ class LiveBatch(Batch):
     def rest_of_shadow_test(self) -> Ints:
         """The next item and then the shadow test's other unused ones, in an order that the rules allow."""
         order, test, delivery = [self.next_items()], self._test, self._delivery
+        if self._router is not None:
+            return self._router.likely_items()[test.state.position :]
         unused = self.shadow_tests[0] & ~test.state.given[0]
         if not (delivery.program.n_passages or delivery.ordering or delivery.field_tests):
             unused[order[0]] = False

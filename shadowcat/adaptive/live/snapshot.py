@@ -14,6 +14,7 @@ from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.live.packing import Arrays, pack, unpack
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.loop.open_tests import OpenTests
+from shadowcat.adaptive.state import State
 from shadowcat.arrays import RowWise
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.responses import MISSING, Responses
@@ -39,8 +40,10 @@ def restore_snapshot(packed: bytes, test: OpenTests, log: Log, key: bytes) -> bo
     rank = arrays.pop("test.rank")
     test.rank[:, : rank.shape[1]] = rank
     for name, (record, field) in places.items():
-        if name in arrays:
-            object.__setattr__(record, field, arrays[name])  # some of the records are frozen
+        if isinstance(record, State):  # its first estimates are shared with the evidence
+            setattr(record, field, arrays[name])
+        elif name in arrays:  # in place, since other parts of the loop may hold the same array
+            getattr(record, field)[...] = arrays[name]
     state.position = int((log.item >= 0).sum())
     state.evidence = _with_responses(state.evidence, log, state.position, arrays)
     return True

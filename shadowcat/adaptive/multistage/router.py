@@ -40,6 +40,27 @@ class PanelRouter:
         tests.assembled_at[between] = tests.state.theta[between]
         return item
 
+    def likely_items(self) -> Ints:
+        """In a batch of one: the modules begun, and the middle module of each later stage."""
+        return self._paths.likely_route(self._at[0]).items
+
+    def reachable(self) -> Ints:
+        """In a batch of one: the items of every route that is still open."""
+        paths = [self._paths[self._at[0]]]
+        for path in paths:
+            paths += [self._paths[number] for number in path.following]
+        return np.concatenate([path.items for path in paths])
+
+    def steer(self, test: OpenTests, items: Ints) -> None:
+        """In a batch of one, between modules: take the module that starts with these items, if any does."""
+        position, path = test.state.position, self._paths[self._at[0]]
+        for number in path.following if position == len(path.items) else ():
+            module = self._paths[number].items[position : position + len(items)]
+            if np.array_equal(module, items[: len(module)]):
+                self._at[0], test.shadows.chosen[0] = number, False
+                test.shadows.chosen[0, self.likely_items()] = True
+                return
+
     def _choice(self, path: Path, rows: Ints, theta: Floats) -> Ints:
         """Each examinee's next module, by its place among those that may follow."""
         if self._by_score and path.modules:
