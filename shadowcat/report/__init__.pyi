@@ -10,6 +10,9 @@ from .plots.items import plot_item_panels as plot_item_panels
 from .plots.items import plot_parameters as plot_parameters
 from .plots.items import plot_test_information as plot_test_information
 from .plots.items import plot_test_score as plot_test_score
+from .plots.panels import plot_form_spread as plot_form_spread
+from .plots.panels import plot_panel as plot_panel
+from .plots.panels import plot_route_curves as plot_route_curves
 from .plots.routes import plot_audit as plot_audit
 from .plots.routes import plot_correlation as plot_correlation
 from .plots.routes import plot_routes as plot_routes

@@ -15,6 +15,7 @@ from shadowcat.report.sections.conversion import conversion_section
 from shadowcat.report.sections.exposure import exposure_section, module_exposure_section
 from shadowcat.report.sections.forms import form_curves_section, form_items_section
 from shadowcat.report.sections.licensure import decisions_section, timing_section
+from shadowcat.report.sections.panels import form_spread_section, panel_section
 from shadowcat.report.sections.precision import precision_section
 from shadowcat.report.sections.review import replacements_section, verdicts_section
 from shadowcat.report.sections.routes import routes_section
@@ -37,6 +38,8 @@ SECTIONS: dict[Callable[[Result], Section | None], set[str]] = {
     precision_section: {"simulate", "route"},
     decisions_section: {"simulate"},
     timing_section: {"simulate"},
+    panel_section: {"simulate"},
+    form_spread_section: {"simulate"},
     exposure_section: {"simulate"},
     module_exposure_section: {"route"},
     rules_section: {"simulate", "route"},

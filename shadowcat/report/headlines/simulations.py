@@ -19,8 +19,10 @@ def simulate_headline(results: Result) -> Page:
     summary = results.summary()
     statistics, tests = summary["statistics"], summary["statistics"]["examinees"]
     warnings = run_warnings(summary)
+    names = {"panel_modules": "Multistage", "form_curves": "On-the-fly"}
+    kind = next((name for table, name in names.items() if table in results.tables()), "Adaptive")
     page = rules_verdict(
-        "Adaptive test simulation", tests, statistics["tests_with_broken_rules"], len(warnings)
+        f"{kind} test simulation", tests, statistics["tests_with_broken_rules"], len(warnings)
     )
     page.findings += [
         *rule_findings(results.rules),

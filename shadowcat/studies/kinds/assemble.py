@@ -52,10 +52,16 @@ def summarize(study: AssembleStudy, result: Result) -> list[Block]:
         "gap": "unknown" if found["gap"] is None else f"{100 * found['gap']:.3g}%",
         "largest overlap": found["largest_overlap"] if len(tables.get("overlap", ())) else None,
     }
-    header, rows = by_form(tables["forms"], tables["targets"], summary["max_scores"])
+    of_forms = tables["targets"]["form"].map(str).isin(summary["max_scores"])
+    header, rows = by_form(tables["forms"], tables["targets"][of_forms], summary["max_scores"])
     blocks: list[Block] = [facts(lines), "", SummaryTable(header, rows[:ROWS_SHOWN])]
     if len(rows) > ROWS_SHOWN:
         blocks.append(f"... and {len(rows) - ROWS_SHOWN} more in targets.csv")
+    if len(routes := tables["targets"].loc[~of_forms, ["form", "quantity", "theta", "value"]]):
+        blocks += [
+            "",
+            SummaryTable(["route", "quantity", "θ", "value"], routes.to_numpy().tolist()[:ROWS_SHOWN]),
+        ]
     if found["soft_misses"]:
         blocks += ["\nSoft rules missed:", audit_table(tables["rules"].query("~met"))]
     if (changes := tables.get("changes")) is not None:
@@ -86,12 +92,9 @@ def by_form(items: pd.DataFrame, targets: pd.DataFrame, max_scores: dict[str, in
     ]
     values = dict(zip(zip(targets["form"].map(str), names, strict=True), targets["value"], strict=True))
     header = list(dict.fromkeys(names))[:MEASURES_SHOWN]
-    # A panel's routes have targets too, but no rows among the items.
-    lengths: dict[str, Any] = dict(Counter(items["form"].map(str)))
-    lengths |= {form: "" for form, _ in values if form not in lengths}
     rows = [
-        [form, length, max_scores.get(form, ""), *(values.get((form, name), "") for name in header)]
-        for form, length in lengths.items()
+        [form, length, max_scores[form], *(values.get((form, name), "") for name in header)]
+        for form, length in Counter(items["form"].map(str)).items()
     ]
     return SummaryTable(["form", "items", "max score", *header], rows)
 
