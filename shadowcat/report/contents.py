@@ -21,6 +21,12 @@ from shadowcat.report.sections.review import replacements_section, verdicts_sect
 from shadowcat.report.sections.routes import routes_section
 from shadowcat.report.sections.rules import form_rules_section, rules_section
 from shadowcat.report.sections.sample_tests import sample_tests_section, sample_years_section
+from shadowcat.report.sections.scores import (
+    full_bank_section,
+    groups_section,
+    levels_section,
+    subscores_section,
+)
 from shadowcat.report.sections.short_form import short_items_section, short_precision_section
 from shadowcat.result import Result
 
@@ -36,6 +42,10 @@ HEADLINES: dict[str, Callable[[Result], Page]] = {
 # Each section, with the commands whose reports show it. Pool advice and the settings always follow.
 SECTIONS: dict[Callable[[Result], Section | None], set[str]] = {
     precision_section: {"simulate", "route"},
+    levels_section: {"simulate", "route", "battery"},
+    subscores_section: {"simulate", "route", "battery"},
+    groups_section: {"simulate", "battery"},
+    full_bank_section: {"simulate"},
     decisions_section: {"simulate"},
     timing_section: {"simulate"},
     panel_section: {"simulate"},

@@ -1,6 +1,6 @@
 """Simulates, or replays, a cohort's year."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,8 +17,10 @@ from shadowcat.routing.assessment import Assessment
 from shadowcat.routing.growth import Growth
 from shadowcat.routing.roster import Roster
 from shadowcat.routing.router import Router, Sitting
+from shadowcat.routing.scores import YearScores
 from shadowcat.routing.statistics import analyse
 from shadowcat.routing.tables import at_items, module_tables, score_tables
+from shadowcat.scoring import ScoreScale, with_scale
 from shadowcat.simulation.administer import Respondents, administer
 from shadowcat.simulation.cohort import chosen_seed
 from shadowcat.simulation.digests import digests
@@ -33,7 +35,7 @@ TABLES = (
 
 
 class Routes(Result):
-    """It has the TABLES; `passages` only if a pool has any."""
+    """It has the TABLES; `passages` only if a pool has any. A scale's levels and subscores add more."""
 
     exposures: Exposures  # by module, after the last examinee; for a later run, or for live years
 
@@ -44,6 +46,7 @@ class RouteJob:
     roster: Roster
     seed: int
     exposures: Mapping[str, ExposureState]
+    scores: YearScores
 
     def initial_exposures(self) -> Exposures:
         designs = {str(slot): design for slot, design in self.assessment.designs.items()}
@@ -68,9 +71,9 @@ class RouteJob:
                 self._administer(sitting, theta, scores)
                 updates[key], tallies[key] = sitting.batch.exposure_update(), _tally(sitting, theta)
             finished += router.close(sittings)
-        return BatchOutcome(
-            module_tables(router, finished, people.labels, people.true_theta), updates, tallies
-        )
+        tables = module_tables(router, finished, people.labels, people.true_theta)
+        tables |= self.scores.batch_tables((routed.sitting for routed in finished), people.labels)
+        return BatchOutcome(tables, updates, tallies)
 
     def _administer(self, sitting: Sitting, theta: Any, scores: Ints | None) -> None:
         if scores is not None:
@@ -101,6 +104,8 @@ def route(
     shares: Mapping[int, float] | None = None,
     seed: int | None = None,
     exposures: Mapping[str, ExposureState] | None = None,
+    scale: ScoreScale | None = None,
+    subscores: str | Iterable[str] | None = None,
     **run: Any,
 ) -> Routes:
     """Take a cohort through the year: `examinees` drawn from `growth`, those in `thetas`, or `responses`.
@@ -109,7 +114,7 @@ def route(
     `responses` is a table headed by item IDs, or one such table a test; it may go with `thetas`.
     `shares` mixes the assessment's grades of record, by default equally. `exposures` are counts to go on
     from. Without a `seed`, one is picked and recorded. `run` is any of `workers`, `update_interval`,
-    `batch_size`, `store` and `progress`, as for `simulate`.
+    `batch_size`, `store` and `progress`, as for `simulate`. So are `scale` and `subscores`.
 
     Example:
         route(assessment, examinees=1000, seed=1).by_test
@@ -118,7 +123,7 @@ def route(
         raise InputError("route needs an Assessment: make one from the modules and their cut scores")
     seed, designs, how = chosen_seed(seed), assessment.designs.values(), RunOptions(**run)
     roster = Roster.of(assessment, seed, examinees, thetas, responses, growth, shares)
-    job = RouteJob(assessment, roster, seed, exposures or {})
+    job = RouteJob(assessment, roster, seed, exposures or {}, YearScores.of(assessment, scale, subscores))
     # A batch splits again into a smaller one for each module, so batches must be larger than usual. The first
     # round has no exposure counts to go by, so it is kept to a small part of the cohort.
     first_round = min(16, max(4, len(roster) // 64))
@@ -129,6 +134,7 @@ def route(
         "examinees": len(roster),
         "source": "responses" if roster.scores else "thetas" if roster.growth is None else "growth",
         "growth": roster.growth and roster.growth.settings(assessment.structure.tests),
+        **{key: value for key, value in job.scores.reporting.settings().items() if value},
         **schedule.settings(),
     }
 
@@ -137,7 +143,9 @@ def route(
 
     output = run_job(job, schedule, how, identity)
     people = score_tables(output.tables["examinees"], assessment.structure)
-    tables, statistics, warnings = analyse(assessment, people, output.tallies)
+    people = {name: with_scale(table, scale) for name, table in people.items()}
+    tables, statistics, warnings = analyse(assessment, people, output.tallies, scale)
+    tables |= job.scores.evidence(output.tables | people | tables)
     summary = {"command": "route", "seed": seed, "settings": settings, "statistics": statistics}
     result = Routes(output.tables | people | tables, summary | {"warnings": warnings})
     result.exposures = output.exposures

@@ -10,8 +10,10 @@ import pandas as pd
 from shadowcat.routing.plan import YearPlan
 from shadowcat.routing.structure import Slot
 from shadowcat.routing.tables import REPEATS
+from shadowcat.scoring import ScoreScale
 from shadowcat.simulation.statistics.accuracy import accuracy, precision_table
 from shadowcat.simulation.statistics.exposure_verdict import exposure_warnings, verdict_of_modules
+from shadowcat.simulation.statistics.reliability import scale_statistics
 from shadowcat.simulation.statistics.tally import Tally
 from shadowcat.simulation.statistics.target import target_warnings
 from shadowcat.simulation.statistics.usage import usage_statistics, usage_tables
@@ -25,7 +27,7 @@ COUNTS = ["bans_relaxed", "timed_out", "tests_with_broken_rules"]
 
 
 def analyse(
-    assessment: YearPlan, people: Tables, tallies: Mapping[str, Tally]
+    assessment: YearPlan, people: Tables, tallies: Mapping[str, Tally], scale: ScoreScale | None = None
 ) -> tuple[Tables, dict[str, Any], list[str]]:
     """The summary tables, the headline statistics and any warnings, from `score_tables` and the tallies."""
     used = {slot: tallies[str(slot)] for slot in assessment.designs if str(slot) in tallies}
@@ -34,14 +36,17 @@ def analyse(
     scored = tables["items"][~tables["items"]["field_test"]]
     tables |= {
         "by_test": _by(["test"], tests, scored),
-        "by_grade": _by(["test", "grade"], _in_each_grade(taken, tests), scored),
+        "by_grade": _by(["test", "grade"], _in_each_grade(taken, tests), scored, scale),
         "by_record": _by(["test", "grade_of_record"], tests),
         "modules": _modules(assessment, taken, usage),
         "moves": _moves(assessment, taken),
-        "precision": stacked({(t,): precision_table(rows) for t, rows in tests.groupby("test")}, ["test"]),
+        "precision": stacked(
+            {(t,): precision_table(rows, scale) for t, rows in tests.groupby("test")}, ["test"]
+        ),
     }
     years = people["years"]
     statistics = _measures(tests) | {"examinees": len(years), "mean_length": years["n_items"].mean()}
+    statistics |= scale_statistics(tests, scale)
     statistics |= {f"rmse_test{row.test}": row.rmse for row in tables["by_test"].itertuples()}
     statistics |= {
         "max_exposure": tables["modules"]["max_exposure"].max(),
@@ -88,11 +93,14 @@ def _measures(tests: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _by(keys: list[str], tests: pd.DataFrame, items: pd.DataFrame | None = None) -> pd.DataFrame:
+def _by(
+    keys: list[str], tests: pd.DataFrame, items: pd.DataFrame | None = None, scale: ScoreScale | None = None
+) -> pd.DataFrame:
     rows, names = [], ["bias", "rmse", "mean_se", "correlation", "adaptivity_r", "adaptivity_sd_ratio"]
     for values, group in tests.groupby(keys):
         found = _measures(group)
         row = dict(zip(keys, values, strict=True)) | {"n": len(group)} | {name: found[name] for name in names}
+        row |= scale_statistics(group, scale)
         if items is not None:
             own = items[(items[keys] == list(values)).all(axis=1)].groupby("item_id")
             # An examinee counts once for an item, though two phases may have given it.

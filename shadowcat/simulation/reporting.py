@@ -81,7 +81,9 @@ class Reporting:
         if levels.cuts:
             found |= Placement.of(examinees, levels).tables(levels.level_names)
         if self.subscores is not None:
-            found["subscore_reliability"] = subscore_reliability(tables["subscores"], examinees, shrinks)
+            found["subscore_reliability"] = subscore_reliability(
+                tables["subscores"], examinees, shrinks, self.scale
+            )
         measure = partial(self._measures, levels=levels, shrinks=shrinks)
         if self.groups is not None:
             found["groups"] = self.groups.table(examinees, lambda part: accuracy(part) | measure(part))
@@ -100,6 +102,13 @@ class Reporting:
         """`evidence`, with each subgroup's exposure, the unscored items and a replay's full-bank scores."""
         found, statistics = self.evidence(tables, scoring_estimator(design).shrinks, theta_cuts)
         examinees, unscored = tables["examinees"], design.blueprint.unscored(design.pool)
+        if self.scale is not None and "classification" in tables:
+            cuts, stated = (
+                tables["classification"]["cut"],
+                dict(zip(self.scale.theta_cuts, self.scale.cuts, strict=True)),
+            )
+            scale_cut = [stated.get(cut, self.scale.linear(cut)) for cut in cuts]
+            found["classification"] = tables["classification"].assign(scale_cut=scale_cut)
         if unscored.any():
             trials = tally["given"][:, : len(design.pool)][:, unscored].sum() / len(examinees)
             statistics |= {

@@ -4,8 +4,9 @@ from typing import Any
 
 import pandas as pd
 
+from shadowcat.report.columns import scale_format
 from shadowcat.report.parts import Findings, Page, counted, listed, sentence, show
-from shadowcat.report.plots.simulations import FEW
+from shadowcat.report.plots.simulations import FEW, in_reported_units
 from shadowcat.simulation.statistics.exposure_verdict import verdict_words
 
 
@@ -35,14 +36,16 @@ def rule_findings(rules: pd.DataFrame) -> Findings:
 
 def precision_findings(statistics: dict[str, Any], precision: pd.DataFrame) -> Findings:
     error = "mean_se" if statistics["rmse"] is None else "rmse"
-    size = show(statistics[error], ".2f")
+    scaled = "scale_score" in precision
+    spec, precision = scale_format(precision) if scaled else ".2f", in_reported_units(precision)
+    size = f"{show(statistics[f'scale_{error}'], spec)} points" if scaled else show(statistics[error], spec)
     if error == "rmse":
-        text = f"A score is typically {size} from the examinee's true θ."
+        text = f"A score is typically {size} from the examinee's true {'score' if scaled else 'θ'}."
     else:
         text = f"True θ is unknown here; a score's standard error is {size} on average."
     if len(bands := precision[precision["examinees"] >= FEW].dropna(subset=error)) > 1:
         worst = bands.loc[bands[error].idxmax()]
-        where = f"near θ = {show(worst['theta'], 'g')}, at {show(worst[error], '.2f')}"
+        where = f"near {'' if scaled else 'θ = '}{show(worst['theta'], 'g')}, at {show(worst[error], spec)}"
         if (precision.loc[precision["examinees"] < FEW, error] > worst[error]).any():
             where += f", among the bands of θ with {FEW} examinees or more"
         text += f" Scores are least precise {where}."

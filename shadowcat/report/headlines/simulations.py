@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from shadowcat.report.columns import scale_format
 from shadowcat.report.headlines.findings import (
     exposure_limit_findings,
     precision_findings,
@@ -36,19 +37,28 @@ def simulate_headline(results: Result) -> Page:
     page.tiles = [
         Tile("examinees", "examinees"),
         Tile("mean_length", "items a test", ".3g"),
-        Tile("rmse", "RMSE"),
-        Tile("mean_se", "mean SE"),
+        Tile("mean_operational", "of them scored", ".3g"),
+        Tile("mean_field_test", "unscored", ".3g"),
+        *_precision_tiles(results),
         Tile("reliability", "reliability", ".2f"),
+        Tile("marginal_reliability", "marginal reliability", ".2f"),
         Tile("max_exposure", "top exposure", ".0%"),
         Tile("pool_use", "of pool used", ".0%"),
     ]
     return page
 
 
+def _precision_tiles(results: Result) -> list[Tile]:
+    if "scale_score" not in results.precision:
+        return [Tile("rmse", "RMSE"), Tile("mean_se", "mean SE")]
+    spec = scale_format(results.precision)
+    return [Tile("scale_rmse", "RMSE, in points", spec), Tile("scale_mean_se", "mean SE, in points", spec)]
+
+
 def _exposure_findings(statistics: dict[str, Any], segments: pd.DataFrame) -> Findings:
     used, idle = statistics["items_used"], statistics["items_unused"]
     text = f"The most used item was in {statistics['max_exposure']:.0%} of tests; {used:,} of "
-    text += f"{counted(used + idle, 'item')} were used."
+    text += f"{counted(used + idle, 'scored item' if 'mean_field_test' in statistics else 'item')} were used."
     if statistics["overlap_rate"] is not None:
         text += f" Two tests typically share {statistics['overlap_rate']:.0%} of their items."
     return [("note", text), *exposure_limit_findings(statistics, segments)]
@@ -63,7 +73,7 @@ def route_headline(results: Result) -> Page:
     )
     page.findings += [
         *rule_findings(tables["rules"]),
-        *precision_findings(statistics, tables["precision"].head(0)),
+        *precision_findings(statistics, tables["precision"].assign(examinees=0)),
         *exposure_limit_findings(statistics, tables["segments"]),
     ]
     if decisions := moves["n"].sum():
@@ -82,8 +92,7 @@ def route_headline(results: Result) -> Page:
     page.tiles = [
         Tile("examinees", "examinees"),
         Tile("mean_length", "items a year", ".4g"),
-        Tile("rmse", "RMSE"),
-        Tile("mean_se", "mean SE"),
+        *_precision_tiles(results),
         Tile("pool_use", "of pool used", ".0%"),
         Tile("repeats", "repeated items"),
     ]

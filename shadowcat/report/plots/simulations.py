@@ -38,15 +38,25 @@ def drawn_bands(precision: pd.DataFrame) -> pd.DataFrame:
     return filled if filled["theta"].nunique() > 2 else precision
 
 
+def in_reported_units(precision: pd.DataFrame) -> pd.DataFrame:
+    """With the figures on the reporting scale, if there is one, in place of those in θ."""
+    if "scale_score" not in precision:
+        return precision
+    errors = {name: precision[f"scale_{name}"] for name in ("bias", "rmse", "mean_se")}
+    return precision.assign(theta=precision["scale_score"], **errors)
+
+
 def plot_precision(precision: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Plot RMSE, mean SE and bias along θ from a result's `precision` table.
 
-    For a routed year it plots each test's RMSE. Sparse bands are left out. It draws on `ax`, or on a new
+    For a routed year it plots each test's RMSE. Sparse bands are left out. With a reporting scale, it is in
+    that scale's units. It draws on `ax`, or on a new
     figure, and returns the axes.
 
     Example: `sc.report.plot_precision(result.precision)`.
     """
     ax, rows, known = axes(ax), drawn_bands(precision), precision["rmse"].notna().any()
+    rows, scaled = in_reported_units(rows), "scale_score" in rows
     if "test" in rows:
         for n, (test, part) in enumerate(rows.groupby("test")):
             error = part["rmse" if known else "mean_se"]
@@ -58,8 +68,8 @@ def plot_precision(precision: pd.DataFrame, ax: Axes | None = None) -> Axes:
         for n, (column, name) in enumerate(names.items()):
             ax.plot(rows["theta"], rows[column], marker="o", markersize=3, label=name, **line_style(n))
         ax.axhline(0, color=GREY, linewidth=0.8)
-        ax.set_ylabel("θ units")
-    ax.set_xlabel("True θ" if known else "Estimated θ")
+        ax.set_ylabel("Scale points" if scaled else "θ units")
+    ax.set_xlabel(f"{'True' if known else 'Estimated'} {'scale score' if scaled else 'θ'}")
     legend(ax)
     return ax
 

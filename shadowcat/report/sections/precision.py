@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from shadowcat.report.columns import ACCURACY, EXAMINEES, MODULE, USE
+from shadowcat.report.columns import EXAMINEES, MODULE, USE, precision_columns
 from shadowcat.report.parts import (
     Column,
     Plot,
@@ -21,22 +21,37 @@ MAX_POINTS = 1000  # examinees in the plot of routing θ against true θ
 
 def precision_section(results: Result) -> Section:
     table = results.precision
-    columns = [MODULE[0], Column("theta", "θ", ".1f"), Column("examinees", "Examinees"), *ACCURACY]
+    scaled = "scale_score" in table
+    band = Column("scale_score", "Score", ".6g") if scaled else Column("theta", "θ", ".1f")
+    columns = [MODULE[0], band, Column("examinees", "Examinees"), *precision_columns(table)]
     columns.append(Column("mean_length", "Items", ".1f"))
-    left: list[Any] = [Plot("Error along the θ scale", partial(plot_precision, table))]
-    right = [TableView("precision", table, columns, "By band of θ", shown=10 if "test" in table else 17)]
+    left: list[Any] = [
+        Plot(f"Error along the {'reporting' if scaled else 'θ'} scale", partial(plot_precision, table))
+    ]
+    right = [
+        TableView(
+            "precision",
+            table,
+            columns,
+            f"By band of {'score' if scaled else 'θ'}",
+            shown=10 if "test" in table else 17,
+        )
+    ]
     if "classification" in results.tables():
         shares = {
             "accuracy": "Placed rightly",
             "false_positive": "Wrongly passed",
             "false_negative": "Wrongly failed",
         }
-        columns = [Column("cut", "Cut score", "g"), *(Column(*pair, ".1%") for pair in shares.items())]
+        cut = Column("scale_cut" if scaled else "cut", "Cut score", "g")
+        columns = [cut, *(Column(*pair, ".1%") for pair in shares.items())]
         left.append(TableView("classification", results.classification, columns, "Decisions at each cut"))
     text = (
         "θ is the trait that the test measures. RMSE is the typical distance of a score from the true θ, "
         "bias is the average of that error with its sign, and SE is the error that the test itself reports."
     )
+    if scaled:
+        text += " All three are in points of the reporting scale; the SE of a band is its conditional SE."
     if len(drawn_bands(table)) < len(table):
         text += f" The plot leaves out bands with under {FEW} examinees."
     return Section(
@@ -46,7 +61,7 @@ def precision_section(results: Result) -> Section:
 
 def _by_test(results: Result) -> list[Any]:
     """For a routed year."""
-    columns = [EXAMINEES, *ACCURACY, Column("correlation", "r with true θ")]
+    columns = [EXAMINEES, *precision_columns(results.by_test), Column("correlation", "r with true θ")]
     columns += [Column("adaptivity_r", "Adaptivity r"), *USE, Column("repeats", "Repeated items")]
     blocks: list[Any] = [
         TableView("by_test", results.by_test, [MODULE[0], *columns], "By test"),

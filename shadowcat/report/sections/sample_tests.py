@@ -21,18 +21,22 @@ from shadowcat.result import Result
 SAMPLED_FROM = 50  # the first examinees, so that a long run's responses are never read whole
 STEPS = [Column("position", "Position"), ITEM, Column("score", "Score", ".0f")]
 STEPS += [Column("theta", "θ"), Column("se", "SE")]
+SCORED = Column("scored", "Scored")
 
 
 def sample_tests_section(results: Result) -> Section:
     people = results.table("examinees", SAMPLED_FROM)
     responses = results.table("responses", int(people["n_items"].sum()))
-    blocks = []
+    blocks, steps = [], STEPS if responses["scored"].all() else [*STEPS, SCORED]
     for person in _lowest_and_highest(people[people["n_items"] > 0]):
         label, ending = person["examinee"], str(person["stop_reason"])
-        caption = f"Examinee {show(str(label))}: θ = {show(person['theta'], '.2f')}, stopped by {ending}"
+        score = f"θ = {show(person['theta'], '.2f')}"
+        if results.summary()["settings"].get("scale"):
+            score = f"score {show(person['scale_score'], '.6g')} ({score})"
+        caption = f"Examinee {show(str(label))}: {score}, stopped by {ending}"
         plot = Plot(caption, partial(plot_progress, responses, label, true_theta=person["true_theta"]))
         blocks.append(
-            [plot, TableView("responses", responses[responses["examinee"] == label], STEPS, "Each item")]
+            [plot, TableView("responses", responses[responses["examinee"] == label], steps, "Each item")]
         )
     text = (
         f"The lowest and the highest score among the first {counted(len(people), 'examinee')}, item by item. "

@@ -42,7 +42,9 @@ def scale_statistics(examinees: pd.DataFrame, scale: ScoreScale | None) -> dict[
     }
 
 
-def subscore_reliability(subscores: pd.DataFrame, examinees: pd.DataFrame, shrinks: bool) -> pd.DataFrame:
+def subscore_reliability(
+    subscores: pd.DataFrame, examinees: pd.DataFrame, shrinks: bool, scale: ScoreScale | None
+) -> pd.DataFrame:
     """One row a subscore. `subscores` has the same rows for each of `examinees` in turn."""
     count, rows = len(subscores) // len(examinees), []
     total = examinees[["theta", "true_theta"]].reset_index(drop=True)
@@ -61,7 +63,8 @@ def subscore_reliability(subscores: pd.DataFrame, examinees: pd.DataFrame, shrin
             "correlation_with_total": correlation(part["theta"], total["theta"]),
             "at_bound": int(part["at_bound"].sum()),
         }
-        rows.append(row | ({"scale_mean_se": part["scale_se"].mean()} if "scale_se" in part else {}))
+        on_scale = scale_statistics(part.assign(true_theta=total["true_theta"]), scale)
+        rows.append(row | on_scale)
     return pd.DataFrame(rows)
 
 

@@ -11,6 +11,7 @@ from shadowcat.result import Result
 from shadowcat.routing.assessment import Assessment
 from shadowcat.routing.growth import Growth
 from shadowcat.routing.route import TABLES, route
+from shadowcat.simulation import reporting
 from shadowcat.simulation.statistics.exposure_verdict import verdict_words
 from shadowcat.studies.kind import (
     Block,
@@ -44,7 +45,7 @@ def run(study: RouteStudy, context: Context) -> Product:
     monitor.announce(
         "Settings (those that you did not set are maat's example's)", _settings(study, assessment, cohort)
     )
-    settings = cohort | study.run_arguments()
+    settings = cohort | study.run_arguments() | study.given("scale", "subscores")
     result = route(
         assessment, exposures=exposures, store=store, seed=store.seed, progress=monitor.running, **settings
     )
@@ -120,4 +121,4 @@ def summarize(study: RouteStudy, result: Result) -> list[Block]:
     ]
 
 
-KIND = Kind(run, summarize, no_rule_broken, TABLES, checkpointed=True)
+KIND = Kind(run, summarize, no_rule_broken, TABLES + reporting.TABLES, checkpointed=True)

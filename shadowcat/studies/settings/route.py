@@ -30,6 +30,7 @@ from shadowcat.studies.settings.adaptive import (
     ExamineeSettings,
     ExposureStateSettings,
     Rate,
+    SubscoreSettings,
 )
 from shadowcat.studies.settings.base import (
     TEXT,
@@ -102,7 +103,7 @@ def _arguments(settings: AdaptiveSettings) -> dict[str, Any]:
     return design | ({"exposure": None} if "exposure" in design and design["exposure"].max_rate == 1 else {})
 
 
-class RouteStudy(ExposureStateSettings, AdaptiveSettings, ExamineeSettings, PoolFormat):
+class RouteStudy(SubscoreSettings, ExposureStateSettings, AdaptiveSettings, ExamineeSettings, PoolFormat):
     estimator: Part[Estimator] | None = setting(
         "mle (the default), eap, map, mlef, wle, eb or fb.", usual=True
     )
