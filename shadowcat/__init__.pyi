@@ -44,6 +44,7 @@ from .blueprint.rules import Number as Number
 from .blueprint.rules import Order as Order
 from .blueprint.rules import Pivot as Pivot
 from .blueprint.rules import Sum as Sum
+from .blueprint.sequence import SequenceRules as SequenceRules
 from .blueprint.shares import Share as Share
 from .errors import ColumnError as ColumnError
 from .errors import Fault as Fault

@@ -20,7 +20,7 @@ class SequenceRules:
     others between them. An anchor's position differs between forms by at most `anchor_drift`; without it,
     by as little as the other rules allow. `easy_to_hard` orders by difficulty as far as all rules allow.
 
-    Example: `sc.assemble(pool, blueprint, sequence=SequenceRules(max_run={"KEY": 2}, positions={"I001": 1}))`.
+    Example: `sc.assemble(pool, blueprint, sequence=SequenceRules(max_run={"KEY": 2}))`.
     """
 
     max_run: Mapping[str, int] = field(default_factory=dict)

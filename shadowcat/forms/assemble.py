@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from shadowcat.arrays import Ints
+from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.rules import Rule
+from shadowcat.blueprint.sequence import SequenceRules
 from shadowcat.errors import InputError, refuse
 from shadowcat.forms.conversion import Converter, Method
 from shadowcat.forms.inputs import (
@@ -18,6 +19,7 @@ from shadowcat.forms.inputs import (
     WITHDRAWN,
     ExistingForms,
     ItemList,
+    anchor_ids,
     forms_by_label,
     listed_rules,
     named_items,
@@ -30,6 +32,9 @@ from shadowcat.forms.panels import Panel, panel_layout
 from shadowcat.forms.result import Assembly, audited_tables, changes_table, whole_tests
 from shadowcat.forms.search.assembler import FormAssembler
 from shadowcat.forms.search.repair import Repair, Revision
+from shadowcat.forms.sequencing.choosing import choose_and_sequence
+from shadowcat.forms.sequencing.sequencer import Sequencer
+from shadowcat.forms.sharing import Sharing
 from shadowcat.forms.splitting import split_layout
 from shadowcat.irt.grid import Grid
 from shadowcat.irt.priors import Prior
@@ -54,6 +59,7 @@ def assemble(
     max_passage_uses: int | None = None,
     anchors: ItemList = (),
     withdrawn: ItemList = (),
+    sequence: SequenceRules = SequenceRules(),
     repair: ExistingForms | Assembly | Revision | None = None,
     split: int | None = None,
     balance: Iterable[str] | str = (),
@@ -77,6 +83,7 @@ def assemble(
     Two forms share at most `max_overlap` items. An item is in at most `max_uses` forms, and a passage in at
     most `max_passage_uses`. With neither of the first two, forms share as little as the pool allows.
     `anchors` are in every form and `withdrawn` items in none; each is a list of IDs or a condition.
+    `sequence` holds the rules on where items stand, such as a limit on runs of one key.
 
     `repair` takes existing forms and changes as few items as it can. `split` divides the whole pool into that
     many parts, with even shares of the `balance` columns. With a `panel`, `forms` counts panels and the
@@ -106,6 +113,8 @@ def assemble(
         raise InputError(
             "a split sets the number of parts and their overlap: drop forms, panel, repair and caps"
         )
+    if panel is not None and (sequence.positions or sequence.anchor_drift is not None):
+        raise InputError("positions and anchor_drift apply to forms, not to the modules of a panel")
     if balance and split is None:
         raise InputError("balance applies only to a split; for forms, add Number rules to the blueprint")
 
@@ -116,8 +125,10 @@ def assemble(
         f"item {name} of the forms is not in the pool; if it has left, list it as withdrawn"
         for name in sorted(gone.difference(withdrawn))
     )
-    named = {ANCHORS: named_items(pool, anchors), WITHDRAWN: [name for name in withdrawn if name not in gone]}
-    named = {name: list(pool.ids[pool.mask(ids)]) for name, ids in named.items()}
+    named = {
+        ANCHORS: anchor_ids(pool, anchors, sequence),
+        WITHDRAWN: list(pool.ids[pool.mask(name for name in withdrawn if name not in gone)]),
+    }
     if length is not None or (panel is None and (split is None or rules.rules)):
         rules = for_pool(pool, rules, length)
     rules = Blueprint([*rules, *listed_rules(pool, **named)])
@@ -131,11 +142,18 @@ def assemble(
         layout = Layout(System(pool, (Scope(rules),)), labels, (objectives,))
 
     earlier = None if old is None else _positions(layout, old)
-    mender = None if earlier is None else Repair(layout, earlier, repair)
-    assembler = FormAssembler(layout, limits, mender, time_limit, gap, solver, export)
-    x = assembler.solve(progress, cancelled)
-    built = layout.forms(x, earlier)
-    tables = audited_tables(layout, x, built)
+    assembler = FormAssembler(layout, limits, None, time_limit, gap, solver, export)
+
+    def choose(narrowed: Layout) -> Floats:
+        assembler.layout = narrowed
+        assembler.repair = None if earlier is None else Repair(narrowed, earlier, repair)
+        return assembler.solve(progress, cancelled)
+
+    # A repair moves no anchor unless it is told to.
+    aligned = panel is None and (old is None or sequence.anchor_drift is not None)
+    sequencer = Sequencer(pool, sequence, pool.index(named[ANCHORS] if aligned else []))
+    x, built, remarks = choose_and_sequence(layout, sequencer, choose, earlier)
+    tables = audited_tables(layout, x, built, Sharing(pool, Limits(), pool.mask(named[ANCHORS]), sequence))
     if panel is not None:
         tables["forms"]["stage"] = tables["forms"]["module"].map({m.name: m.stage for m in panel.modules})
     tables |= converter.tables(pool, rules.unscored(pool), whole_tests(layout, built))
@@ -151,6 +169,7 @@ def assemble(
         "sense": "minimise" if layout.minimises else "maximise",
         **vars(limits),
         **named,
+        **({} if sequence == SequenceRules() else {"sequence": sequence}),
         "balance": balance,
         "routes": None if panel is None else [route.modules for route in panel.routes],
         **_route_settings(layout, panel),
@@ -160,7 +179,7 @@ def assemble(
     result = Assembly(
         *assembler.outcome(),
         **tables,
-        notes=tuple(assembler.notes(x)),
+        notes=(*assembler.notes(x), *remarks),
         settings=describe(settings),
         max_scores={label: int(points[items].sum()) for label, items in built.items()},
     )

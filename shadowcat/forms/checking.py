@@ -8,14 +8,15 @@ import pandas as pd
 
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.rules import Rule
+from shadowcat.blueprint.sequence import SequenceRules
 from shadowcat.errors import ShadowcatError
 from shadowcat.forms.advice.unusable import unusable_items
 from shadowcat.forms.inputs import (
     ExistingForms,
     ItemList,
+    anchor_ids,
     forms_by_label,
     listed_rules,
-    named_items,
     pool_and_rules,
 )
 from shadowcat.forms.limits import Limits
@@ -73,19 +74,22 @@ def audit_forms(
     max_passage_uses: int | None = None,
     anchors: ItemList = (),
     withdrawn: ItemList = (),
+    sequence: SequenceRules = SequenceRules(),
 ) -> pd.DataFrame:
     """Audit existing `forms` from the `pool` against the `blueprint`, one row for each form and rule.
 
     `forms` is a table with form and item_id, a result, or a mapping from labels to item IDs. `length`,
-    `max_overlap`, `max_uses`, `max_passage_uses`, `anchors` and `withdrawn` are as for `assemble`, and are
-    audited too. The columns are form, rule, quantity, value, lb, ub, soft, met and miss.
+    `max_overlap`, `max_uses`, `max_passage_uses`, `anchors`, `withdrawn` and `sequence` are as for
+    `assemble`, and are audited too. The columns are form, rule, quantity, value, lb, ub, soft, met and miss.
 
     Example: `audit_forms(pool, blueprint, {"A": ["I001", "I002"]}).query("not met")`.
     """
     pool, rules = pool_and_rules(pool, blueprint)
     rules = rules if length is None else for_pool(pool, rules, length)
-    common = pool.mask(named_items(pool, anchors))
+    common = pool.mask(anchor_ids(pool, anchors, sequence))
     rules = Blueprint([*rules, *listed_rules(pool, pool.ids[common], withdrawn)])
     rules.validate(pool)
     positions = {label: pool.index(ids) for label, ids in forms_by_label(forms).items()}
-    return Sharing(pool, Limits(max_overlap, max_uses, max_passage_uses), common).audit(rules, positions)
+    return Sharing(pool, Limits(max_overlap, max_uses, max_passage_uses), common, sequence).audit(
+        rules, positions
+    )

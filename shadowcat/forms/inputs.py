@@ -9,6 +9,7 @@ import pandas as pd
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.conditions import select
 from shadowcat.blueprint.rules import Exclude, Include, Rule
+from shadowcat.blueprint.sequence import SequenceRules
 from shadowcat.errors import InputError, refuse
 from shadowcat.pool.pool import Pool
 
@@ -42,6 +43,13 @@ def named_items(pool: Pool, items: ItemList) -> list[str]:
     if not len(found := pool.ids[select(pool.attributes, items)]):
         raise InputError(f"{items!r} matches no item")
     return list(found)
+
+
+def anchor_ids(pool: Pool, anchors: ItemList, sequence: SequenceRules) -> list[str]:
+    """The items that are in every form: the anchors, and those that are pinned to a position."""
+    named = named_items(pool, anchors)
+    sequence.validate(pool, has_anchors=bool(named))
+    return list(pool.ids[pool.mask([*named, *sequence.positions])])
 
 
 def listed_rules(pool: Pool, anchors: ItemList = (), withdrawn: ItemList = ()) -> list[Rule]:

@@ -13,6 +13,7 @@ from shadowcat.blueprint.ordering import presentation_order
 from shadowcat.errors import ShadowcatError
 from shadowcat.forms.attainment import is_met, score_warnings, target_findings
 from shadowcat.forms.layout import Layout
+from shadowcat.forms.sharing import Sharing
 from shadowcat.forms.tables import curves_table, findings_table, forms_table, overlap_table, padded
 from shadowcat.result import Result
 
@@ -122,7 +123,9 @@ class Assembly(Result):
         return head | {"statistics": statistics} | scores | remarks
 
 
-def audited_tables(layout: Layout, x: Floats, forms: Mapping[Any, Ints]) -> dict[str, pd.DataFrame]:
+def audited_tables(
+    layout: Layout, x: Floats, forms: Mapping[Any, Ints], sharing: Sharing
+) -> dict[str, pd.DataFrame]:
     """The tables of these forms. Raises unless the checker passes every one, and every route."""
     system, pool, copies = layout.system, layout.system.pool, range(len(layout.labels))
     audits = []
@@ -135,7 +138,8 @@ def audited_tables(layout: Layout, x: Floats, forms: Mapping[Any, Ints]) -> dict
             tests = [presentation_order(pool, scope.blueprint, system.items(row, *scope.blocks)) for row in x]
         own = {layout.label(k, n): tests[k] for k in copies}
         others = {k: np.concatenate([[-1], *(forms[layout.label(k, b)] for b in scope.less)]) for k in copies}
-        audit = findings_table(own, scope.findings(pool, padded(own), padded(others)))
+        sequence = sharing.of_each(own) if n in layout.delivered else []
+        audit = findings_table(own, [*scope.findings(pool, padded(own), padded(others)), *sequence])
         if len(broken := audit[~audit["met"] & ~audit["soft"]]):
             form, rule = broken.iloc[0][["form", "rule"]]
             raise ShadowcatError(

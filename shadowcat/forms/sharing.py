@@ -1,4 +1,4 @@
-"""Audits the rules that hold between forms, by counting."""
+"""Audits the rules that hold between forms, and those on their sequence, by counting."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +9,8 @@ import pandas as pd
 from shadowcat.arrays import Bools, Ints
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.checker import Finding
+from shadowcat.blueprint.sequence import SequenceRules
+from shadowcat.blueprint.sequence_checker import sequence_findings
 from shadowcat.forms.limits import Limits
 from shadowcat.forms.tables import Forms, rules_table
 from shadowcat.pool.pool import Pool
@@ -21,6 +23,7 @@ class Sharing:
     pool: Pool
     limits: Limits
     anchors: Bools
+    sequence: SequenceRules
 
     def findings(self, versions: Ints, others: Sequence[Ints]) -> Iterator[Finding]:
         """Each row of `versions` is one way to write a form, and is measured against the `other` forms."""
@@ -44,13 +47,17 @@ class Sharing:
             ]
             most = np.array([*by_passage, 0])[pool.passage_of[versions]].max(axis=1)
             yield Finding("max_passage_uses", "most uses of one of its passages", most, 0, cap)
+        yield from sequence_findings(pool, self.sequence, versions, others, self.anchors)
 
-    def audit(self, blueprint: Blueprint, forms: Forms) -> pd.DataFrame:
-        """The rules table of these forms: the blueprint's rules, and then those between forms."""
+    def of_each(self, forms: Forms) -> list[Finding]:
+        """The findings with one value for each of these forms."""
         items = list(forms.values())
         each = [self.findings(form[None], items[:n] + items[n + 1 :]) for n, form in enumerate(items)]
-        joined = [
+        return [
             replace(same[0], value=np.concatenate([finding.value for finding in same]))
             for same in zip(*each, strict=True)
         ]
-        return rules_table(self.pool, blueprint, forms, joined)
+
+    def audit(self, blueprint: Blueprint, forms: Forms) -> pd.DataFrame:
+        """The rules table of these forms: the blueprint's rules, and then those between forms."""
+        return rules_table(self.pool, blueprint, forms, self.of_each(forms))

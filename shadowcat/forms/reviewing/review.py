@@ -11,6 +11,7 @@ import pandas as pd
 from shadowcat.arrays import Ints
 from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.rules import Exclude, Include, Rule
+from shadowcat.blueprint.sequence import SequenceRules
 from shadowcat.errors import InfeasibleError, InputError, first_few, refuse, require_choice
 from shadowcat.forms.assemble import assemble
 from shadowcat.forms.checking import check
@@ -18,6 +19,7 @@ from shadowcat.forms.conversion import Converter, Method
 from shadowcat.forms.inputs import (
     ExistingForms,
     ItemList,
+    anchor_ids,
     forms_by_label,
     is_condition,
     named_items,
@@ -218,6 +220,7 @@ def review(
     max_passage_uses: int | None = None,
     anchors: ItemList = (),
     withdrawn: ItemList = (),
+    sequence: SequenceRules = SequenceRules(),
     conversion: Method = "eap",
     scale: ScoreScale | None = None,
     prior: Prior | None = None,
@@ -226,7 +229,7 @@ def review(
     """Open `forms` from the `pool` for review against the `blueprint`.
 
     `forms` is a table with form and item_id, a result, or a mapping from labels to item IDs. `length`,
-    `objective`, `theta`, `max_overlap`, `max_uses`, `max_passage_uses`, `anchors`, `withdrawn`,
+    `objective`, `theta`, `max_overlap`, `max_uses`, `max_passage_uses`, `anchors`, `withdrawn`, `sequence`,
     `conversion`, `scale`, `prior` and `grid` are as for `assemble`. Where nothing gives a length, it is that
     of the forms.
 
@@ -239,11 +242,20 @@ def review(
         scored = ~rules.unscored(pool)
         sizes = [int(scored[pool.index(ids)].sum()) for ids in items.values()]
         rules = Blueprint(rules).with_length(max(min(sizes), int(rules.total().lb)), max(sizes))
-    anchors, withdrawn = (list(pool.ids[pool.mask(named_items(pool, ids))]) for ids in (anchors, withdrawn))
+    anchors = anchor_ids(pool, anchors, sequence)
+    withdrawn = list(pool.ids[pool.mask(named_items(pool, withdrawn))])
     objectives, limits = objectives_of(objective, theta), Limits(max_overlap, max_uses, max_passage_uses)
     converter = Converter(conversion, scale, prior, grid).for_pool(pool)
     spec = Specification(
-        pool, for_pool(pool, rules, length), tuple(items), objectives, limits, anchors, withdrawn, converter
+        pool,
+        for_pool(pool, rules, length),
+        tuple(items),
+        objectives,
+        limits,
+        anchors,
+        withdrawn,
+        sequence,
+        converter,
     )
     spec.rules.validate(pool)
     pool.index(item for ids in items.values() for item in ids)  # refuses those that are not in the pool

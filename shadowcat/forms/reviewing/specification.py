@@ -11,6 +11,7 @@ from scipy import sparse
 from shadowcat.arrays import Bools, Ints
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.checker import Finding, findings
+from shadowcat.blueprint.sequence import SequenceRules
 from shadowcat.forms.conversion import Converter
 from shadowcat.forms.inputs import listed_rules
 from shadowcat.forms.layout import Layout
@@ -35,10 +36,11 @@ class Specification:
     limits: Limits
     anchors: list[str]
     withdrawn: list[str]
+    sequence: SequenceRules
     converter: Converter
 
     def assemble_arguments(self) -> dict[str, Any]:
-        listed = {"anchors": self.anchors, "withdrawn": self.withdrawn}
+        listed = {"anchors": self.anchors, "withdrawn": self.withdrawn, "sequence": self.sequence}
         return {"objective": self.objectives, **self.limits.caps, **listed}
 
     @cached_property
@@ -48,7 +50,7 @@ class Specification:
 
     @cached_property
     def sharing(self) -> Sharing:
-        return Sharing(self.pool, self.limits, self.pool.mask(self.anchors))
+        return Sharing(self.pool, self.limits, self.pool.mask(self.anchors), self.sequence)
 
     @cached_property
     def layout(self) -> Layout:

@@ -1,7 +1,9 @@
 """Chooses items that can be sequenced. docs/methods/form-assembly.md has the method."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from shadowcat.mip.model.merged import is_feasible
 from shadowcat.mip.model.system import System
 
 MAX_TRIES = 40
+RETRY_SECONDS = 60.0  # after the first search; no later one starts beyond this
 
 
 class Cut(NamedTuple):
@@ -33,7 +36,7 @@ class Cut(NamedTuple):
 class Sequenced(NamedTuple):
     x: Floats
     forms: dict[Any, Ints]
-    tries: int
+    notes: list[str]
 
 
 def choose_and_sequence(
@@ -42,26 +45,53 @@ def choose_and_sequence(
     choose: Callable[[Layout], Floats],
     earlier: Mapping[Any, Ints] | None = None,
 ) -> Sequenced:
-    """`choose` gives the best items for a layout. Those that have no order are ruled out, and it goes again."""
+    """`choose` gives the best items for a layout. It is asked again without those that have no order."""
     scopes = layout.system.scopes
     blocks = {layout.label(k, b): b for k in range(len(layout.labels)) for b in layout.delivered}
     cuts = [cut for b in layout.delivered for cut in _room_to_order(sequencer, scopes[b].blueprint, b)]
+    # Unlike `cuts`, a guess at the anchors' places may rule out valid forms, so it proves no conflict.
+    guess: list[Cut] = []
+    guesses: Iterator[list[Cut]] | None = None
+    deadline = np.inf
     for tries in range(1, MAX_TRIES + 1):
+        if time.monotonic() > deadline:
+            break
         try:
-            x = choose(_with_cuts(layout, cuts))
+            x = choose(_with_cuts(layout, cuts + guess))
         except InfeasibleError as error:
-            raise _conflict(layout, cuts, error) from None
+            if guesses is None:
+                raise _conflict(layout, cuts, error) from None
+            guess = next(guesses)
+            continue
         forms = {
             label: sequencer.unplaced(scopes[blocks[label]].blueprint, items)
             for label, items in layout.forms(x, earlier).items()
         }
         if (ordered := sequencer.sequence(forms)) is not None:
-            return Sequenced(x, ordered, tries)
-        cuts += _ruled_out(sequencer, forms, blocks)
+            return Sequenced(x, ordered, list(_notes(sequencer, ordered, tries)))
+        deadline = min(deadline, time.monotonic() + RETRY_SECONDS)
+        if orderless := [label for label, form in forms.items() if sequencer.sequence({label: form}) is None]:
+            cuts += [_without(forms[n], blocks[n], sequencer.conflict({n: forms[n]})) for n in orderless]
+        elif guesses is None:
+            guesses = _anchor_places(sequencer, forms)
+            guess = next(guesses)
+        else:
+            guess.append(_without(list(forms.values())[-1], 0, [DRIFT]))
     raise ShadowcatError(
-        f"none of {MAX_TRIES} choices of items could be put in an order that meets {', '.join(cuts[-1].rules)}. "
-        "Others may exist: loosen those rules, or add rules that balance the items they name"
+        f"undecided: found no items with an order that meets {', '.join(_names(cuts + guess))}. "
+        "Some may exist: loosen those rules, or add rules that fix the lengths of sections and passages"
     )
+
+
+def _notes(sequencer: Sequencer, forms: Mapping[Any, Ints], tries: int) -> Iterator[str]:
+    if tries > 1:
+        yield "The best items had no valid order, so others were chosen. The bound is for the last try."
+    places = [
+        np.concatenate([np.flatnonzero(f == item) for f in forms.values()]) for item in sequencer.anchors
+    ]
+    moved = max((np.ptp(own) for own in places if len(own)), default=0)
+    if moved and sequencer.rules.anchor_drift is None:
+        yield f"The other rules move an anchor by up to {moved} between forms. anchor_drift would limit that."
 
 
 def _with_cuts(layout: Layout, cuts: list[Cut]) -> Layout:
@@ -119,38 +149,46 @@ def _room_for(
     yield Cut(rules, block, -1.0 * ~after, -1 - earliest)
 
 
-def _ruled_out(sequencer: Sequencer, forms: Mapping[Any, Unplaced], blocks: Mapping[Any, int]) -> list[Cut]:
-    """Cuts against each form that has no order alone, or else against anchors that cannot be aligned."""
-    cuts, size = [], len(sequencer.pool)
-    for label, form in forms.items():
-        if sequencer.sequence({label: form}) is None:
-            held = np.isin(np.arange(size), form.items)
-            rules = tuple(sequencer.conflict({label: form}))
-            cuts.append(Cut(rules, blocks[label], np.where(held, 1.0, -1.0), held.sum() - 1))
-    if cuts:
-        return cuts
-    (label, first), *_, (last_label, last) = forms.items()
-    order, drift = (sequencer.sequence({label: first}) or {})[label], sequencer.rules.anchor_drift or 0
-    for position in np.flatnonzero(np.isin(order, sequencer.anchors)).tolist():
-        reach = position - drift // 2, position + (drift + 1) // 2
-        cuts += _room_for(sequencer, first.blueprint, order[position], *reach, (DRIFT,), blocks[label])
-    if any(cut.weights[form.items].sum() > cut.most for cut in cuts for form in forms.values()):
-        return cuts
-    held = np.isin(np.arange(size), last.items)
-    return [Cut((DRIFT,), blocks[last_label], np.where(held, 1.0, -1.0), held.sum() - 1)]
+def _without(form: Unplaced, block: int, rules: list[str]) -> Cut:
+    """Rules out exactly these items."""
+    held = np.isin(np.arange(len(form.pool)), form.items)
+    return Cut(tuple(rules), block, np.where(held, 1.0, -1.0), held.sum() - 1)
+
+
+def _anchor_places(sequencer: Sequencer, forms: Mapping[Any, Unplaced]) -> Iterator[list[Cut]]:
+    """Room for each anchor at its average position in these forms, and then ever further from there."""
+    blueprint, drift = next(iter(forms.values())).blueprint, sequencer.rules.anchor_drift or 0
+    means = {
+        anchor: np.concatenate([np.flatnonzero(form.items == anchor) for form in forms.values()]).mean()
+        for anchor in sequencer.anchors.tolist()
+    }
+    for step in count():
+        shift = (step + 1) // 2 * (-1) ** step
+        starts = {anchor: round(mean - drift / 2) + shift for anchor, mean in means.items()}
+        yield [
+            cut
+            for anchor, start in starts.items()
+            for cut in _room_for(sequencer, blueprint, anchor, start, start + drift, (DRIFT,), 0)
+        ]
 
 
 def _conflict(layout: Layout, cuts: list[Cut], error: InfeasibleError) -> InfeasibleError:
     """Adds to the blueprint's rules in `error` the sequence rules without which there would be forms."""
     if not cuts or is_feasible(layout.system.model) is False:
         return error
-    if is_feasible(_with_cuts(layout, cuts).system.model) is False:
-        for name in dict.fromkeys(rule for cut in cuts for rule in cut.rules):
-            others = [cut for cut in cuts if name not in cut.rules]
-            if is_feasible(_with_cuts(layout, others).system.model) is False:
-                cuts = others
-    names = list(dict.fromkeys(rule for cut in cuts for rule in cut.rules))
-    orders = [rule.id for scope in layout.system.scopes for rule in scope.blueprint.orders]
-    headline = f"no choice of items can be put in an order that meets {', '.join([*names, *orders])}"
-    message = f"{headline}. With those in force, {error}" if error.rules else headline
-    return InfeasibleError(message, [*names, *orders, *error.rules])
+    if is_feasible(_with_cuts(layout, cuts).system.model) is not False:
+        # One form can be built, so the pool is too small for them all.
+        names = _names(cuts)
+        return InfeasibleError(f"{error}\nAlso in force: {', '.join(names)}.", [*error.rules, *names])
+    for name in _names(cuts):
+        others = [cut for cut in cuts if name not in cut.rules]
+        if is_feasible(_with_cuts(layout, others).system.model) is False:
+            cuts = others
+    names = _names(cuts) + [rule.id for scope in layout.system.scopes for rule in scope.blueprint.orders]
+    headline = f"no choice of items can be put in an order that meets {', '.join(names)}"
+    message = f"{headline}. With that in force, {error}" if error.rules else headline
+    return InfeasibleError(message, [*names, *error.rules])
+
+
+def _names(cuts: list[Cut]) -> list[str]:
+    return list(dict.fromkeys(rule for cut in cuts for rule in cut.rules))

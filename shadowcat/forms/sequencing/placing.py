@@ -98,7 +98,9 @@ def _add_form(builder: Builder, wishes: Wishes, spacings: list[Spacing], reach: 
     for spacing in spacings:
         if (members := np.isin(form.items, spacing.members)).sum() > spacing.most:
             windows = _windows(n, spacing.window)
-            builder.add_rows([""] * windows.shape[0], (columns, windows @ (at * members[item])), ub=spacing.most)
+            builder.add_rows(
+                [""] * windows.shape[0], (columns, windows @ (at * members[item])), ub=spacing.most
+            )
 
     passage_of = form.blueprint.passage_of(form.pool)[form.items]
     for passage in np.unique(passage_of[passage_of >= 0]):

@@ -9,7 +9,10 @@ from shadowcat.forms.checking import Verdict, audit_forms, check
 from shadowcat.io.forms import read_forms
 from shadowcat.studies.kind import Block, Context, Kind, Product
 from shadowcat.studies.kinds.assemble import ROWS_SHOWN, audit_table
+from shadowcat.studies.settings.assemble import SequenceSettings, SharingSettings
 from shadowcat.studies.settings.check import CheckStudy
+
+FORM_KEYS = (*SharingSettings.model_fields, *SequenceSettings.model_fields)  # they need given forms
 
 
 def run(study: CheckStudy, context: Context) -> Product:
@@ -19,10 +22,10 @@ def run(study: CheckStudy, context: Context) -> Product:
     if study.forms_file is not None:
         forms, rules = read_forms(study.forms_file, pool), study.read_constraints_for(pool)
         settings: dict[str, Any] = study.limits() | study.listed(pool)
-        return Product(audit_forms(pool, rules, forms, length=study.length, **settings))
-    typed = [
-        f"--{name.replace('_', '-')}" for name in study.limits() if context.overrides.get(name) is not None
-    ]
+        return Product(
+            audit_forms(pool, rules, forms, length=study.length, sequence=study.sequence(), **settings)
+        )
+    typed = [f"--{name.replace('_', '-')}" for name in FORM_KEYS if context.overrides.get(name) is not None]
     if typed:
         raise InputError(f"{', '.join(typed)} would need --forms-file; to build such forms, use assemble")
     verdict = check(pool, study.read_blueprint(pool), length=study.length)
@@ -42,7 +45,7 @@ def _verdict_lines(verdict: Verdict, size: int) -> list[str]:
 
 def summarize(study: CheckStudy, result: Any) -> list[Block]:
     if study.forms_file is None:
-        limits = ", ".join(name for name, cap in study.limits().items() if cap is not None)
+        limits = ", ".join(name for name in FORM_KEYS if name in study.model_fields_set)
         return (
             [f"This is about one test. Not checked: {limits}; assemble checks several forms."]
             if limits

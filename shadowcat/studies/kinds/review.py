@@ -45,7 +45,7 @@ def open_review(path: str | Path | None, **overrides: Any) -> Review:
 def _opened(study: ReviewStudy) -> Review:
     pool = study.read_pool()
     settings: dict[str, Any] = study.limits() | study.listed(pool) | {"objective": study.objectives()}
-    settings |= study.conversion_arguments()
+    settings |= study.conversion_arguments() | {"sequence": study.sequence()}
     study.check_exports(pool)
     forms = read_forms(study.forms_file, pool)
     opened = review(pool, study.read_constraints_for(pool), forms, length=study.length, **settings)

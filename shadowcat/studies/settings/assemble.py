@@ -12,6 +12,7 @@ from pydantic import (
 )
 
 from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.blueprint.sequence import SequenceRules
 from shadowcat.blueprint.stages import RoutingCuts
 from shadowcat.errors import InputError
 from shadowcat.forms.objectives import Objective, TargetMean
@@ -140,7 +141,23 @@ class SharingSettings(Study):
         return {name: getattr(self, name) for name in SharingSettings.model_fields}
 
 
-class AssembleStudy(ReportSettings, ExportStudy, ObjectiveSettings, SharingSettings):
+class SequenceSettings(Study):
+    max_run: dict[str, PositiveInt] | None = setting(
+        "The most items in a row with one value of an attribute, such as { KEY = 2 }."
+    )
+    positions: dict[str, PositiveInt] | None = setting("Pin items in every form, such as { I001 = 1 }.")
+    keep_apart: tuple[Texts, ...] | None = setting("Groups of item IDs that must not stand side by side.")
+    apart_by: PositiveInt | None = setting("The fewest items between two of such a group. Default: 1.")
+    anchor_drift: NonNegativeInt | None = setting(
+        "The most that an anchor's position differs between forms. Default: as little as can be."
+    )
+    easy_to_hard: bool = setting("Order the items by difficulty, as far as the rules allow.", False)
+
+    def sequence(self) -> SequenceRules:
+        return SequenceRules(**self.given(*SequenceSettings.model_fields))
+
+
+class AssembleStudy(ReportSettings, SequenceSettings, ExportStudy, ObjectiveSettings, SharingSettings):
     forms: PositiveInt | None = setting("How many matched forms, or panels. Default: 1.", usual=True)
     repair: StudyPath | None = setting("Existing forms, to change as little as possible.")
     split: Annotated[int, Field(ge=2)] | None = setting("Split the whole pool into this many matched parts.")
@@ -169,6 +186,7 @@ class AssembleStudy(ReportSettings, ExportStudy, ObjectiveSettings, SharingSetti
         """The keyword arguments of `assemble`."""
         names = ["length", "forms", "split", "balance", "time_limit", "gap", "solver", "export"]
         given = {name: getattr(self, name) for name in names} | self.limits() | self.listed(pool)
+        given["sequence"] = self.sequence()
         given |= self.conversion_arguments()
         if self.repair is not None:
             given["repair"] = read_forms(self.repair, pool, given["withdrawn"])

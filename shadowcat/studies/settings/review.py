@@ -5,12 +5,12 @@ from typing import ClassVar, Literal
 from pydantic import PositiveFloat
 
 from shadowcat.named import REQUIRED, setting
-from shadowcat.studies.settings.assemble import ObjectiveSettings, SharingSettings
+from shadowcat.studies.settings.assemble import ObjectiveSettings, SequenceSettings, SharingSettings
 from shadowcat.studies.settings.base import ReportSettings, StudyPath, Text, Texts
 from shadowcat.studies.settings.export import ExportStudy
 
 
-class ReviewStudy(ReportSettings, ExportStudy, ObjectiveSettings, SharingSettings):
+class ReviewStudy(ReportSettings, ExportStudy, ObjectiveSettings, SharingSettings, SequenceSettings):
     follows: ClassVar[str] = "assemble"
 
     forms_file: StudyPath = setting("The forms to review.", REQUIRED)
