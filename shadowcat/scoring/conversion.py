@@ -46,11 +46,21 @@ def conversion_table(
         # Any pattern with the right sum will do: these fill the items up in turn.
         score = (raw[:, None] - (items.max_score.cumsum() - items.max_score)).clip(0, items.max_score)
         sums = Sums(items, np.broadcast_to(np.arange(len(items)), score.shape), score)
-        theta, se = Evidence.of(sums, prior=prior, grid=grid).moments()
+        theta, se = Evidence.of(sums, prior=prior, grid=grid or _fine_grid(items, prior)).moments()
     else:
         theta = _inverse_tcc(items, raw, grid or OpenGrid.around(items, prior), scale)
         se = standard_error(items.information(theta).sum(axis=1))
     return with_scale(pd.DataFrame({"raw_score": raw, "theta": theta, "se": se}), scale)
+
+
+def _fine_grid(items: Items, prior: Prior) -> Grid:
+    """Points that resolve every raw score's posterior. One that they miss costs many recursions of its own."""
+    usual, (mean, sd) = OpenGrid.around(items, prior), prior.moments()
+    reach = 3 * min(float(sd), usual.high - usual.low)
+    low, high = min(usual.low, mean - 2 * reach) - reach, max(usual.high, mean + 2 * reach) + reach
+    most = items.information(usual.points).sum(axis=1).max() + sd**-2
+    step = min(usual.step, 0.7 / np.sqrt(most), 1 / (items.scaling * np.nanmax(items.a)))
+    return OpenGrid(float(low), float(high), int(min((high - low) / step + 2, 2001)))
 
 
 def _inverse_tcc(items: Items, raw: Floats, grid: Grid, scale: ScoreScale | None) -> Floats:
