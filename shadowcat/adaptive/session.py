@@ -32,7 +32,8 @@ class Session:
     Without a seed, a new one is drawn, so that examinees do not share eligibility draws or field-test items.
 
     `excluded` items and passages are never given, and `avoided` ones only where the blueprint leaves no
-    choice. `penalty` is subtracted from the selector's values. `earlier` responses count in every estimate:
+    choice. Both take IDs, or conditions such as "BRAILLE == 0".
+    `penalty` is subtracted from the selector's values. `earlier` responses count in every estimate:
     a mapping of this pool's item IDs to scores, whose items are then avoided, or `Responses` to any pool.
     `exposure` holds the counts of the examinees so far; without it, this examinee is the first.
 

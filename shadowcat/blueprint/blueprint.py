@@ -84,17 +84,40 @@ class Blueprint:
 
     @property
     def field_test_slots(self) -> int:
+        """How many field-test items and field-test passages a test has."""
         return int(sum(rule.lb for rule in self._structural_of(FieldTest)))
+
+    def most_unscored(self, pool: Pool) -> int:
+        """The most field-test items in a test, which is where its field-test passages are the longest."""
+        most = self.field_test_slots
+        for rule in self._structural_of(FieldTest):
+            if rule.what == "passage":
+                sizes = sorted((len(pool.passage_items[s]) for s in rule.positions(pool)), reverse=True)
+                most += sum(size - 1 for size in sizes[: int(rule.lb)])
+        return most
+
+    def unscored_passages(self, pool: Pool) -> Bools:
+        """The field-test passages."""
+        unscored = np.zeros(len(pool.passages), dtype=bool)
+        for rule in self._structural_of(FieldTest):
+            if rule.what == "passage":
+                unscored[rule.positions(pool)] = True
+        return unscored
+
+    def unscored_passage_of(self, pool: Pool) -> Ints:
+        """Each item's field-test passage, or -1."""
+        return np.where(np.append(self.unscored_passages(pool), False)[pool.passage_of], pool.passage_of, -1)
 
     def unscored(self, pool: Pool) -> Bools:
         """The field-test items."""
         unscored = np.zeros(len(pool), dtype=bool)
         for rule in self._structural_of(FieldTest):
-            unscored[rule.positions(pool)] = True
+            members = rule.members(pool)
+            unscored |= members if rule.what == "item" else np.append(members, False)[pool.passage_of]
         return unscored
 
     def passage_of(self, pool: Pool) -> Ints:
-        """Each item's passage, or -1 where it stands alone under this blueprint."""
+        """Each item's scored passage, or -1 where it has none under this blueprint."""
         return np.where(self.uses_passages & ~self.unscored(pool), pool.passage_of, -1)
 
     def table_bounds(self, pool: Pool) -> tuple[Ints, Ints] | None:
@@ -135,8 +158,10 @@ class Blueprint:
         self._warn_of_spellings(pool)
         refuse(self._gaps(pool))
         refuse(self._unscored_yet_required(pool))
+        refuse(self._scored_yet_uncalibrated(pool))
         per_passage = any(isinstance(rule, Number) and rule.is_per_passage for rule in self.rules)
-        if about_passages is not None and self.table_bounds(pool) is None and not per_passage:
+        needs_sizes = about_passages is not None and (self.passage_of(pool) >= 0).any()
+        if about_passages is not None and needs_sizes and self.table_bounds(pool) is None and not per_passage:
             remedy = "add a 'Per Passage' Number rule, or LB and UB columns to the passage table"
             raise InputError(about_passages.fault(f"say how many items a passage gives: {remedy}", None))
 
@@ -149,23 +174,29 @@ class Blueprint:
 
     def _unscored_yet_required(self, pool: Pool) -> Iterator[Fault]:
         """Include passes over field-test items, which is no way to treat those that it names."""
-        if not (unscored := self.unscored(pool)).any():
+        unscored = {"item": self.unscored(pool), "passage": self.unscored_passages(pool)}
+        if not unscored["item"].any():
             return
         for rule in self.of_type(Include):
-            if rule.what == "passage":
-                continue
             members = rule.positions(pool)
-            ids = pool.ids[members[unscored[members]]]
+            ids = rule.table(pool).ids[members[unscored[rule.what][members]]]
             if len(ids) and (len(ids) == len(members) or not isinstance(rule.condition, str)):
-                yield rule.fault(f"{ids[0]} is a field-test item, so it cannot be required")
+                yield rule.fault(f"{ids[0]} is a field-test {rule.what}, so it cannot be required")
+
+    def _scored_yet_uncalibrated(self, pool: Pool) -> Iterator[Fault]:
+        if pool.uncalibrated:
+            unscored, cause = self.unscored(pool), "only the items of a FieldTest rule may lack parameters"
+            for item, fault in pool.uncalibrated.items():
+                if not unscored[item]:
+                    yield replace(fault, cause=f"{fault.cause}; {cause}")
 
     def _gaps(self, pool: Pool) -> Iterator[Fault]:
         """Field-test items need no values, since they are not summed, and are then free of Order."""
-        scored = ~self.unscored(pool)
+        scored = {"item": ~self.unscored(pool), "passage": ~self.unscored_passages(pool)}
         for rule in self.rules:
             if (gaps := rule.gaps(pool)) is None:
                 continue
-            if len(ids := rule.table(pool).ids[gaps & scored if rule.what == "item" else gaps]):
+            if len(ids := rule.table(pool).ids[gaps & scored[rule.what]]):
                 yield rule.fault(f"{rule.text!r} has no value for {rule.what} {first_few(list(ids))}")
 
 

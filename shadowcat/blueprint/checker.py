@@ -46,25 +46,33 @@ class Tests:
         self.given[items[test, position], test] = True
         self.unscored = blueprint.unscored(pool)
         self.scored = self.given & ~self.unscored[:, None]
-        self.passage = np.append(blueprint.passage_of(pool), -1)[items]
+        self.unscored_passages = blueprint.unscored_passages(pool)
+        self.in_unscored_passage = np.append(self.unscored_passages, False)[pool.passage_of]
+        passage_of = np.where(self.in_unscored_passage, pool.passage_of, blueprint.passage_of(pool))
+        self.passage = np.append(passage_of, -1)[items]
         counts = np.zeros((len(pool.passages) + 1, len(items)), dtype=int)
         np.add.at(counts, (self.passage[test, position], test), 1)
         self.levels = levels(pool, blueprint)
-        self.has_passage = counts[:-1] > 0
+        self.passage_sizes = counts[:-1]
+        self.given_passages = self.passage_sizes > 0
+        self.has_passage = self.given_passages & ~self.unscored_passages[:, None]  # the scored ones
         self.per_passage = np.where(self.has_passage, counts[:-1], np.nan)
 
     def chosen(self, rule: rules.Rule) -> Bools:
         """Shaped (items or passages, tests)."""
         if rule.what == "passage":
-            return self.has_passage
+            return self.given_passages if rule.covers_field_test else self.has_passage
         return self.given if rule.covers_field_test else self.scored
 
     def count(self, rule: rules.Rule) -> Ints:
         return self.chosen(rule)[rule.positions(self.pool)].sum(axis=0)
 
     def size(self, rule: rules.Rule) -> int:
-        members = rule.positions(self.pool)
-        return len(members) if rule.what == "passage" else int((~self.unscored[members]).sum())
+        return int((~self.is_unscored(rule)[rule.positions(self.pool)]).sum())
+
+    def is_unscored(self, rule: rules.Rule) -> Bools:
+        """Of the items or the passages, whichever the rule is about."""
+        return self.unscored_passages if rule.what == "passage" else self.unscored
 
 
 def findings(pool: Pool, blueprint: Blueprint, items: Ints) -> Iterator[Finding]:
@@ -76,7 +84,7 @@ def findings(pool: Pool, blueprint: Blueprint, items: Ints) -> Iterator[Finding]
     yield Finding(REPEATS, "repeated items", (items >= 0).sum(axis=1) - tests.given.sum(axis=0), 0, 0)
     if blueprint.uses_passages:
         opens = (tests.passage >= 0) & (np.diff(tests.passage, axis=1, prepend=-1) != 0)
-        splits = opens.sum(axis=1) - tests.has_passage.sum(axis=0)
+        splits = opens.sum(axis=1) - tests.given_passages.sum(axis=0)
         yield Finding(PASSAGE_LINK, "breaks within a passage", splits, 0, 0)
         if (bounds := blueprint.table_bounds(pool)) is not None:
             for name, count, lb, ub in zip(pool.passages.ids, tests.per_passage, *bounds, strict=True):
@@ -119,7 +127,7 @@ def _number(rule: rules.Number, tests: Tests) -> Measures:
         return
     chosen = tests.chosen(rule)
     for label, members in rule.groups(tests.pool).items():
-        if not (label and rule.what == "item" and tests.unscored[members].all()):
+        if not (label and tests.is_unscored(rule)[members].all()):
             quantity = f"{rule.what}s" if rule.is_total else f"{rule.what}s with {label or rule.text}"
             yield quantity, chosen[members].sum(axis=0), rule.lb, rule.ub
 
@@ -204,7 +212,19 @@ def _all_or_none(rule: rules.AllOrNone, tests: Tests) -> Measures:
 
 @_measure.register
 def _field_test(rule: rules.FieldTest, tests: Tests) -> Measures:
-    yield "field-test items", tests.count(rule), rule.lb, rule.ub
+    members = rule.members(tests.pool)
+    if rule.what == "item":
+        yield (
+            "field-test items",
+            tests.given[members & ~tests.in_unscored_passage].sum(axis=0),
+            rule.lb,
+            rule.ub,
+        )
+        return
+    yield "field-test passages", tests.count(rule), rule.lb, rule.ub
+    whole = np.bincount(tests.pool.passage_of + 1, minlength=len(members) + 1)[1:, None]
+    missing = (whole - tests.passage_sizes) * tests.given_passages
+    yield "items missing from a field-test passage", missing[members].sum(axis=0), 0, 0
 
 
 @_measure.register
@@ -212,6 +232,8 @@ def _order(rule: rules.Order, tests: Tests) -> Measures:
     depth = next(n for n, level in enumerate(tests.levels) if level.rule is rule)
     *outer, level = nested = tests.levels[: depth + 1]
     placed = np.all([each.ranks >= 0 for each in nested], axis=0)
+    if not level.spans_test:
+        placed |= tests.in_unscored_passage & (level.ranks >= 0)
     test, position = np.nonzero((tests.items >= 0) & placed[tests.items])
     item = tests.items[test, position]
     # The rule holds among the items that agree in all of these.

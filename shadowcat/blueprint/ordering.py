@@ -5,6 +5,7 @@ spaced out. An adaptive test asks what may come next; a fixed form is sorted who
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,13 +24,22 @@ class OrderLevel(NamedTuple):
     spans_test: bool
 
 
+def _kept_together(pool: Pool, blueprint: Blueprint) -> Ints:
+    """Each item's passage, scored or not; -1 where it stands alone."""
+    return np.maximum(blueprint.passage_of(pool), blueprint.unscored_passage_of(pool))
+
+
 def levels(pool: Pool, blueprint: Blueprint) -> list[OrderLevel]:
     """From the outermost in. Passages stay whole, so the rules that divide one come last."""
     if not blueprint.orders:
         return []
-    passage_of, unscored, found = blueprint.passage_of(pool), blueprint.unscored(pool), []
+    passage_of, unscored, found = _kept_together(pool, blueprint), blueprint.unscored(pool), []
+    unscored_passages = np.flatnonzero(blueprint.unscored_passages(pool))
     for rule in blueprint.orders:
-        ranks = rule.item_ranks(pool, unscored)
+        ranks = rule.item_ranks(pool, unscored).copy()
+        # In a field-test passage, an item without a value goes with the last that has one.
+        for items in (pool.passage_items[s] for s in unscored_passages):
+            ranks[items[ranks[items] < 0]] = ranks[items].max(initial=-1)
         found.append(OrderLevel(rule, ranks, rule.spans_test(ranks, passage_of)))
     return sorted(found, key=lambda level: not level.spans_test)
 
@@ -65,11 +75,19 @@ class Ordering:
     """Which items must come before which. It is false where no Order rule is on."""
 
     def __init__(self, pool: Pool, blueprint: Blueprint) -> None:
-        self.levels, self._passage_of = levels(pool, blueprint), blueprint.passage_of(pool)
+        self.levels, self._passage_of = levels(pool, blueprint), _kept_together(pool, blueprint)
         spanning = [level for level in self.levels if level.spans_test]
         self.divides_passages = len(spanning) < len(self.levels)
         self.outer = Sections(spanning, len(pool))
         self.inner = Sections(self.levels, len(pool)) if self.divides_passages else self.outer
+
+    @cached_property
+    def in_passage(self) -> Sections:
+        """The order within a passage, even a field-test passage that is free of the sections."""
+        dividing = [level for level in self.levels if not level.spans_test]
+        return Sections(
+            [level._replace(ranks=level.ranks.clip(0)) for level in dividing], len(self._passage_of)
+        )
 
     def __bool__(self) -> bool:
         return bool(self.levels)
@@ -101,7 +119,7 @@ def presentation_order(pool: Pool, blueprint: Blueprint, items: Ints) -> Ints:
     Whatever that leaves open stays in the order of `items`.
     """
     ordering = Ordering(pool, blueprint)
-    unscored, passage_of = blueprint.unscored(pool), blueprint.passage_of(pool)
+    unscored, passage_of = blueprint.unscored(pool), _kept_together(pool, blueprint)
     items = np.asarray(items, dtype=int)
     items = items[np.argsort((ordering.inner.first + ordering.inner.last)[items], kind="stable")]
     form, field_test = items[~unscored[items]], items[unscored[items]]
@@ -111,14 +129,17 @@ def presentation_order(pool: Pool, blueprint: Blueprint, items: Ints) -> Ints:
         np.argsort(np.where(passage_of[form] >= 0, first[which], np.arange(len(form))), kind="stable")
     ]
 
-    slots = field_test_places(len(field_test), len(form))
-    for item, slot in zip(field_test, slots, strict=True):
-        passage, scored = passage_of[form], ~unscored[form]
+    # A field-test passage takes one slot, as a standalone field-test item does.
+    filler = np.where(passage_of[field_test] >= 0, passage_of[field_test], -1 - field_test)
+    fillers = [field_test[filler == each] for each in dict.fromkeys(filler.tolist())]
+    for block, slot in zip(fillers, field_test_places(len(fillers), len(form)), strict=True):
+        item, passage, scored = block[0], passage_of[form], ~unscored[form]
         opens = scored & ((passage < 0) | (np.diff(passage, prepend=-1) != 0))
         due = min(np.flatnonzero(opens & (scored.cumsum() > slot)), default=len(form))
         earliest = max(np.flatnonzero(ordering.before(item[None])[0, form]) + 1, default=0)
         latest = min(np.flatnonzero(ordering.before(form)[:, item]), default=len(form))
-        form = np.insert(form, np.clip(due, earliest, latest), item)
+        in_order = block[np.argsort(ordering.in_passage.first[block], kind="stable")]
+        form = np.insert(form, np.clip(due, earliest, latest), in_order)
     return form
 
 

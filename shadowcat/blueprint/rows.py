@@ -40,15 +40,21 @@ class Columns:
         self.unscored = blueprint.unscored(pool)
         passages = pool.passage_items if blueprint.uses_passages else []
         self.passage_items = [items[~self.unscored[items]] for items in passages]
+        self.unscored_passages = blueprint.unscored_passages(pool)
+        # A field-test passage comes whole, so its first item stands for it, and its own column stays at 0.
+        self._passage_column = len(pool) + np.arange(len(pool.passages))
+        for s in np.flatnonzero(self.unscored_passages):
+            self._passage_column[s] = min(pool.passage_items[s], default=self._passage_column[s])
 
     def seen_by(self, rule: rules.Rule, members: Ints) -> Ints:
         """Those of the rule's members that count towards it."""
-        sees_all = rule.what == "passage" or rule.covers_field_test
-        return members if sees_all else members[~self.unscored[members]]
+        unscored = self.unscored if rule.what == "item" else self.unscored_passages
+        return members if rule.covers_field_test else members[~unscored[members]]
 
     def of(self, rule: rules.Rule, members: Ints | None = None) -> Ints:
         members = rule.positions(self.pool) if members is None else members
-        return self.seen_by(rule, members) + (len(self.pool) if rule.what == "passage" else 0)
+        seen = self.seen_by(rule, members)
+        return seen if rule.what == "item" else self._passage_column[seen]
 
     def per_passage(self, lb: ArrayLike, ub: ArrayLike) -> Iterator[Row]:
         """lb·z <= Σx <= ub·z for each passage."""
@@ -70,6 +76,10 @@ def state_rows(pool: Pool, blueprint: Blueprint) -> Iterator[Row]:
     if (bounds := blueprint.table_bounds(pool)) is not None:
         yield from (replace(row, rule=PASSAGE_BOUNDS) for row in columns.per_passage(*bounds))
     yield from (replace(row, rule=PASSAGE_LINK) for row in columns.per_passage(1, np.inf))
+    for s in np.flatnonzero(columns.unscored_passages):
+        for i in pool.passage_items[s][1:]:
+            tie = _row([pool.passage_items[s][0], i], [1, -1], 0, 0, f"{pool.ids[i]} with its passage")
+            yield replace(tie, rule=PASSAGE_LINK)
     # One row an item: the sum of these rows is valid too, but makes a far weaker relaxation.
     link = np.array([1.0, -1.0])
     for s, items in enumerate(columns.passage_items):
@@ -193,7 +203,8 @@ def _all_or_none(rule: rules.AllOrNone, columns: Columns) -> Iterator[Row]:
 
 @_rows.register
 def _field_test(rule: rules.FieldTest, columns: Columns) -> Iterator[Row]:
-    yield _row(columns.of(rule), 1, rule.lb, rule.ub)
+    in_passages = columns.blueprint.unscored_passage_of(columns.pool) >= 0
+    yield _row(rule.slot_fillers(columns.pool, in_passages), 1, rule.lb, rule.ub)
 
 
 @_rows.register

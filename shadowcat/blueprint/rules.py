@@ -441,7 +441,8 @@ class Order(Rule):
 class FieldTest(Bounded):
     """Give `lb` of the items that match `condition` unscored, beyond the test length.
 
-    Only Enemy and Exclude rules count these items. `id` and `enabled` are as for `Rule`.
+    With `what="passage"`, give `lb` of the matching passages, each with all its items.
+    Only Enemy and Exclude rules count these items and passages. `id` and `enabled` are as for `Rule`.
 
     Example: `FieldTest('STATUS == "new"', 3)`.
     """
@@ -455,8 +456,18 @@ class FieldTest(Bounded):
         if self.ub == np.inf:
             object.__setattr__(self, "ub", self.lb)
         super().__post_init__()
-        if self.what != "item" or self.lb != self.ub or self.lb < 0 or self.lb % 1:
-            raise InputError("a FieldTest rule is about items, with the number of slots as both LB and UB")
+        if self.lb != self.ub or self.lb < 0 or self.lb % 1:
+            raise InputError("a FieldTest rule has the number of slots as both LB and UB")
+
+    def slot_fillers(self, pool: Pool, in_passages: Bools) -> Ints:
+        """The items that can each take one of its slots. A passage is stood for by its first item.
+
+        `in_passages` marks the items of field-test passages, which a rule about items leaves alone.
+        """
+        members = self.positions(pool)
+        if self.what == "item":
+            return members[~in_passages[members]]
+        return np.array([items[0] for s in members if len(items := pool.passage_items[s])], dtype=int)
 
 
 def rule_types(base: type[Rule] = Rule) -> dict[str, type[Rule]]:

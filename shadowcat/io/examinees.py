@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Floats
+from shadowcat.io.results import SUMMARY, read_results
 from shadowcat.io.tables.cells import Texts
-from shadowcat.io.tables.table import Source, Table, headed, header_place, read_cells
+from shadowcat.io.tables.table import Source, Table, headed, header_place, read_cells, read_table
 from shadowcat.routing.people import COLUMNS, people_of_year
 from shadowcat.simulation.people import EXAMINEE, LISTS, NUMBERS, THETA, standard_names
 
@@ -49,6 +51,23 @@ def read_cohort(source: Source) -> pd.DataFrame:
     cohort = people.table[list(filter(COLUMNS.fullmatch, people.given))]
     cohort.attrs = frame.attrs
     return cohort
+
+
+def read_seen(source: Source) -> pd.DataFrame:
+    """Who has seen what: an earlier run's responses.csv, or any table with `examinee` and `item_id`."""
+    if isinstance(source, Path) and source.name == "responses.csv" and source.with_name(SUMMARY).exists():
+        return read_results(source.parent).table("responses")[["examinee", "item_id"]]
+    items = ("item_id", "item")
+    table = read_table(source, "seen", (*EXAMINEE, *items))
+    person, item = table.find(*EXAMINEE), table.find(*items)
+    if person is None or item is None:
+        raise table.error(table.lacks("examinee" if person is None else "item_id"))
+    seen = {
+        "examinee": table.labels(person, "examinee", unique=False),
+        "item_id": table.labels(item, "item", unique=False),
+    }
+    table.refuse()
+    return pd.DataFrame(seen)
 
 
 def _table(source: Source | Floats, sheet: str, header_names: Sequence[str]) -> Table:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from shadowcat.data import example_files
 from shadowcat.errors import InputError, refuse
 from shadowcat.io.atomic import write_text
 from shadowcat.io.tables.typed_csv import write_csv
@@ -71,17 +72,26 @@ recall,Number,Item,DOK == 1,4,12,OFF,0.1,A weight makes a rule soft
 """
 
 
-def write_starter(folder: str | Path) -> list[Path]:
+def write_starter(folder: str | Path, example: str | None = None) -> list[Path]:
     """Write a study file and its tables into a new or existing `folder`. No file is ever replaced.
+
+    `example` names the files of a tutorial, such as "summative", to write in place of the small starter.
 
     Example: `study, *tables = write_starter("first")`.
     """
     folder = Path(folder)
-    paths = [folder / name for name in ("study.toml", "pool.csv", "attributes.csv", "constraints.csv")]
+    sources = [] if example is None else example_files(example)
+    names = [path.name for path in sources] or ["study.toml", "pool.csv", "attributes.csv", "constraints.csv"]
+    paths = [folder / name for name in names]
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; name a folder")
     taken = [path for path in paths if path.exists() or path.is_symlink()]
     refuse(f"{path} exists already, so nothing was written; name another folder" for path in taken)
+    folder.mkdir(parents=True, exist_ok=True)
+    if sources:
+        for source, path in zip(sources, paths, strict=True):
+            write_text(source.read_text(encoding="utf-8"), path)
+        return paths
     levels: dict[str, Attribute] = {"AREA": ["algebra", "geometry", "data"], "DOK": [1, 2, 3]}
     seconds = Numeric(60, 15, minimum=20, decimals=0)
     pool = generate_pool(ITEMS, "3PL", attributes={**levels, "SECONDS": seconds}, seed=1)
@@ -90,7 +100,6 @@ def write_starter(folder: str | Path) -> list[Path]:
         {"id": ids, "model": items.model, "a": items.a[:, 0], "b": items.b[:, 0], "c": items.c}
     )
     attributes = pool.attributes.frame.assign(ID=ids).astype({"SECONDS": int})
-    folder.mkdir(parents=True, exist_ok=True)
     write_text(STUDY, paths[0])
     write_csv(parameters.round(2), paths[1])
     write_csv(attributes[["ID", *levels, "SECONDS"]], paths[2])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Bools, Ints
-from shadowcat.errors import InputError, refuse, unknown
+from shadowcat.errors import Fault, InputError, refuse, unknown
 from shadowcat.irt.items import Items
 from shadowcat.pool.attributes import Attributes, Passages, column_name
 
@@ -37,6 +37,8 @@ class Pool:
     ) -> None:
         self.origin = origin
         self.items = items
+        # Field-test items that were read without parameters and hold stand-ins: where each is, by position.
+        self.uncalibrated: dict[int, Fault] = {}
         self.item_errors = item_errors  # standard errors, laid out like the parameters
         names = range(1, len(items) + 1) if ids is None else ids
         self.ids = np.array([_id_text(name) for name in names], dtype=object)
@@ -62,14 +64,17 @@ class Pool:
         Example: `print(pool.describe())` gives `Pool: 2 items (2 1PL); D = 1; from p.csv; columns id, b`.
         """
         kinds = []
-        for model, count in sorted(Counter(self.items.model.tolist()).items()):
+        for model, count in sorted(
+            Counter(np.delete(self.items.model, list(self.uncalibrated)).tolist()).items()
+        ):
             categories = self.items.max_score[self.items.model == model] + 1
             fewest, most = categories.min(), categories.max()
             span = f"{most}" if fewest == most else f"{fewest} to {most}"
             kinds.append(f"{count} {model}" + (f" with {span} categories" if most > 2 else ""))
         size = f"{len(self)} item{'s' * (len(self) > 1)} ({', '.join(kinds)})"
         passages = f" and {len(self.passages)} passages" if len(self.passages) else ""
-        parts = [f"Pool: {size}{passages}", f"D = {self.items.scaling:g}", self.origin]
+        blank = f"{len(self.uncalibrated)} without parameters" if self.uncalibrated else ""
+        parts = [f"Pool: {size}{passages}", blank, f"D = {self.items.scaling:g}", self.origin]
         return "; ".join(filter(None, parts))
 
     def _item_table(self, given: pd.DataFrame | None) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.blueprint.named_items import entries, named_mask
 from shadowcat.errors import Fault, InputError, refuse
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.irt.responses import MISSING
@@ -117,7 +118,7 @@ def draw_thetas(population: Prior, streams: Streams) -> Floats:
 
 
 def _people(pool: Pool, thetas: Any, replay: bool) -> People:
-    """Checked, with floats in the columns of numbers and tuples in the lists of IDs."""
+    """Checked, with floats in the columns of numbers and tuples in the lists of IDs and conditions."""
     if not isinstance(thetas, pd.DataFrame):
         if np.ndim(thetas) != 1:
             raise InputError("thetas must be a list of numbers, or a table with a true_theta column")
@@ -141,7 +142,7 @@ def _people(pool: Pool, thetas: Any, replay: bool) -> People:
         table[name] = pd.Series([_ids(cell) for cell in table[name]], dtype=object)
         for row, item in table[name].explode().dropna().drop_duplicates().items():
             try:
-                pool.mask([item])
+                named_mask(pool, [item])
             except InputError as error:
                 faults.append(people.fault(row, name, str(error)))
     refuse(faults)
@@ -152,14 +153,14 @@ def _people(pool: Pool, thetas: Any, replay: bool) -> People:
 
 def _ids(cell: Any) -> tuple[str, ...]:
     if isinstance(cell, str):
-        return () if cell == "NA" else tuple(name.strip() for name in cell.split(";") if name.strip())
+        return () if cell == "NA" else entries(cell)
     if pd.api.types.is_list_like(cell):
         return tuple(sorted(map(str, cell)))
     return () if pd.isna(cell) else (str(int(cell)) if cell % 1 == 0 else str(cell),)
 
 
 def _masks(pool: Pool, lists: pd.Series) -> Bools:
-    masks = {ids: pool.mask(ids) for ids in set(lists)}
+    masks = {ids: named_mask(pool, ids) for ids in set(lists)}
     return np.array([masks[ids] for ids in lists])
 
 

@@ -32,7 +32,7 @@ FORMS = {
     r"start(?:theta)?t(\d+)p(\d+)": r"start_t\1_p\2",
 }
 NUMBERS = re.compile(r"true_theta(_t\d+)?|start_(theta|t\d+_p\d+)|prior_(mean|sd)|true_speed")
-LISTS = ("excluded", "avoided")  # item or passage IDs; in text, with semicolons between them
+LISTS = ("excluded", "avoided")  # IDs or conditions; in text, with semicolons between them
 
 
 def standard_names(headers: Sequence[str]) -> list[str]:

@@ -1,11 +1,13 @@
 """Scores recorded responses."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from shadowcat.errors import refuse
 from shadowcat.irt.estimators import EAP, Estimator
 from shadowcat.irt.grid import Grid, OpenGrid
 from shadowcat.irt.priors import Normal, Prior
@@ -48,6 +50,11 @@ def score(
         score(pool, read_responses("answers.csv", pool), "wle").examinees
     """
     estimator, (labels, scores) = Estimator.of(estimator), score_matrix(pool, responses)
+    refuse(
+        replace(fault, cause=f"{fault.cause}, so its responses cannot be scored")
+        for item, fault in pool.uncalibrated.items()
+        if (scores[:, item] >= 0).any()
+    )
     n, count = len(scores), (scores >= 0).sum(axis=1)
     theta, se, at_bound = np.empty(n), np.empty(n), np.empty(n, dtype=bool)
     own, parts = carried_columns(pool, responses), []

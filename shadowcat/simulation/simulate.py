@@ -17,6 +17,7 @@ from shadowcat.irt.priors import Normal, Prior
 from shadowcat.named import describe
 from shadowcat.result import Result
 from shadowcat.scoring import ScoreScale, with_scale
+from shadowcat.simulation.accommodations import accommodated
 from shadowcat.simulation.administer import administer
 from shadowcat.simulation.carried import with_carried
 from shadowcat.simulation.cohort import Cohort, chosen_seed
@@ -92,6 +93,7 @@ def simulate(
     responses: ArrayLike | pd.DataFrame | None = None,
     response_times: pd.DataFrame | None = None,
     population: Prior | None = None,
+    avoid_seen: Result | pd.DataFrame | None = None,
     seed: int | None = None,
     keep_shadow_tests: bool = False,
     cuts: Iterable[float] = (),
@@ -109,6 +111,9 @@ def simulate(
     `responses`. Without a `seed`, one is picked, and the summary records it. Under a `testing_time`,
     `response_times` has seconds to replay, laid out as `responses` is; any that it lacks are simulated.
 
+    For a retest, `avoid_seen` is an earlier result, or a table with `examinee` and `item_id`: each examinee
+    avoids what they saw there. `excluded` and `avoided` hold IDs or conditions, such as "BRAILLE == 0".
+
     `keep_shadow_tests` adds a table of every shadow test. `cuts` are the cut scores at which classification
     accuracy is reported, and `scale` adds scale scores and levels. `subscores` names an item attribute to
     score by, and `groups` the cohort's columns to report by.
@@ -121,6 +126,7 @@ def simulate(
     """
     seed, cuts, how = chosen_seed(seed), _cuts(design, cuts), RunOptions(**run)
     cohort = Cohort.of(design.pool, seed, examinees, thetas, responses, population)
+    cohort = accommodated(design, cohort, avoid_seen)
     if response_times is not None:
         if design.testing_time is None:
             raise InputError("response times are replayed only under a limit: set `testing_time`")

@@ -8,6 +8,7 @@ import numpy as np
 
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.arrays import Bools, Floats
+from shadowcat.blueprint.named_items import named_mask
 from shadowcat.errors import InputError
 from shadowcat.irt.priors import Prior
 from shadowcat.irt.responses import MISSING, Responses
@@ -78,10 +79,10 @@ def _responses(pool: Pool, scores: Mapping[str, int | None]) -> Responses:
 
 
 def _mask(pool: Pool, named: Iterable[object]) -> Bools:
-    """From item and passage IDs, or a mask over the pool."""
+    """From item IDs, passage IDs and conditions, or a mask over the pool."""
     if isinstance(named, np.ndarray) and named.dtype == bool and named.shape == (len(pool),):
         return named.copy()
-    return pool.mask(named)
+    return named_mask(pool, named)
 
 
 def _penalties(pool: Pool, penalty: Mapping[str, float] | Floats) -> Floats:

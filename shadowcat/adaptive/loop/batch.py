@@ -262,6 +262,9 @@ class Batch:
             self._assembler.refresh(tests, spent & tests.stale)
             spent &= ~(self.shadow_tests & ~state.given).any(axis=1)
         reason[spent] = "length" if state.position == state.length else "blueprint"
+        if self._delivery.field_tests.has_passages:  # a short one ends a full test before the last position
+            scored = state.position - tests.fixed.unscored_given
+            reason[spent & (scored == self.design.blueprint.total().ub)] = "length"
         if self._clock is not None:
             left = self._clock.left(tests.row)
             reason[(left < 0) | ((left == 0) & (reason == ""))] = OUT_OF_TIME

@@ -64,11 +64,24 @@ class Delivery:
         if urgent is not None:
             candidates = _prefer(candidates, urgent)
         if self.field_tests:
-            waiting = ready & self.unscored
-            due = self.field_tests.due(position, fixed.unscored_given) & (fixed.open_passage < 0)
-            now = (due | ~candidates.any(axis=1)) & waiting.any(axis=1)
-            candidates = np.where(now[:, None], waiting, candidates)
+            candidates = self._or_field_test(candidates, ready & self.unscored, fixed, position)
         return candidates
+
+    def _or_field_test(self, scored: Bools, waiting: Bools, fixed: Commitments, position: int) -> Bools:
+        """The `waiting` field-test items where a slot is due or nothing else can come; elsewhere `scored`."""
+        field_tests, given = self.field_tests, fixed.lower[:, : self.n_items]
+        due = field_tests.due(position, fixed.unscored_given, given) & (fixed.open_passage < 0)
+        if field_tests.has_passages:
+            unfinished = field_tests.unfinished(given)
+            due |= unfinished.any(axis=1)
+            waiting = _prefer(waiting, unfinished)
+            waiting &= field_tests.passage_of == field_tests.passage_of[waiting.argmax(axis=1)][:, None]
+            if self.ordering.divides_passages:
+                waiting = np.where(
+                    field_tests.in_passages, self.ordering.in_passage.earliest(waiting), waiting
+                )
+        now = (due | ~scored.any(axis=1)) & waiting.any(axis=1)
+        return np.where(now[:, None], waiting, scored)
 
     def _best_passage(self, candidates: Bools, shadow: Bools, rank: Floats, urgent: Bools | None) -> Ints:
         """The passage with the highest mean over its shadow-test items; -1 if a standalone item beats it."""

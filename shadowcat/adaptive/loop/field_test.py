@@ -1,4 +1,4 @@
-"""Which unscored field-test items each examinee gets, and where in the test."""
+"""Which unscored field-test items and passages each examinee gets, and where in the test."""
 
 import numpy as np
 
@@ -17,7 +17,13 @@ STAND_IN_VALUE = 1e-5
 class FieldTests:
     def __init__(self, pool: Pool, blueprint: Blueprint) -> None:
         self.unscored = blueprint.unscored(pool)
-        self.rotations = [(np.flatnonzero(r.members(pool)), int(r.lb)) for r in blueprint.of_type(FieldTest)]
+        self.passage_of = blueprint.unscored_passage_of(pool)
+        self.in_passages = self.passage_of >= 0
+        self.has_passages = bool(self.in_passages.any())
+        inside = self.passage_of[self.in_passages]
+        self._members = (inside[:, None] == np.unique(inside)).astype(np.float32)  # (their items, passages)
+        rules = blueprint.of_type(FieldTest)
+        self.rotations = [(rule.slot_fillers(pool, self.in_passages), int(rule.lb)) for rule in rules]
         # Slots are spread over the shortest test, so that everyone meets them all on the way.
         slots, shortest = blueprint.field_test_slots, int(blueprint.total()[0])
         self.slot_after = np.append(field_test_places(slots, shortest), np.inf)
@@ -32,6 +38,8 @@ class FieldTests:
         """
         turns = np.zeros((len(index), len(self.unscored)), dtype=bool)
         for members, slots in self.rotations:
+            if not slots:
+                continue
             cycle, place = np.divmod(index, len(members))
             order = Streams.of(0, cycle).uniform(len(members)).argsort(axis=1)
             turn = np.take_along_axis(
@@ -47,6 +55,18 @@ class FieldTests:
         values[:, self.unscored] = STAND_IN_VALUE * draws
         return values
 
-    def due(self, position: int, given: Ints) -> Bools:
-        """Whether a slot has come, for examinees who have had `given` field-test items."""
-        return position - given >= self.slot_after[given]
+    def due(self, position: int, count: Ints, given: Bools) -> Bools:
+        """Whether a slot has come, for examinees with `count` field-test items among those `given`."""
+        slots_used = count
+        if self.has_passages:
+            slots_used = count - given[:, self.in_passages].sum(axis=1) + self._begun(given).sum(axis=1)
+        return position - count >= self.slot_after[slots_used]
+
+    def unfinished(self, given: Bools) -> Bools:
+        """The items still to come from a field-test passage that has begun."""
+        items = np.zeros_like(given)
+        items[:, self.in_passages] = self._begun(given) @ self._members.T > 0
+        return items & ~given
+
+    def _begun(self, given: Bools) -> Bools:
+        return given[:, self.in_passages] @ self._members > 0

@@ -33,7 +33,7 @@ class Lengths:
 
     def __init__(self, pool: Pool, blueprint: Blueprint, program: Program) -> None:
         self._whole, self._programs = program, dict[int, Program]()
-        self._scored, self._slots = ~blueprint.unscored(pool), blueprint.field_test_slots
+        self._scored, self._slots = ~blueprint.unscored(pool), blueprint.most_unscored(pool)
         fewest, most = blueprint.total()
         self.lengths = np.arange(int(max(fewest, 1)), int(min(most, self._scored.sum())) + 1)
         rules = [rule for rule in blueprint.active if rule.what == "item" and rule.weight is None]

@@ -40,7 +40,7 @@ class Priorities:
                 tiers[0] = tiers[0] & ~self.field_tests.unscored
             tiers.append(self.field_tests.turns(state.examinees.index))
         if self._length_tiers:
-            tiers.append(np.broadcast_to(-stopper_met.view(np.int8)[:, None], values.shape))
+            tiers.append(-self._length(stopper_met, values).view(np.int8))
         if self.eligibility is not None:
             turns, bans = self.eligibility.turns, tests.bans & ~tests.fixed.lower
             over_quota = bans & self.eligibility.over_quota[tests.row]
@@ -55,8 +55,13 @@ class Priorities:
         if avoided is not None:
             tiers.append(-avoided.view(np.int8))
         if self._length_tiers:
-            tiers.append(np.broadcast_to(~stopper_met[:, None], values.shape))
+            tiers.append(self._length(~stopper_met, values))
         return ShadowObjective(values, penalty, tuple(tiers))
+
+    def _length(self, rows: Bools, values: Floats) -> Bools:
+        """For these rows, the items that lengthen a test. A field-test passage comes by turn, not by size."""
+        counted = np.broadcast_to(rows[:, None], values.shape)
+        return counted & ~self.field_tests.in_passages if self.field_tests.has_passages else counted
 
     def _values(self, state: State) -> Floats:
         values = np.asarray(self.selector.values(state), dtype=float)

@@ -130,7 +130,7 @@ class Repair:
                 return False
             if WITHDRAWN in system.rules:
                 kept[:, columns[system.rules[WITHDRAWN].positions(system.pool)]] = 0
-            full = kept[:, columns].sum(axis=1) == most + blueprint.field_test_slots
+            full = kept[:, columns].sum(axis=1) == most + blueprint.most_unscored(system.pool)
             upper[np.ix_(full, columns)] = kept[np.ix_(full, columns)]
         if (self.lower > kept).any() or (problem.uses(kept).sum(axis=0) > problem.most_uses).any():
             return False

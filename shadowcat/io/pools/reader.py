@@ -18,6 +18,7 @@ from shadowcat.io.pools.attributes import match_ids, pool_attributes
 from shadowcat.io.pools.calibration import flexmirt, mirt, parscale, winsteps
 from shadowcat.io.pools.columns import CATEGORY_COUNTS, PoolTable, header_names, mapped
 from shadowcat.io.pools.parameters import ITEM_ID, MODELS, Parameters, model_named
+from shadowcat.io.pools.uncalibrated import stand_in
 from shadowcat.io.tables.cells import Cells, Texts, from_rows
 from shadowcat.io.tables.numerals import MISSING
 from shadowcat.io.tables.table import Source, Table, headed, header_place, is_text_file, key, read_cells
@@ -48,6 +49,7 @@ def read_pool(
     model: str | None = None,
     steps: str | os.PathLike[str] | None = None,
     columns: Mapping[str, str] | None = None,
+    uncalibrated: bool = False,
 ) -> Pool:
     """A pool from a table of parameters, a calibration program's file or catsim's matrix.
 
@@ -56,6 +58,7 @@ def read_pool(
     header does not show. `model` says whether named steps are "GR" or "GPC". `steps` is Winsteps' structure
     file. `columns` maps the table's headers to ours, with # for a step's number; a `ColumnError` lists those
     that need it. `pool.describe()` says what was read, and is logged at the level INFO.
+    `uncalibrated` allows items whose parameters are blank; a FieldTest rule must then cover each of them.
 
     Example: `read_pool("bank.csv", columns={"code": "id", "d#": "b-step#"}, model="GPC", scaling=1.7)`.
     """
@@ -69,6 +72,7 @@ def read_pool(
         raise InputError(Fault("a file of steps goes only with a Winsteps item file", str(steps)))
     if columns and not isinstance(found.table, PoolTable):
         raise found.table.error("the file has no headers to map; leave out the mapping of columns")
+    blank = stand_in(found, model) if uncalibrated else {}
     items = found.items(scaling)
     _check_against_items(found, items, model)
     ids = np.arange(1, len(items) + 1).astype(str).astype(object) if found.ids is None else found.ids
@@ -81,6 +85,7 @@ def read_pool(
         items, ids, tables.items, tables.passages, item_errors, origin=_origin(found, errors is not None)
     )
     result.attributes.sources, result.passages.sources = tables.item_sources, tables.passage_sources
+    result.uncalibrated = blank
     log.info("%s", result.describe())
     return result
 

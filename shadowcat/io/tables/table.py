@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -174,6 +174,13 @@ class Table:
                 return
             faulty.add(place)
         self.problems.append(self.fault_at(row, column, cause))
+
+    def withdraw(self, rows: Ints, is_excused: Callable[[Fault], bool]) -> None:
+        """Take back some of the faults that were noted in these rows."""
+        numbers = set(self.rows[rows].tolist())
+        self.problems[:] = [f for f in self.problems if not (f.row in numbers and is_excused(f))]
+        for row in rows:
+            self._faulty.pop(row, None)
 
     def has_fault(self, row: Row) -> bool:
         return row in self._faulty

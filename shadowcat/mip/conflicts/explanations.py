@@ -73,7 +73,7 @@ def demand_of(system: System, name: str) -> Demand:
 
 
 def _counted(rule: rules.Bounded, supply: dict[str, int]) -> Demand:
-    noun = "field-test item" if isinstance(rule, rules.FieldTest) else rule.what
+    noun = f"field-test {rule.what}" if isinstance(rule, rules.FieldTest) else rule.what
     text = f"{'needs' if rule.lb > 0 else 'allows'} {_range(rule.lb, rule.ub, noun)}"
     scarcest = min(supply, key=supply.__getitem__)
     if scarcest:

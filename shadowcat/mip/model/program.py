@@ -119,5 +119,5 @@ def compile_blueprint(pool: Pool, blueprint: Blueprint) -> Program:
         row_names=row_names,
         column_names=tuple(names),
     )
-    longest = int(min(blueprint.total()[1] + blueprint.field_test_slots, len(pool)))
+    longest = int(min(blueprint.total()[1] + blueprint.most_unscored(pool), len(pool)))
     return Program(model, rows, len(pool), n_binary - len(pool), blueprint.passage_of(pool), longest)

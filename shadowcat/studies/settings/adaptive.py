@@ -1,6 +1,7 @@
 """The study keys of an adaptive design, and of the cohort that takes it."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any, Optional, get_origin
 
 from pydantic import (
@@ -16,7 +17,7 @@ from shadowcat.adaptive.design import SETTINGS
 from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.stopping import StopAtSE
 from shadowcat.errors import InputError
-from shadowcat.io.examinees import read_thetas
+from shadowcat.io.examinees import read_seen, read_thetas
 from shadowcat.io.response_times import read_response_times
 from shadowcat.io.responses import read_responses
 from shadowcat.irt.priors import Prior
@@ -127,6 +128,11 @@ class ExamineeSettings(ResponseSettings, RunSettings):
     examinees: PositiveInt | None = setting("How many examinees to simulate.", usual=True)
 
 
+def _responses_of_run(path: Path) -> Path:
+    """As a file, it is fingerprinted and kept from being overwritten, like any other input."""
+    return path / "responses.csv" if path.is_dir() else path
+
+
 class CohortSettings(ExamineeSettings):
     thetas: StudyPath | None = setting(
         "True θ, and any start, prior or exclusions, by examinee.", usual=True, title="Examinee table"
@@ -134,6 +140,9 @@ class CohortSettings(ExamineeSettings):
     responses: StudyPath | None = setting("Recorded responses to replay.", usual=True)
     response_times: StudyPath | None = setting("Recorded seconds to replay, under testing_time.")
     population: Part[Prior] | None = setting("The distribution from which true θ is drawn.")
+    avoid_seen: Annotated[StudyPath, AfterValidator(_responses_of_run)] | None = setting(
+        "An earlier run's results folder: each examinee avoids what they saw in it."
+    )
 
     def cohort_arguments(self, pool: Pool) -> dict[str, Any]:
         """The keyword arguments of `simulate` that say who is tested."""
@@ -152,4 +161,5 @@ class CohortSettings(ExamineeSettings):
             "thetas": thetas,
             "responses": responses,
             "population": self.population,
+            "avoid_seen": None if self.avoid_seen is None else read_seen(self.avoid_seen),
         }

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PositiveInt
 
 from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.blueprint.rules import FieldTest
 from shadowcat.errors import InputError
 from shadowcat.forms.inputs import listed_rules, named_items
 from shadowcat.io.blueprints import read_blueprint
@@ -77,8 +78,13 @@ class PoolStudy(PoolFormat):
             self.passages,
             errors=self.item_errors,
             steps=self.pool_steps,
+            uncalibrated=self.has_field_test(),
             **self.format_arguments(),
         )
+
+    def has_field_test(self) -> bool:
+        """Whether some items are unscored, and so may lack parameters."""
+        return False
 
 
 class RulesStudy(PoolStudy):
@@ -97,6 +103,9 @@ class RulesStudy(PoolStudy):
 
     def read_constraints(self) -> Blueprint | None:
         return None if self.constraints is None else read_blueprint(self.constraints)
+
+    def has_field_test(self) -> bool:
+        return any(isinstance(rule, FieldTest) for rule in self.read_constraints() or ())
 
 
 class DesignStudy(RulesStudy):

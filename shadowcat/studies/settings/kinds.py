@@ -30,6 +30,7 @@ REFUSED: dict[str, dict[str, str]] = {
         "constraints": "name each module's table in the module sheet",
         "length": "give it in a [[module]] table",
         "enemies": f"{_IN_MODULES}, as Enemy rules",
+        "avoid_seen": "its `overlap` setting says what may be repeated within the year",
         "withdrawn": f"{_IN_MODULES}, as an Exclude rule",
         "anchors": f"{_IN_MODULES}, as an Include rule",
     },

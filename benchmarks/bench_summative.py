@@ -1,0 +1,26 @@
+"""A state test with everything on: 40 scored items from 1,500, through the command."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import shadowcat as sc
+from benchmarks.harness import Figure, run_shadowcat
+from shadowcat.data import make_summative
+from shadowcat.io import write_starter
+
+
+def run(quick: bool) -> Iterator[Figure]:
+    students = 200 if quick else 10_000
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_starter(folder, "summative")
+        make_summative.write(folder, items=1500, size=2, examinees=students)
+        command = "simulate", "--config", "study.toml", "--workers", 1, "--max-exposure", 0.3
+        whole = run_shadowcat(*command, "--out", "whole", cwd=folder)
+        report = run_shadowcat("report", "whole", cwd=folder)
+        broken = sc.read_results(folder / "whole").summary()["statistics"]["broken_rules"]
+    work = f"{students:,} students"
+    yield Figure(f"{work}, with the report", whole.cpu_seconds, target="" if quick else "300", unit="s")
+    yield Figure(f"{work}, peak memory", whole.peak_mb, target="500", unit="MB")
+    yield Figure(f"{work}, broken rules", sum(broken.values()), target="0")
