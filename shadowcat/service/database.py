@@ -1,0 +1,164 @@
+"""The service's tables, in SQLite or PostgreSQL."""
+
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from shadowcat.errors import InputError
+
+SCHEMA_VERSION = 1
+WAIT_SECONDS = 5  # for a connection, a lock or a statement
+CONNECTIONS = 8  # a worker
+_SET_UP_LOCK = 0x5CA7  # PostgreSQL's advisory lock, for servers that start together
+
+_SCHEMA = sa.MetaData()
+
+
+def _table(name: str, **columns: Any) -> sa.Table:
+    """The first column is the key."""
+    made = (
+        sa.Column(column, kind, nullable=False, primary_key=not place, autoincrement=False)
+        for place, (column, kind) in enumerate(columns.items())
+    )
+    return sa.Table(f"shadowcat_{name}", _SCHEMA, *made)
+
+
+INSTALLATION = _table("installation", schema_version=sa.Integer, token_key=sa.Text)
+STUDIES = _table("studies", name=sa.Text, design=sa.Text, started=sa.BigInteger, counted=sa.BigInteger)
+# Apart from the studies, so that a start does not write the counts again.
+EXPOSURE = _table("exposure", study=sa.Text, counts=sa.LargeBinary)
+SECTIONS = _table("sections", id=sa.Text, client=sa.Text, study=sa.Text)
+SECTIONS.append_constraint(sa.UniqueConstraint("client", "study"))
+TESTS = _table(
+    "tests",
+    id=sa.Text,
+    section=sa.Text,
+    study=sa.Text,
+    design=sa.Text,
+    status=sa.Text,  # OPEN, FINISHED or ENDED
+    step=sa.Integer,  # changes so far; a change is stored only on top of the step that it was made from
+    start_number=sa.BigInteger,
+    started_at=sa.Double,  # seconds since 1970
+    changed_at=sa.Double,
+    examinee=sa.Text,  # the platform's own label, or empty
+    saved=sa.Text,  # as `session_to_json` writes it
+    exchanges=sa.Text,  # a line of JSON for each step
+)
+sa.Index("shadowcat_tests_by_status", TESTS.c.status, TESTS.c.study)
+OPEN, FINISHED, ENDED = "open", "finished", "ended"
+
+
+class Database:
+    """`url` is a postgresql:// or sqlite:/// URL, or the path of a SQLite file."""
+
+    def __init__(self, url: str) -> None:
+        self.url = _parsed(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self._engine = sa.create_engine(
+            self.url,
+            hide_parameters=True,
+            isolation_level="AUTOCOMMIT",  # most requests are one statement, which needs no BEGIN and COMMIT
+            pool_size=CONNECTIONS,
+            max_overflow=0,
+            pool_timeout=WAIT_SECONDS,
+            connect_args={"timeout" if self.is_sqlite else "connect_timeout": WAIT_SECONDS},
+        )
+        sa.event.listen(self._engine, "connect", self._prepare)
+        # SQLite has one writer. Threads that queue here are woken at once, where SQLite would have them poll.
+        self._writing = threading.Lock() if self.is_sqlite else nullcontext()
+
+    def __str__(self) -> str:
+        return self.url.set(query={}).render_as_string(hide_password=True)
+
+    def _prepare(self, connection: Any, _: object) -> None:
+        """A commit must be on disk before it returns."""
+        if self.is_sqlite:
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA synchronous = FULL")
+        else:
+            connection.execute("SET synchronous_commit = on")
+            connection.execute(f"SET lock_timeout = '{WAIT_SECONDS}s'")
+            connection.commit()
+
+    def read(self, query: sa.Executable, **values: Any) -> list[sa.Row]:
+        """A connection from before a restart of the database fails once, so a read is tried twice."""
+        try:
+            return self._read(query, values)
+        except sa.exc.DBAPIError as error:
+            if not error.connection_invalidated:
+                raise
+            return self._read(query, values)
+
+    def _read(self, query: sa.Executable, values: dict[str, Any]) -> list[sa.Row]:
+        with self._engine.connect() as connection:
+            return list(connection.execute(query, values))
+
+    def write(self, statement: sa.Executable, **values: Any) -> int:
+        """One statement, committed. Returns the rows that it changed."""
+        with self._writing, self._engine.connect() as connection:
+            return connection.execute(statement, values).rowcount
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        """Several statements, all or none."""
+        with self._writing, self._engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+            yield connection
+            connection.exec_driver_sql("COMMIT")  # otherwise closing the connection rolls it back
+
+    def set_up(self) -> None:
+        """Make the tables if there are none."""
+        with self._reachable():
+            if self.is_sqlite:
+                Path(str(self.url.database)).touch(mode=0o600)  # it holds scores
+            with self.transaction() as connection:
+                if not self.is_sqlite:
+                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SET_UP_LOCK)))
+                if not sa.inspect(connection).has_table(INSTALLATION.name):
+                    _SCHEMA.create_all(connection)
+                    first = {"schema_version": SCHEMA_VERSION, "token_key": secrets.token_hex(32)}
+                    connection.execute(INSTALLATION.insert(), first)
+        self.check()
+
+    def check(self) -> None:
+        """Refuse a database that the service has not set up, or that a later release has."""
+        if self.is_sqlite and not Path(str(self.url.database)).is_file():
+            raise InputError(f"there is no database at {self.url.database}")
+        with self._reachable(), self._engine.connect() as connection:
+            if not sa.inspect(connection).has_table(INSTALLATION.name):
+                raise InputError(f"{self} holds no tests of shadowcat serve")
+            version = connection.scalar(sa.select(INSTALLATION.c.schema_version))
+        if version != SCHEMA_VERSION:
+            raise InputError(
+                f"{self} has schema version {version}, and only {SCHEMA_VERSION} can be read: upgrade shadowcat"
+            )
+
+    @contextmanager
+    def _reachable(self) -> Iterator[None]:
+        try:
+            yield
+        except sa.exc.DBAPIError as error:
+            raise InputError(f"the database {self} cannot be used: {error.orig}") from None
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _parsed(text: str) -> sa.URL:
+    advice = "--database takes a postgresql:// URL, a sqlite:/// URL or the path of a SQLite file"
+    if "://" not in text and "=" not in text:
+        text = f"sqlite:///{text}"
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        raise InputError(advice) from None
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise InputError(advice)
+    return url

@@ -1,0 +1,93 @@
+"""Starts the service: checks the studies and the database once, and then runs the workers."""
+
+import gc
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from multiprocessing import parent_process
+
+import sqlalchemy as sa
+import uvicorn
+from fastapi import FastAPI
+
+from shadowcat.service.app import PREFIX, log_fault, make_app
+from shadowcat.service.counts import Counts
+from shadowcat.service.database import Database
+from shadowcat.service.engine import Engine
+from shadowcat.service.served import read_served
+from shadowcat.service.settings import Settings
+
+_SETTINGS_VARIABLE = "SHADOWCAT_WORKER_SETTINGS"  # Uvicorn starts each worker afresh, and passes it nothing
+SWEEP_SECONDS = 5
+IDLE_CONNECTION_SECONDS = 75  # longer than a proxy's usual 60, so that the proxy is the one to close
+
+
+def prepare(settings: Settings, say: Callable[[str], object]) -> Engine:
+    """Read the studies, and enter them in the database."""
+    studies, database = read_served(settings.configs), Database(settings.database)
+    database.set_up()
+    for served in studies.values():
+        for notice in filter(None, [*served.notices(), Counts(database, served).register()]):
+            say(notice)
+    return Engine(database, studies, settings.tao)
+
+
+def serve(settings: Settings, host: str, port: int, workers: int, say: Callable[[str], object]) -> None:
+    """Runs until it is interrupted."""
+    engine = prepare(settings, say)
+    say(f"Serving {', '.join(engine.studies)} at http://{host}:{port}{PREFIX}, from {engine.database}")
+    if workers > 1:
+        engine.database.close()
+        os.environ[_SETTINGS_VARIABLE] = settings.model_dump_json()
+    uvicorn.run(
+        f"{__name__}:worker" if workers > 1 else lambda: _running(engine, settings),
+        factory=True,
+        host=host,
+        port=port,
+        workers=workers,
+        access_log=False,
+        log_level="warning",
+        server_header=False,
+        ws="none",
+        timeout_keep_alive=IDLE_CONNECTION_SECONDS,
+        timeout_graceful_shutdown=int(settings.timeout) + 1,
+        timeout_worker_healthcheck=60,  # a worker that is loading a large pool is not a hung one
+    )
+
+
+def worker() -> FastAPI:
+    settings = Settings.model_validate_json(os.environ[_SETTINGS_VARIABLE])
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    return _running(Engine(Database(settings.database), read_served(settings.configs), settings.tao), settings)
+
+
+def _running(engine: Engine, settings: Settings) -> FastAPI:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    for served in engine.studies.values():
+        served.warm_up()
+    app = make_app(engine, settings)
+    threading.Thread(target=_sweep, args=(engine, settings.expire_after), daemon=True).start()
+    gc.freeze()  # otherwise each full collection walks every library's objects, and holds up all requests
+    return app
+
+
+def _sweep(engine: Engine, idle_seconds: float) -> None:
+    while True:
+        time.sleep(min(SWEEP_SECONDS, idle_seconds / 2))
+        try:
+            while engine.expire(idle_seconds):
+                pass
+        except (sa.exc.OperationalError, sa.exc.TimeoutError):
+            continue  # requests and the health check report it
+        except Exception as error:
+            log_fault(error)
+
+
+def _end_with_parent() -> None:
+    """A worker that outlived a killed server would keep its port from the next."""
+    if (parent := parent_process()) is not None:
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
