@@ -12,7 +12,7 @@ import pandas as pd
 from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
 from shadowcat.adaptive.live.batch import LiveBatch
 from shadowcat.adaptive.live.course import Answer, Course
-from shadowcat.adaptive.live.inputs import checked_score, one_examinee, whole
+from shadowcat.adaptive.live.inputs import checked_score, checked_seconds, one_examinee, whole
 from shadowcat.adaptive.live.terms import Terms
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.multistage.paths import Path
@@ -75,6 +75,7 @@ class Session:
         self.design, self.examinee, self._batch = batch.design, batch.examinees, batch
         self.seed, self.index = seed, index
         self._waiting: int | None = None
+        self._seconds: list[float | None] = []
         self._amended = False
         self._withdrawn: list[str] = []
 
@@ -99,10 +100,11 @@ class Session:
             ) from None
         return self.design.pool.ids[self._waiting]
 
-    def record(self, score: int | None, item: str | None = None) -> None:
+    def record(self, score: int | None, item: str | None = None, seconds: float | None = None) -> None:
         """Take the score on the item that is waiting; None is no response. A refusal changes nothing.
 
-        Name the `item` to guard against a request that arrives twice or late.
+        Name the `item` to guard against a request that arrives twice or late. `seconds` is the time that
+        the response took, which a design with `testing_time` needs.
         """
         if item is not None and str(item) in self.items:
             raise InputError(f"the response to item {item} is already recorded")
@@ -112,7 +114,11 @@ class Session:
             raise InputError("no item is waiting for a response: ask for the next item first")
         if item is not None and str(item) != self.waiting:
             raise InputError(f"item {self.waiting} is waiting for a response, not item {item}")
-        self._batch.record(np.array([checked_score(self.design.pool, self._waiting, score)]))
+        self._take(checked_score(self.design.pool, self._waiting, score), checked_seconds(seconds))
+
+    def _take(self, score: int, seconds: float | None) -> None:
+        self._batch.record(np.array([score]), None if seconds is None else np.array([seconds]))
+        self._seconds.append(seconds)
         self._waiting = None
 
     def end(self, reason: str = "ended early") -> None:
@@ -128,8 +134,7 @@ class Session:
         self._amended = True
         if self._waiting is not None:
             self._batch.may_stop = False
-            self._batch.record(np.array([MISSING]))
-            self._waiting = None
+            self._take(MISSING, None if self.design.testing_time is None else 0.0)
         self._batch.end(reason)
 
     def rescore(self, item: str, score: int | None) -> None:
@@ -157,7 +162,7 @@ class Session:
 
     def course(self) -> Course:
         """All that has happened so far, for `resume`."""
-        answers = list(map(Answer, self.items, self.scores))
+        answers = list(map(Answer, self.items, self.scores, self._seconds))
         chosen = None if self._batch.chosen is None else self.design.pool.ids[self._batch.chosen]
         course = Course(answers, self.waiting, chosen, self.stop_reason, self._amended, self._withdrawn)
         return replace(course, snapshot=self._batch.snapshot(repr(course)))
@@ -168,6 +173,7 @@ class Session:
         chosen = pool.attributes.row_of.get(course.chosen or "")
         if self._batch.restore(course.snapshot, repr(course), chosen, course.stop_reason):
             self._waiting = None if course.waiting is None else chosen
+            self._seconds = [answer.seconds for answer in course.answers]
         else:
             met = {course.waiting, *(answer.item for answer in course.answers)}
             self.withdraw([item for item in course.withdrawn if item not in met])
@@ -183,7 +189,7 @@ class Session:
         """Go through (item ID, score) pairs that were already given, up to an item that is still waiting."""
         for answer in starmap(Answer, answers):
             self._insist(answer.item)
-            self.record(answer.score, answer.item)
+            self.record(answer.score, answer.item, answer.seconds)
         if waiting is not None:
             self._insist(waiting)
 
@@ -205,7 +211,7 @@ class Session:
                 batch.follow(items[at:])
                 self._waiting, batch.may_stop = item, may_stop and at == len(items) - 1
                 if at < len(answers):
-                    self.record(answers[at].score)
+                    self.record(answers[at].score, seconds=answers[at].seconds)
         except InfeasibleError:
             raise InputError(f"no valid test goes on with items {', '.join(pool.ids[items])}") from None
         finally:
@@ -248,6 +254,23 @@ class Session:
         return self.log.stop_reason[0] or None
 
     @property
+    def decision(self) -> int | None:
+        """The number of cuts passed, by the design's SPRT or GLR. None until the end, or with no answer."""
+        made = self.log.decision
+        return None if made is None or not self.finished or made[0] < 0 else int(made[0])
+
+    @property
+    def speed(self) -> float | None:
+        """Under `testing_time`, the estimate of the examinee's speed so far."""
+        return self._batch.speed
+
+    @property
+    def seconds_left(self) -> float | None:
+        """Under `testing_time`, what the recorded responses leave of the limit; below 0 once it is passed."""
+        timing = self.design.testing_time
+        return None if timing is None else timing.limit - sum(seconds or 0.0 for seconds in self._seconds)
+
+    @property
     def items(self) -> list[str]:
         """The items whose responses are recorded, in order."""
         given = self.log.item[0]
@@ -265,6 +288,8 @@ class Session:
         scores = pd.array(self.scores, "Int64")
         head = {"position": np.arange(1, n + 1), "item_id": self.items, "score": scores}
         logged = {name: getattr(log, name)[0, :n] for name in ("scored", "theta", "se", "ban_relaxed")}
+        if log.seconds is not None or set(self._seconds) - {None}:
+            logged["seconds"] = np.array(self._seconds, dtype=float)
         modules = {} if self._path is None else {"module": self._path.module_of_items[:n]}
         return pd.DataFrame(head | logged | modules)
 

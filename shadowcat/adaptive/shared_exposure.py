@@ -50,8 +50,8 @@ _OF_DESIGN: WeakKeyDictionary[Plan, SharedExposure] = WeakKeyDictionary()
 class _CountedSession(Session):
     """Adds itself to its design's counts when it ends."""
 
-    def record(self, score: int | None, item: str | None = None) -> None:
-        super().record(score, item)
+    def record(self, score: int | None, item: str | None = None, seconds: float | None = None) -> None:
+        super().record(score, item, seconds)
         self._count()
 
     def end(self, reason: str = "ended early") -> None:

@@ -114,11 +114,11 @@ class Year:
         """The ID of the item to give. It stays the same until its score is recorded."""
         return self._module()[1].next_item()
 
-    def record(self, score: int | None, item: str | None = None) -> None:
+    def record(self, score: int | None, item: str | None = None, seconds: float | None = None) -> None:
         """As `Session.record`. A module's last response also routes the student to the next."""
         sitting, session = self._module()
         if not session.finished:  # it is finished only if routing raised an error, and is being tried again
-            session.record(score, item)
+            session.record(score, item, seconds)
         self._route_if_finished(sitting, session)
 
     def end_module(self, reason: str = "ended early") -> None:

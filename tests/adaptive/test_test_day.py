@@ -140,3 +140,20 @@ def test_counts_are_carried_to_a_pool_that_gains_and_loses_items():
     for index in range(40, 60):
         carried = answer(changed.start(seed=1, index=index, exposure=carried)).added_to(carried)
     assert 1 <= carried.usage.counts[-1] <= 12
+
+
+@pytest.mark.parametrize("snapshot", [True, False])
+def test_times_are_kept_and_a_late_response_stays_unscored(snapshot):
+    timing = sc.TestingTime(limit=400, intensity="BETA", discrimination="ALPHA")
+    design = sc.Design(pool_of(BETA=[3.5, 4.0], ALPHA=[2.0]), length=5, testing_time=timing)
+    session = design.start(seed=1)
+    for wrong in None, -1, float("nan"):
+        with pytest.raises(sc.InputError, match="seconds"):
+            session.record(1, session.next_item(), wrong)
+    for seconds in 30, 50.5, 400:
+        session.record(0, session.next_item(), seconds)
+        session = reloaded(session, snapshot)
+    theta = session.theta
+    session.rescore(session.items[2], 1)
+    assert (session.stop_reason, session.seconds_left, session.theta) == ("time", -80.5, theta)
+    assert session.responses.seconds.tolist() == [30, 50.5, 400] and session.speed > 0

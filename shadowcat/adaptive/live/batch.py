@@ -53,6 +53,10 @@ class LiveBatch(Batch):
         """The next item, once it is chosen."""
         return None if self._pending is None else int(self._pending[0])
 
+    @property
+    def speed(self) -> float | None:
+        return None if self._clock is None else float(self._clock.speed(ONLY)[0][0])
+
     def snapshot(self, course: str) -> bytes:
         """`course` tells what has happened in the test. The snapshot fits only that, and this design."""
         return take_snapshot(self._test, self.log, self._key(course))
@@ -96,6 +100,8 @@ class LiveBatch(Batch):
         state, log, interim = self._test.state, self.log, self.design.interim
         log.score[0, position] = score
         log.scored[0, position] = score != MISSING and not self._delivery.unscored[log.item[0, position]]
+        if log.seconds is not None and self.design.testing_time is not None:
+            log.scored[0, position] &= log.seconds[0, : position + 1].sum() <= self.design.testing_time.limit
         evidence, theta, se = first_estimates(self.design, self.examinees)
         for at in range(state.position):
             counted = np.where(log.scored[:, at], log.score[:, at], MISSING)

@@ -72,6 +72,12 @@ def checked_score(pool: Pool, item: int, score: Any) -> int:
     return whole(score, f"the score on item {pool.ids[item]}", int(pool.items.max_score[item]))
 
 
+def checked_seconds(seconds: Any) -> float | None:
+    if seconds is not None and _finite(seconds, "the seconds of a response") < 0:
+        raise InputError(f"the seconds of a response must be 0 or more, not {seconds}")
+    return None if seconds is None else float(seconds)
+
+
 def _responses(pool: Pool, scores: Mapping[str, int | None]) -> Responses:
     items = pool.index(scores)
     checked = [checked_score(pool, item, score) for item, score in zip(items, scores.values(), strict=True)]
