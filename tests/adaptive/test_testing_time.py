@@ -1,0 +1,139 @@
+"""Response times: the model, the limit, and the items that are fitted into it."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+
+import shadowcat as sc
+from shadowcat.io import session_from_json, session_to_json
+
+RNG = np.random.default_rng(3)
+A, B, ALPHA = RNG.uniform(0.7, 2, 150), RNG.normal(size=150), RNG.uniform(1.6, 2.6, 150)
+BETA = 3.2 + 0.6 * A + RNG.normal(0, 0.35, 150)  # the best items take longest
+TABLE = pd.DataFrame({"AREA": list("abc") * 50, "BETA": BETA, "ALPHA": ALPHA})
+POOL = sc.Pool(sc.Items.of(a=A, b=B), attributes=TABLE)
+MEAN = np.exp(BETA + 1 / (2 * ALPHA**2))
+
+
+def timed(limit, length=15, rules=(), **settings):
+    return sc.Design(POOL, rules, length=length, testing_time=limit, **settings)
+
+
+def test_simulated_times_and_the_speed_estimate_follow_the_model():
+    result = sc.simulate(timed(sc.TestingTime(1e6, speed_sd=0.4, correlation=0.5)), 400, seed=1)
+    people, given = result.examinees.set_index("examinee"), result.responses
+    item = POOL.index(given["item_id"])
+    lead, weight = BETA[item] - np.log(given["seconds"]), pd.Series(ALPHA[item] ** 2)
+    residual = ALPHA[item] * (lead - given["examinee"].map(people["true_speed"]))
+    assert abs(residual.mean()) < 0.04 and abs(residual.std() - 1) < 0.03
+    assert people["true_speed"].std() == pytest.approx(0.4, abs=0.04)
+    assert people["true_speed"].corr(people["true_theta"]) == pytest.approx(0.5, abs=0.1)
+    total, weights = (part.groupby(given["examinee"]).sum() for part in (weight * lead, weight))
+    assert np.allclose(people["speed"], total / (weights + 0.4**-2))
+    assert given["item_id"].equals(sc.simulate(sc.Design(POOL, length=15), 400, seed=1).responses["item_id"])
+
+
+def test_the_risk_holds_where_most_would_run_over_without_it():
+    slow = pd.DataFrame({"true_theta": np.linspace(-1, 1, 300), "true_speed": -0.2})
+    free, kept = (sc.simulate(timed(limit), thetas=slow, seed=1).examinees for limit in (1e6, 1200))
+    assert (free["seconds"] > 1200).mean() > 0.8
+    assert (kept["stop_reason"] == "time").equals(kept["seconds"] > 1200)
+    assert (kept["stop_reason"] == "time").mean() <= 0.08 and kept["seconds"].median() > 1000
+
+
+@pytest.mark.parametrize("limit", [60, 380, 450, 520, 5000])
+def test_the_first_shadow_test_against_every_test(limit):
+    """It fits if any does, and no test as quick is better. Where none fits, it is the quickest."""
+    pool = sc.Pool(sc.Items.of(a=A[:12], b=B[:12] / 3), attributes=TABLE[:12])
+    design = sc.Design(pool, [sc.Number("AREA", 1, 2)], length=4, testing_time=limit)
+    chosen, worth = sorted(pool.index(design.start().shadow_test)), pool.items.information(0.0).ravel()
+    tests = np.array([test for test in combinations(range(12), 4) if len({i % 3 for i in test}) == 3])
+    mean, mine = MEAN[tests].sum(axis=1), tests.tolist().index(chosen)
+    spread = np.log(1 + (MEAN**2 * (np.exp(ALPHA**-2) - 1))[tests].sum(axis=1) / mean**2)
+    risk = norm.sf(np.log(limit), np.log(mean) - spread / 2, np.sqrt(spread + 0.3**2))
+    assert risk[mine] <= 0.05 if risk.min() <= 0.05 else mine == mean.argmin()
+    assert worth[chosen].sum() == pytest.approx(worth[tests].sum(axis=1)[mean <= mean[mine]].max())
+
+
+def test_a_late_answer_ends_the_test_unscored_and_breaks_no_rule():
+    result = sc.simulate(timed(150, rules=[sc.Number("AREA", 5, 5)]), 6, seed=1)
+    assert set(result.examinees["stop_reason"]) == {"time"}
+    assert (result.examinees["n_scored"] == result.examinees["n_items"] - 1).all()
+    found = result.summary()["statistics"]
+    assert (found["out_of_time"], found["tests_with_broken_rules"]) == (1, 0)
+
+
+def test_a_live_test_saved_at_each_item_is_the_simulated_one():
+    design = timed(700, rules=[sc.Share("AREA", 0.25, 0.45)], min_length=6, stop=sc.SPRT(delta=0.2))
+    result = sc.simulate(design, thetas=pd.DataFrame({"true_theta": 0.1, "true_speed": [0, -1.5]}), seed=4)
+    assert result.examinees["stop_reason"][1] == "time"
+    for index, person in enumerate(result.examinees.itertuples()):
+        session = design.start(seed=4, index=index)
+        for row in result.responses.query("examinee == @person.examinee").itertuples():
+            assert session.next_item() == row.item_id
+            session.record(row.score, seconds=row.seconds)
+            session = session_from_json(session_to_json(session), design)
+        assert (session.stop_reason, session.decision) == (person.stop_reason, person.decision)
+        assert (session.speed, session.theta) == pytest.approx((person.speed, person.theta))
+        assert session.seconds_left == pytest.approx(max(700 - person.seconds, 0))
+
+
+def test_a_late_answer_stays_unscored_when_another_is_rescored():
+    session = timed(100).start(seed=1)
+    for seconds in 40, 70:
+        session.record(1, session.next_item(), seconds=seconds)
+    theta = session.theta
+    session.rescore(session.items[0], 1)
+    assert session.theta == pytest.approx(theta) and session.responses["scored"].tolist() == [True, False]
+
+
+def test_a_live_test_needs_its_seconds_but_can_be_ended_without():
+    session = timed(900).start(seed=1)
+    item = session.next_item()
+    for seconds in None, -1, np.nan, "9":
+        with pytest.raises(sc.InputError, match="seconds"):
+            session.record(1, seconds=seconds)
+    assert (session.waiting, session.seconds_left) == (item, 900)
+    session.end("time")
+    assert session_from_json(session_to_json(session), session.design).items == [item]
+
+
+def test_a_study_replays_times_and_compares_designs(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    TABLE.assign(id=POOL.ids, a=A, b=B).to_csv("pool.csv", index=False)
+    pd.DataFrame(30.0, pd.Index(["x", "y"], name="examinee"), POOL.ids).mul([1, 4], axis=0).to_csv(
+        "times.csv"
+    )
+    (tmp_path / "study.toml").write_text(
+        'pool = "pool.csv"\nlength = 10\nexaminees = 2\nseed = 1\nresponse_times = "times.csv"\n'
+        'testing_time = { limit = 600, risk = 0.05, intensity = "BETA", discrimination = "ALPHA" }\n'
+        'stop = [{ name = "sprt", cuts = [0], delta = 0.01, alpha = 0.05, beta = 0.05 }]\n'
+        "[compare]\nno_report = true\ndesigns = { short = {}, long = { testing_time = 2000 } }"
+    )
+    assert cli("simulate", "--config", "study.toml", "--out", "one").status == 0
+    people = pd.read_csv("one/examinees.csv", index_col="examinee")
+    assert people["seconds"].to_dict() == {"x": 300, "y": 600}
+    assert people["stop_reason"].tolist() == ["length", "time"]
+    assert "Who ran out, by speed" in (tmp_path / "one/report.html").read_text()
+    assert sc.read_response_times("one/responses.csv", POOL).sum(axis=1).tolist() == [300, 600]
+    assert cli("compare", "--config", "study.toml", "--out", "two").status == 0
+    assert pd.read_csv("two/comparison.csv")["out_of_time"].tolist() == [0.5, 0]
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: timed(0), "above 0 seconds"),
+        (lambda: timed(sc.TestingTime(60, risk=5)), "between 0 and 1"),
+        (lambda: timed(sc.TestingTime(60, intensity="SECONDS")), "SECONDS"),
+        (lambda: timed(sc.TestingTime(60, intensity="INDEX")), "logarithm of seconds"),
+        (lambda: sc.read_response_times(pd.DataFrame({"1": [-3], "zz": [4]}), POOL), "(?s)zz.*0 seconds"),
+        (lambda: sc.simulate(timed(None), 1, response_times=pd.DataFrame({"1": [3]})), "testing_time"),
+    ],
+)
+def test_bad_input_is_refused(make, cause):
+    with pytest.raises(sc.InputError, match=cause):
+        make()
