@@ -145,7 +145,7 @@ def _percentages(table: Table, kinds: list[Any], *headers: str) -> Bools:
 def _parts(
     kind: type[Rule], settings: dict[str, Any], in_percent: Bools
 ) -> list[tuple[type[Rule], dict[str, Any]]]:
-    """A Number rule in percentages is a Share. With one percentage and one count, it is a rule of each type."""
+    """A Number rule in percentages is a Share. With a percentage and a count, it is one of each."""
     if kind is not Number or not in_percent.any():
         return [(kind, settings)]
     if in_percent.all():

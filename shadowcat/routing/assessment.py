@@ -155,6 +155,10 @@ def _load(listed: Mapping[Slot, Listed]) -> dict[Slot, Module]:
 
 def _design(slot: Slot, module: Module, settings: Mapping[str, Any]) -> Design:
     where = f"module {slot}" + (f" ({module.source})" if module.source else "")
+    if settings.get("testing_time") is not None:
+        raise InputError(
+            "a routed year takes no `testing_time`: simulate a module by itself to study its time"
+        )
     try:
         return Design(module.pool, module.blueprint, **settings)
     except InputError as error:

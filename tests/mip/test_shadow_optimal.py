@@ -47,6 +47,7 @@ def random_case(rng):
         sc.Sum("TIME", ub=length * rng.uniform(2, 5)),
         sc.Sum("TIME, AREA != 'a'", length * 1.5, length * 4),
         sc.Average("TIME", 3, 4.5),
+        sc.Share(pool.ids[3:8], 0.3, 0.6),
         sc.Information(0.5, length * 0.16, length * 0.2),
         sc.Score(-1, length * 0.25, length * 0.4),
         sc.Include(some(1)),

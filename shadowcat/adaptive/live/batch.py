@@ -11,6 +11,7 @@ from shadowcat.adaptive.live.fingerprint import design_digests
 from shadowcat.adaptive.live.snapshot import restore_snapshot, take_snapshot
 from shadowcat.adaptive.live.terms import KeptEligibility, Terms
 from shadowcat.adaptive.loop.batch import Batch
+from shadowcat.adaptive.loop.clock import Clock
 from shadowcat.adaptive.loop.open_tests import first_estimates
 from shadowcat.adaptive.plan import Plan
 from shadowcat.arrays import Bools, Ints
@@ -57,6 +58,10 @@ class LiveBatch(Batch):
     def speed(self) -> float | None:
         return None if self._clock is None else float(self._clock.speed(ONLY)[0][0])
 
+    @property
+    def clock(self) -> Clock | None:
+        return self._clock
+
     def snapshot(self, course: str) -> bytes:
         """`course` tells what has happened in the test. The snapshot fits only that, and this design."""
         return take_snapshot(self._test, self.log, self._key(course))
@@ -74,7 +79,8 @@ class LiveBatch(Batch):
         return f"{design_digests(self.design)}{course}".encode() + self._inputs
 
     def _stop(self, at_bound: Bools) -> None:
-        if self.may_stop or self.state.position == self.state.length:
+        out_of_time = self._clock is not None and self._clock.left(ONLY)[0] < 0
+        if self.may_stop or out_of_time or self.state.position == self.state.length:
             super()._stop(at_bound)
 
     def follow(self, items: Ints) -> None:
@@ -102,6 +108,8 @@ class LiveBatch(Batch):
         log.scored[0, position] = score != MISSING and not self._delivery.unscored[log.item[0, position]]
         if log.seconds is not None and self.design.testing_time is not None:
             log.scored[0, position] &= log.seconds[0, : position + 1].sum() <= self.design.testing_time.limit
+        if self._clock is not None and self._clock.left(ONLY)[0] < 0:
+            log.scored[0, state.position - 1] = False  # it came too late
         evidence, theta, se = first_estimates(self.design, self.examinees)
         for at in range(state.position):
             counted = np.where(log.scored[:, at], log.score[:, at], MISSING)

@@ -34,6 +34,8 @@ def _worked_out(design: Plan) -> dict[str, str]:
         "blueprint": [rows, model.cost, orders, blueprint.unscored(pool)],
     }
     del parts["time_limit"]
+    if (times := design.item_times) is not None:
+        parts["testing_time"] = [parts["testing_time"], times.intensity, times.discrimination]
     texts = {name: json.dumps(_as_floats(describe(part))) for name, part in parts.items()}
     return {name: hashlib.sha256(text.encode()).hexdigest()[:16] for name, text in texts.items()}
 

@@ -61,7 +61,7 @@ class Lengths:
         self._apart = self._disjoint()
 
     def _as_count(self, row: Row) -> Count:
-        """A row with two coefficients sums to low · length + (high - low) · count; with one, it is the length."""
+        """The row sums to low · length + (high - low) · count. With one coefficient, it is the length."""
         low, high = row.coefficients.min(), row.coefficients.max()
         if low == high:
             return Count(row.rule, row.columns, self.lengths, self.lengths)
@@ -108,7 +108,7 @@ class Lengths:
         return self._programs[length]
 
     def within_reach(self, given: Bools) -> Bools:
-        """(examinees, lengths): where the counts alone do not rule a length out. The solver decides the rest."""
+        """(examinees, lengths): where the counts alone do not rule a length out."""
         have = self._have(given)[:, None, :]
         needed = np.maximum(self._least, have)
         possible = (needed <= self._most).all(axis=2) & (

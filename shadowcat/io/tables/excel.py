@@ -39,7 +39,8 @@ def workbook_cells(
             found = survey.sheets[page._worksheet_path]
             within(max_rows, found.rows, "rows", name)
             _check_formulas(found, survey.calculation, name)
-            rows = [[_text(cell) for cell in row] for row in _rows(page, name, max_rows)]
+            text = _with_percent if what == "constraints" else _text
+            rows = [[text(cell) for cell in row] for row in _rows(page, name, max_rows)]
         covered = _fill_merged(rows, found.merged, name)
     except InputError:
         raise
@@ -111,6 +112,13 @@ def _text(cell: Any) -> str:
     if type(value) is int and re.fullmatch("00+", cell.number_format):  # an ID shown as 007
         return str(value).zfill(len(cell.number_format))
     return text_of(value)
+
+
+def _with_percent(cell: Any) -> str:
+    """A bound typed as 15% is stored as 0.15, which would be a count."""
+    if type(cell.value) in (int, float) and cell.number_format.endswith("%"):
+        return f"{100 * cell.value:.13g}%"
+    return _text(cell)
 
 
 def _check_formulas(sheet: Sheet, calculation: dict[str, str], name: str) -> None:

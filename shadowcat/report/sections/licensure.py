@@ -58,8 +58,8 @@ def timing_section(results: Result) -> Section | None:
     findings: Findings = []
     if late := round(found["out_of_time"] * found["examinees"]):
         words = (
-            f"{counted(late, 'examinee')} ({found['out_of_time']:.1%}) ran out of time, against a stated risk "
-            f"of {100 * settings['risk']:g}%. Their tests are incomplete, and are not counted under the rules."
+            f"{counted(late, 'examinee')} ({found['out_of_time']:.1%}) ran out of time, against a risk "
+            f"of {100 * settings['risk']:g}%. The audit of the rules leaves their incomplete tests out."
         )
         findings.append(("warn" if found["out_of_time"] > settings["risk"] else "note", words))
     text = (
