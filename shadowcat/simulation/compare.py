@@ -16,7 +16,7 @@ from shadowcat.simulation.runner import Progress, Store
 from shadowcat.simulation.simulate import Simulation, simulate
 from shadowcat.simulation.tables import stacked
 
-WHERE_MEASURED = ("decision_error_rate", "mean_seconds", "out_of_time")  # only some designs have these
+WHERE_MEASURED = ("decision_error_rate", "mean_seconds", "out_of_time")  # not in every design
 
 
 class Statistic(NamedTuple):

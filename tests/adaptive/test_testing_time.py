@@ -78,7 +78,7 @@ def test_a_live_test_saved_at_each_item_is_the_simulated_one():
             session = session_from_json(session_to_json(session), design)
         assert (session.stop_reason, session.decision) == (person.stop_reason, person.decision)
         assert (session.speed, session.theta) == pytest.approx((person.speed, person.theta))
-        assert session.seconds_left == pytest.approx(max(700 - person.seconds, 0))
+        assert session.seconds_left == pytest.approx(700 - person.seconds)
 
 
 def test_a_late_answer_stays_unscored_when_another_is_rescored():

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
@@ -49,6 +49,7 @@ def read_pool(
     model: str | None = None,
     steps: str | os.PathLike[str] | None = None,
     columns: Mapping[str, str] | None = None,
+    attribute_names: Sequence[str] = (),
     uncalibrated: bool = False,
 ) -> Pool:
     """A pool from a table of parameters, a calibration program's file or catsim's matrix.
@@ -59,6 +60,7 @@ def read_pool(
     file. `columns` maps the table's headers to ours, with # for a step's number; a `ColumnError` lists those
     that need it. `pool.describe()` says what was read, and is logged at the level INFO.
     `uncalibrated` allows items whose parameters are blank; a FieldTest rule must then cover each of them.
+    Where there is no separate attribute table, any of `attribute_names` is read as an attribute.
 
     Example: `read_pool("bank.csv", columns={"code": "id", "d#": "b-step#"}, model="GPC", scaling=1.7)`.
     """
@@ -67,6 +69,8 @@ def read_pool(
     if not all(isinstance(name, str) for name in columns or ()) or not isinstance(columns or {}, Mapping):
         raise InputError('columns maps each of your headers to one of ours, as in {"code": "id"}')
     reader = _Reader(scaling, layout, model, None if steps is None else Path(steps), columns or {})
+    if attributes is None or (isinstance(attributes, str | os.PathLike) and str(attributes) == str(pool)):
+        reader = replace(reader, attribute_names=attribute_names)
     found = reader.read(pool, "pool")
     if steps is not None and found.logit_source != "Winsteps":
         raise InputError(Fault("a file of steps goes only with a Winsteps item file", str(steps)))
@@ -121,6 +125,7 @@ class _Reader:
     steps: Path | None
     columns: Mapping[str, str]
     strict: bool = True  # each mapped column must be there
+    attribute_names: Sequence[str] = ()
 
     def read(self, source: Source | Floats, what: str) -> Parameters:
         if isinstance(source, np.ndarray):
@@ -176,7 +181,9 @@ class _Reader:
             raise source.error("this row is an item; put ID,MODEL,PAR1,PAR2,... above it", column=1)
         shortirt = self.layout == "shortirt"
         header = layouts.shortirt_header(source) if shortirt else mirt.tidy_header(source.header)
-        table = mapped(source, header, self.columns, strict=self.strict)
+        named = {*map(key, self.attribute_names)} - {*map(key, self.columns)}
+        columns = {name: "attribute" for name in source.header if key(name) in named} | dict(self.columns)
+        table = mapped(source, header, columns, strict=self.strict)
         found = self._layout(table)
         found.remark = found.remark or remark or mirt.population_remark(table)
         return found

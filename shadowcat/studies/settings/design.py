@@ -78,9 +78,17 @@ class PoolStudy(PoolFormat):
             self.passages,
             errors=self.item_errors,
             steps=self.pool_steps,
+            attribute_names=self.attribute_names(),
             uncalibrated=self.has_field_test(),
             **self.format_arguments(),
         )
+
+    def attribute_names(self) -> list[str]:
+        """The columns that the study or its designs name, which are then no doubtful parameters."""
+        timings = (
+            getattr(part, "testing_time", None) for part in (self, *getattr(self, "designs", {}).values())
+        )
+        return [name for timing in timings if timing for name in (timing.intensity, timing.discrimination)]
 
     def has_field_test(self) -> bool:
         """Whether some items are unscored, and so may lack parameters."""
