@@ -101,6 +101,7 @@ def study(tmp_path, monkeypatch):
     return {"pool": "pool.csv", "attributes": "items.csv", "constraints": "rules.csv", "out": "out"}
 
 
+@pytest.mark.filterwarnings("ignore:the short form is the whole pool")
 @pytest.mark.parametrize("kind", ["assemble", "shorten"])
 def test_the_test_map_keeps_text_as_text(study, kind):
     sc.run_study(None, kind, **study, anchors="007", map_attributes="part", no_report=True)

@@ -16,6 +16,7 @@ PASSAGES = [sc.Length(4), sc.Number("", 2, 3, what="passage"), sc.Number("Per Pa
 CASES = {
     "overlap": (0, RULES, {"max_overlap": 1}),
     "uses": (0, [*RULES, sc.Order("DOK")], {"max_uses": 1, "anchors": ["i0"], "withdrawn": ["i9"]}),
+    "sequence": (0, RULES, {"max_overlap": 2, "sequence": sc.SequenceRules({"DOK": 1}, {"i2": 2})}),
     "passages": (7, PASSAGES, {"max_passage_uses": 1, "max_uses": 1}),
 }
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from shadowcat.forms.conversion import cut_ranges
 from shadowcat.report.columns import FORM
 from shadowcat.report.parts import Column, Findings, Plot, Section, Severity, TableView, counted, sentence
-from shadowcat.report.plots.style import COLOURS, GREY, MAX_LEGEND, legend, line_style, plain
+from shadowcat.report.plots.style import COLOURS, GREY, MAX_LEGEND, axes, legend, line_style, plain
 from shadowcat.result import Result
 
 RAW = Column("raw_score", "Raw score")
@@ -45,6 +45,7 @@ def conversion_section(results: Result) -> Section | None:
 
 
 def _plot(table: pd.DataFrame, cuts: pd.DataFrame, ax: Axes) -> None:
+    ax = axes(ax)
     scaled, forms = "scale_score" in table, table.groupby("form", sort=False)
     for n, (form, rows) in enumerate(forms):
         look: dict[str, Any] = line_style(n) | {"label": f"Form {plain(form)}"}

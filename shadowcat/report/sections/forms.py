@@ -21,7 +21,7 @@ def form_curves_section(results: Result) -> Section:
         Plot("Expected score", partial(plot_forms, tables, quantity="expected_score")),
     ]
     if "targets" in tables:
-        blocks.append([TableView("targets", tables["targets"], TARGETS, "Where the forms were aimed", 12)])
+        blocks.append(TableView("targets", tables["targets"], TARGETS, "Where the forms were aimed", 12))
     if "overlap" in tables:
         pairs = tables["overlap"].sort_values("shared_items", ascending=False, kind="stable")
         blocks.append([TableView("overlap", pairs, OVERLAP, "Overlap", 12)])
