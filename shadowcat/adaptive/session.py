@@ -265,18 +265,6 @@ class Session:
         return self._batch.speed
 
     @property
-    def decision(self) -> int | None:
-        """Under `sprt` or `glr`, the number of cuts passed. None until the end, or if nothing was answered."""
-        decisions = self._batch.log.decision
-        return None if decisions is None or decisions[0] < 0 else int(decisions[0])
-
-    @property
-    def speed(self) -> float | None:
-        """The estimate of the examinee's speed, under a `testing_time`."""
-        clock = self._batch.clock
-        return None if clock is None else float(clock.speed(np.array([0]))[0][0])
-
-    @property
     def seconds_left(self) -> float | None:
         """Under `testing_time`, what the recorded responses leave of the limit; below 0 once it is passed."""
         timing = self.design.testing_time

@@ -42,7 +42,7 @@ def compare(
 ) -> Comparison:
     """Simulate each named design, and measure it against the first.
 
-    `examinees`, `thetas`, `responses`, `response_times`, `population`, `seed` and `run` are as for `simulate`.
+    `examinees`, `thetas`, `responses`, `response_times`, `population`, `seed` and `run` are `simulate`'s.
     `designs` maps names to designs whose pools list the same items. An examinee has the same θ under every
     design, and gives an item the same score wherever it comes. In place of one `store`, `stores` gives
     that of each design from its name, as `Checkpoint.stage` does.

@@ -11,7 +11,6 @@ from shadowcat.adaptive.live.fingerprint import design_digests
 from shadowcat.adaptive.live.snapshot import restore_snapshot, take_snapshot
 from shadowcat.adaptive.live.terms import KeptEligibility, Terms
 from shadowcat.adaptive.loop.batch import Batch
-from shadowcat.adaptive.loop.clock import Clock
 from shadowcat.adaptive.loop.open_tests import first_estimates
 from shadowcat.adaptive.plan import Plan
 from shadowcat.arrays import Bools, Ints
@@ -57,10 +56,6 @@ class LiveBatch(Batch):
     @property
     def speed(self) -> float | None:
         return None if self._clock is None else float(self._clock.speed(ONLY)[0][0])
-
-    @property
-    def clock(self) -> Clock | None:
-        return self._clock
 
     def snapshot(self, course: str) -> bytes:
         """`course` tells what has happened in the test. The snapshot fits only that, and this design."""

@@ -12,7 +12,8 @@ MOST_POINTS = 40  # a cohort with no more values of θ than this is reported at 
 
 def as_decided(examinees: pd.DataFrame, test: RatioTest) -> pd.DataFrame:
     """With the lowest θ of each one's decided band in place of the estimate."""
-    return examinees.assign(theta=examinees["decision"].map(dict(enumerate([-np.inf, *test.cuts]))))
+    lowest = dict(enumerate([-np.inf, *test.cuts]))
+    return examinees.assign(theta=examinees["decision"].astype(float).map(lowest))
 
 
 def _outcomes(examinees: pd.DataFrame, test: RatioTest) -> pd.DataFrame:
@@ -47,7 +48,9 @@ def decision_statistics(examinees: pd.DataFrame, test: RatioTest) -> dict[str, A
     clear = (distance >= test.delta) | np.isclose(distance, test.delta)
     return {
         "decision_cuts": list(test.cuts),
-        "decision_shares": [(examinees["decision"] == n).sum() / len(examinees) for n in range(len(test.cuts) + 1)],
+        "decision_shares": [
+            (examinees["decision"] == n).sum() / len(examinees) for n in range(len(test.cuts) + 1)
+        ],
         "decision_error_rate": float(outcomes["error_rate"].mean()),
         "decision_error_rate_outside": float(outcomes["error_rate"][clear].mean()),
         "decisions_unsettled": float(outcomes["unsettled"].mean()),
