@@ -8,6 +8,8 @@ from . import routing as routing
 from . import simulation as simulation
 from . import studies as studies
 from .adaptive import selectors as selectors
+from .adaptive.battery import Battery as Battery
+from .adaptive.battery import BatterySession as BatterySession
 from .adaptive.design import Design as Design
 from .adaptive.exposure.control import ExposureControl as ExposureControl
 from .adaptive.exposure.counts import ExposureState as ExposureState
@@ -88,6 +90,7 @@ from .pool.generator import generate_pool as generate_pool
 from .pool.pool import Pool as Pool
 from .routing.route import route as route
 from .scoring.conversion import conversion_table as conversion_table
+from .simulation.battery import simulate_battery as simulate_battery
 from .simulation.compare import compare as compare
 from .simulation.scoring import score as score
 from .simulation.simulate import simulate as simulate

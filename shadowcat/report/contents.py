@@ -6,10 +6,12 @@ takes the saved results and returns a `Section`, or None where they hold nothing
 
 from collections.abc import Callable
 
+from shadowcat.report.headlines.battery import battery_headline
 from shadowcat.report.headlines.compare import compare_headline
 from shadowcat.report.headlines.forms import assemble_headline, review_headline, shorten_headline
 from shadowcat.report.headlines.simulations import route_headline, simulate_headline
 from shadowcat.report.parts import Page, Section
+from shadowcat.report.sections.battery import domains_section
 from shadowcat.report.sections.comparison import comparison_section
 from shadowcat.report.sections.conversion import conversion_section
 from shadowcat.report.sections.exposure import exposure_section, module_exposure_section
@@ -33,6 +35,7 @@ from shadowcat.result import Result
 HEADLINES: dict[str, Callable[[Result], Page]] = {
     "simulate": simulate_headline,
     "route": route_headline,
+    "battery": battery_headline,
     "compare": compare_headline,
     "assemble": assemble_headline,
     "review": review_headline,
@@ -42,6 +45,7 @@ HEADLINES: dict[str, Callable[[Result], Page]] = {
 # Each section, with the commands whose reports show it. Pool advice and the settings always follow.
 SECTIONS: dict[Callable[[Result], Section | None], set[str]] = {
     precision_section: {"simulate", "route"},
+    domains_section: {"battery"},
     levels_section: {"simulate", "route", "battery"},
     subscores_section: {"simulate", "route", "battery"},
     groups_section: {"simulate", "battery"},
@@ -52,7 +56,7 @@ SECTIONS: dict[Callable[[Result], Section | None], set[str]] = {
     form_spread_section: {"simulate"},
     exposure_section: {"simulate"},
     module_exposure_section: {"route"},
-    rules_section: {"simulate", "route"},
+    rules_section: {"simulate", "route", "battery"},
     routes_section: {"route"},
     sample_tests_section: {"simulate"},
     sample_years_section: {"route"},

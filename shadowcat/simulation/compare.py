@@ -59,7 +59,7 @@ def compare(
     parts: dict[str, dict[str, pd.DataFrame]] = {"examinees": {}, "items": {}}
     baseline: dict[str, Statistic] = {}
     for number, (name, design) in enumerate(designs.items()):
-        own: dict[str, Any] = run | {"progress": _share(run.get("progress"), number, len(designs))}
+        own: dict[str, Any] = run | {"progress": part_of_progress(run.get("progress"), number, len(designs))}
         own["store"] = None if stores is None else stores(name)
         own["response_times"] = response_times if design.testing_time else None
         result = simulate(
@@ -95,7 +95,7 @@ def _check(designs: Mapping[str, Design]) -> None:
     )
 
 
-def _share(progress: Progress | None, number: int, count: int) -> Progress | None:
+def part_of_progress(progress: Progress | None, number: int, count: int) -> Progress | None:
     return None if progress is None else lambda done, total: progress(number * total + done, count * total)
 
 

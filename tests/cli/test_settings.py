@@ -50,6 +50,10 @@ examinees = 2
 tests = 1
 phases = 1
 no_report = true
+[battery]
+examinees = 2
+no_report = true
+domain = [{ name = "a", pool = "pool.csv", length = 1 }, { name = "b", pool = "pool.csv", length = 1 }]
 [score]
 responses = "answers.csv"
 [generate]
@@ -114,7 +118,7 @@ def test_no_key_is_skipped_in_silence(cli, command):
     kind = getattr(import_module(f"shadowcat.studies.settings.{command}"), f"{command.title()}Study")
     unread = sorted(every - {*kind.model_fields, *REFUSED.get(command, ())})
     assert command in ("score", "generate") or not set(unread) & set(CONTENT)
-    base = {} if command in ("route", "generate") else BASE
+    base = {} if command in ("route", "battery", "generate") else BASE
     run = study(cli, command, dict.fromkeys(unread, nonsense) | base)
     assert run.status == 0
     assert f"Not used by {command}, from study.toml: {', '.join(unread)}\n" in run.out

@@ -72,6 +72,12 @@ class AdaptiveSettings(_DesignSettings):
         "hard (the default), big-m, bayesian or price.", usual=True
     )
 
+    @staticmethod
+    def overriding(own: dict[str, Any]) -> dict[str, Any]:
+        """One design's `own` keys, as changes to shared ones, whose short forms would otherwise win."""
+        shorts = {"max_exposure": "exposure", "exposure_method": "exposure", "stop_se": "stop"}
+        return {short: None for short, long in shorts.items() if long in own} | own
+
     def design_arguments(self) -> dict[str, Any]:
         """The keyword arguments of `Design` that the study sets."""
         given = {name: value for name, value in self.given(*SETTINGS, "min_length").items() if value != ()}

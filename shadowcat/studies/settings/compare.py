@@ -45,10 +45,7 @@ class Variant(PanelFileSettings, AdaptiveSettings):
         return {key: value for key, value in self if key in self.model_fields_set}
 
     def changes(self) -> dict[str, Any]:
-        own = self.written()
-        # A shared short form would otherwise override the design's own long one.
-        shorts = {"max_exposure": "exposure", "exposure_method": "exposure", "stop_se": "stop"}
-        return {short: None for short, long in shorts.items() if long in own} | own
+        return self.overriding(self.written())
 
 
 class CompareStudy(PanelFileSettings, ReportSettings, DesignStudy, AdaptiveSettings, CohortSettings):

@@ -4,6 +4,7 @@
 KINDS = {
     "simulate": "Simulate adaptive tests, or replay recorded responses.",
     "route": "Simulate a year of multi-stage tests, with routing between grades.",
+    "battery": "Simulate several adaptive tests in turn, in which earlier scores set the next prior.",
     "assemble": "Build fixed forms: one, several matched ones, a split pool, multistage panels, or a repair.",
     "review": "Say what given forms meet and miss, rank replacements for an item, and rebuild around locks.",
     "shorten": "Pick a short form from a pool, and say what it loses.",
@@ -25,6 +26,9 @@ REFUSED: dict[str, dict[str, str]] = {
     "shorten": _ITEM_BY_ITEM,
     "check": _ITEM_BY_ITEM,
     "review": _ITEM_BY_ITEM,
+    "battery": _ITEM_BY_ITEM
+    | dict.fromkeys(("constraints", "enemies", "withdrawn", "anchors"), "give it in a [[domain]] table")
+    | {"exposure_state": "each domain starts without exposure counts"},
     "route": _ITEM_BY_ITEM
     | {
         "constraints": "name each module's table in the module sheet",
