@@ -63,12 +63,16 @@ def test_route_shares_agree_with_the_exact_recursion(theta):
 
 @pytest.mark.parametrize("cuts", [None, {"2": 0.3, "3": [-0.2, 0.9]}])
 def test_information_routing_follows_the_interim_estimate(cuts):
-    result = sc.simulate(sc.Design(POOL, panels=PANELS, routing_cuts=cuts), 80, seed=2)
+    result = sc.simulate(sc.Design(POOL, panels=PANELS, routing_cuts=cuts), 40, seed=2)
     for _, test in result.responses.groupby("examinee"):
         second, third = test["module"].iloc[[4, 8]]
         later = (("E3", "M3"), -0.2) if second == "E2" else (("M3", "H3"), 0.9)
         for taken, at, (pair, cut) in [(second, 3, (("E2", "H2"), 0.3)), (third, 7, later)]:
             theta = test["theta"].iloc[at]
+            given = test.iloc[: at + 1]
+            scores = np.full((1, len(POOL)), np.nan)
+            scores[0, POOL.index(given["item_id"])] = given["score"]
+            assert theta == pytest.approx(sc.score(POOL, scores).examinees["theta"][0], abs=1e-6)
             gain = of(pair[1]).information(theta).sum() - of(pair[0]).information(theta).sum()
             assert taken == pair[int(theta >= cut if cuts else gain > 0)]
         assert list(test["item_id"]) == [
@@ -128,6 +132,13 @@ def test_skips_and_field_test_items_add_nothing_and_routes_may_differ_in_length(
         for score in scores:
             test.record(score, test.next_item())
         assert test.finished and test.route == ["R", route]
+
+
+def test_a_module_that_ends_on_a_skip_still_moves_theta():
+    test = sc.Design(POOL, panels=PANELS, routing_cuts=[[0.3], [-1, 1]]).start()
+    for score in (1, 1, 1, None):
+        test.record(score, test.next_item())
+    assert list(test.responses["theta"][:3]) == pytest.approx([0, 0, 0]) and test.next_item() == "i15"
 
 
 def test_every_route_must_meet_the_blueprint():

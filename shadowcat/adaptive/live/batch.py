@@ -111,7 +111,7 @@ class LiveBatch(Batch):
             evidence = evidence.extended(log.item[:, at], counted, theta, se)
             if at < position:
                 theta, se = log.theta[:, at].copy(), log.se[:, at].copy()
-            elif log.scored[0, at]:
+            elif self._estimates_after(ONLY, at, log.scored[:, at], evidence)[0]:
                 estimate = interim.interim(evidence)
                 theta, se = estimate.theta, estimate.se
             log.theta[:, at], log.se[:, at] = theta, se

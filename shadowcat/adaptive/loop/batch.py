@@ -23,6 +23,7 @@ from shadowcat.adaptive.stopping import ratio_test_of
 from shadowcat.adaptive.testing_time import OUT_OF_TIME
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import InputError, ShadowcatError
+from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.responses import MISSING
 
 
@@ -132,17 +133,27 @@ class Batch:
         if self._clock is not None:
             counted[self._clock.spend(tests.row, state.position, seconds)] = MISSING
         evidence = state.evidence.extended(item, counted, state.theta, state.se)
-        estimate, scored = self.design.interim.interim(evidence), counted != MISSING
+        scored, at_bound = counted != MISSING, np.zeros(len(item), dtype=bool)
+        moves = self._estimates_after(tests.row, state.position, scored, evidence)
+        if self._router is None or moves.any():
+            estimate = self.design.interim.interim(evidence)
+            state.theta = np.where(moves, estimate.theta, state.theta)
+            state.se = np.where(moves, estimate.se, state.se)
+            at_bound = estimate.flagged
         self._pending, at = None, (tests.row, state.position)
         state.evidence, state.position = evidence, state.position + 1
-        state.theta = np.where(scored, estimate.theta, state.theta)
-        state.se = np.where(scored, estimate.se, state.se)
         log.item[at], log.score[at], log.scored[at] = item, scores, scored
         log.theta[at], log.se[at] = state.theta, state.se
 
         self._delivery.commit(tests.fixed, item, tests.shadows.chosen)
         state.given, state.available = self._masks(tests.fixed)
-        self._stop(estimate.flagged)
+        self._stop(at_bound)
+
+    def _estimates_after(self, rows: Ints, position: int, scored: Bools, evidence: Evidence) -> Bools:
+        """Whose θ is estimated after this position. A panel needs it only at the end of a module."""
+        if self._router is None:
+            return scored
+        return self._router.ends_module(rows, position) & (evidence.count > 0)
 
     def simulate_step(self, true_theta: Floats) -> Ints:
         """Give each open test its next item, answered at the examinee's true θ. Returns the items."""

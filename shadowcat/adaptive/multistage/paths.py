@@ -52,7 +52,9 @@ class Paths(list[Path]):
         # `holds` marks the items of each panel.
         self.holds = np.zeros((len(self.starts), len(pool)), dtype=bool)
         self.items = np.full((len(self), max(len(path.items) for path in self) + 1), -1)
+        self.ends = np.zeros(self.items.shape, dtype=bool)  # the last position of each module
         for number, path in enumerate(self):
+            self.ends[number, np.cumsum([len(module.items) for module in path.modules], dtype=int) - 1] = True
             self.items[number, : len(path.items)] = path.items
             self.holds[np.searchsorted(self.starts, number, side="right") - 1, path.items] = True
 

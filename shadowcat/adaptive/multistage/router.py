@@ -6,7 +6,7 @@ from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.loop.open_tests import OpenTests
 from shadowcat.adaptive.multistage.paths import Path, Paths
-from shadowcat.arrays import Floats, Ints
+from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import InfeasibleError, InputError
 
 
@@ -60,6 +60,10 @@ class PanelRouter:
                 self._at[0], test.shadows.chosen[0] = number, False
                 test.shadows.chosen[0, self.likely_items()] = True
                 return
+
+    def ends_module(self, rows: Ints, position: int) -> Bools:
+        """Whether the item at this position, from 0, was the last of a module for these rows of the batch."""
+        return self._paths.ends[self._at[rows], position]
 
     def _choice(self, path: Path, rows: Ints, theta: Floats) -> Ints:
         """Each examinee's next module, by its place among those that may follow."""
