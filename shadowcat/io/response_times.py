@@ -36,6 +36,8 @@ def read_response_times(source: Source, pool: Pool) -> pd.DataFrame:
 def _wide(table: Table, pool: Pool) -> tuple[pd.Index, Floats]:
     if (label := table.find(*EXAMINEE, "")) is None:
         table = with_empty_rows(table)  # it shares the list of faults
+    for row in np.flatnonzero(table.cells.widths < len(table.header)):
+        table.fault(row, None, f"the row has {table.cells.widths[row]} cells, not {len(table.header)}")
     seconds, seen = _blank(table, len(table), pool), set[int]()
     for place, item in enumerate(item_places(pool, table.header)):
         if place == label or key(table.header[place]) in ("", *NOTES):

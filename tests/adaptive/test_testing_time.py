@@ -117,7 +117,8 @@ def test_a_study_replays_times_and_compares_designs(cli, tmp_path, monkeypatch):
     people = pd.read_csv("one/examinees.csv", index_col="examinee")
     assert people["seconds"].to_dict() == {"x": 300, "y": 600}
     assert people["stop_reason"].tolist() == ["length", "time"]
-    assert "Who ran out, by speed" in (tmp_path / "one/report.html").read_text()
+    page = (tmp_path / "one/report.html").read_text()
+    assert "Who ran out, by speed" in page and "The completed test met the blueprint" in page
     assert sc.read_response_times("one/responses.csv", POOL).sum(axis=1).tolist() == [300, 600]
     assert cli("compare", "--config", "study.toml", "--out", "two").status == 0
     assert pd.read_csv("two/comparison.csv")["out_of_time"].tolist() == [0.5, 0]

@@ -22,9 +22,11 @@ def simulate_headline(results: Result) -> Page:
     warnings = run_warnings(summary)
     names = {"panel_modules": "Multistage", "form_curves": "On-the-fly"}
     kind = next((name for table, name in names.items() if table in results.tables()), "Adaptive")
-    page = rules_verdict(
-        f"{kind} test simulation", tests, statistics["tests_with_broken_rules"], len(warnings)
-    )
+    late, broken = round(statistics.get("out_of_time", 0) * tests), statistics["tests_with_broken_rules"]
+    noun = "completed test" if late else "test"
+    page = rules_verdict(f"{kind} test simulation", tests - late, broken, len(warnings), noun)
+    if late == tests:
+        page.verdict = "Time ran out in every test."
     page.findings += [
         *rule_findings(results.rules),
         *precision_findings(statistics, results.precision),

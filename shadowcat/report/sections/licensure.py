@@ -30,13 +30,13 @@ def decisions_section(results: Result) -> Section | None:
         for column, label in drawn.items()
     ]
     text = (
-        "A decision is wrong when the true θ is on the other side of a cut. An unsettled test ended before "
-        "its likelihood ratio reached a bound, and was decided by the ratio's sign. The stated error rates "
-        "apply only outside the indifference region, and only where few tests are unsettled."
+        "A decision is wrong when the true θ is on the other side of a cut. An unsettled test ended by "
+        "another rule, such as length or time, and was decided by its likelihood ratio then. The stated error "
+        "rates apply only outside the indifference region, and where few tests are unsettled."
     )
     if (outside := found["decision_error_rate_outside"]) is not None:
         text += f" Outside that region, {outside:.1%} of decisions were wrong."
-    tiles = [Tile("decision_error_rate", "Wrong decisions", ".1%")] if known else []
+    tiles = [Tile("decision_error_rate", "wrong decisions", ".1%")] if known else []
     blocks.append(TableView("decisions", table, columns, "By band of θ"))
     return Section("Decisions", text, blocks, tiles=tiles)
 
@@ -66,4 +66,4 @@ def timing_section(results: Result) -> Section | None:
         f"The limit is {settings['limit']:,.10g} seconds. Speed is on a log scale: an examinee at −0.3 takes "
         "35% longer than one at 0. The groups are fifths of the cohort, by the true values where known."
     )
-    return Section("Testing time", text, blocks, findings, [Tile("out_of_time", "Ran out of time", ".1%")])
+    return Section("Testing time", text, blocks, findings, [Tile("out_of_time", "ran out of time", ".1%")])
