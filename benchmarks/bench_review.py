@@ -24,7 +24,9 @@ def run(quick: bool) -> Iterator[Figure]:
     built = sc.assemble(pool, rules, forms=count, gap=0.5, **settings)
     opened, work = partial(sc.review, pool, rules, built, **settings), f"{count} forms, {name}"
 
-    yield Figure(f"review {work}, with conversion tables", cpu_seconds(lambda: opened().tables(), 2), unit="s")
+    yield Figure(
+        f"review {work}, with conversion tables", cpu_seconds(lambda: opened().tables(), 2), unit="s"
+    )
     items = built.items[1][:: 10 if quick else 1]
     waits = [cpu_seconds(lambda item=item: opened().replacements(item), 1) for item in items]
     yield Figure(f"open {work} and rank replacements, slowest item", max(waits), target="< 1", unit="s")

@@ -84,6 +84,12 @@ def test_without_limits_unused_items_rank_first():
     assert set(opened.reject("i4", 1).replacements("i0")["item_id"]) == {"i2", "i3", "i5"}
 
 
+def test_a_better_item_that_makes_maximum_scores_unequal_ranks_last():
+    pool = sc.Pool(sc.Items.of(a=[1, 1, 1, 2], b=[[0], [0], [0], [0, 0]]), list("klmn"))
+    assert list(sc.review(pool, None, {1: ["k"], 2: ["l"]}).replacements("k")["item_id"]) == list("mln")
+    assert sc.review(pool, None, {1: ["k"]}).replacements("k")["item_id"][0] == "n"
+
+
 @pytest.mark.parametrize("change", ["needed", "unlocked"])
 def test_a_rebuild_is_the_best_that_keeps_locks_and_rejections(change):
     pool, rules = small_pool(10, 3), [sc.Length(3), sc.Number("AREA", 1, 1)]

@@ -128,7 +128,7 @@ def _with_effects(
 
     # As in assembly: equal maximum scores come first, and so does little reuse where no limit is set.
     tops = [spec.points[held].sum() for held in others]
-    unequal = ~np.isin(spec.points[form].sum() + points, tops)
+    unequal = (points != 0) & ~np.isin(spec.points[form].sum() + points, tops) & bool(others)
     reuse = uses * (spec.limits.max_overlap is None and spec.limits.max_uses is None)
     own = value(after, np.inf) - penalty
     order = np.lexsort((-own.round(12), -gain.round(12), reuse, unequal))
