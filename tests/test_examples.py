@@ -28,3 +28,12 @@ def test_the_synthetic_pools_come_from_their_script(tmp_path):
     for name in data.POOLS:
         made = {path.stem: path.read_text() for path in (tmp_path / name).iterdir()}
         assert made == {option: path.read_text() for option, path in data.files(name).items()}
+
+
+def test_the_health_example_comes_from_its_script_and_is_the_tutorials(tmp_path):
+    run(ROOT / "shadowcat/data/make_health.py", tmp_path, cwd=tmp_path)
+    study, *tables = data.example_files("health")
+    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {p.name: p.read_text() for p in tables}
+    page = (ROOT / "docs/tutorials/health-measure.md").read_text(encoding="utf-8")
+    shown = [block.partition("```")[0] for block in page.split("```toml\n")[1:]]
+    assert "\n".join(shown) == study.read_text().partition("\n")[2]

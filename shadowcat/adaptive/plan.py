@@ -42,7 +42,7 @@ class Plan(ABC):
         usual=True,
     )
     estimator: Estimator = setting(
-        "How θ is estimated: eap (the default), map, mle, mlef, wle, eb or fb.", EAP(), usual=True
+        "How θ is estimated: eap (the default), map, mle, mlef, wle, summed-eap, eb or fb.", EAP(), usual=True
     )
     interim: Estimator = setting("The estimator during the test, if it is another.")
     prior: Prior = setting("The prior of θ: normal, uniform or density. Default: N(0, 1).", Normal())

@@ -15,7 +15,9 @@ T_SCORES = sc.ScoreScale(slope=10, intercept=50, decimals=1, cuts=(60,))
 
 def pool(name):
     random = np.random.default_rng(ord(name))
-    items = sc.Items.of(a=random.uniform(1.2, 2, 20), b=random.normal(size=(20, 1)) + np.arange(-1, 2), model="GR")
+    items = sc.Items.of(
+        a=random.uniform(1.2, 2, 20), b=random.normal(size=(20, 1)) + np.arange(-1, 2), model="GR"
+    )
     return sc.Pool(items, [f"{name}{n}" for n in range(20)], pd.DataFrame({"half": ["x", "y"] * 10}))
 
 

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 def command(
     folder: Annotated[Path, Argument(metavar="DIR", help="Where to write the files.")],
-    example: Annotated[str | None, Option("--example", help="A tutorial's files, such as summative.")] = None,
+    example: Annotated[str | None, Option("--example", help="A tutorial's files: summative, health.")] = None,
 ) -> None:
     """Write a commented study file and small tables to edit."""
     from shadowcat.cli.terminal import say

@@ -65,6 +65,7 @@ def summarize(study: SimulateStudy, result: Result) -> list[Block]:
         "seed": summary["seed"],
         "D": settings["scaling"],
         "test length": most if fewest == most else f"{found['mean_length']:.1f} ({fewest} to {most})",
+        "of which field-test items": found.get("mean_field_test") and f"{found['mean_field_test']:.3g}",
         "bias": "unknown without true θ" if found["bias"] is None else found["bias"],
         "RMSE": "unknown without true θ" if found["rmse"] is None else found["rmse"],
         "mean SE": found["mean_se"],
