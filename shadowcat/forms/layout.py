@@ -109,7 +109,7 @@ def _over_routes(system: System, levels: list[tuple[int, GoalLevel]]) -> list[Go
     """Routes that share an objective are judged by the weakest of them, as forms are."""
     joined: dict[tuple[str, float, float], GoalLevel] = {}
     for scope, level in levels:
-        slopes = np.zeros((len(level.slopes), len(system.blocks), system.width))
+        slopes: Floats = np.zeros((len(level.slopes), len(system.blocks), system.width))
         slopes[:, system.scopes[scope].blocks, : len(system.pool)] = level.slopes[:, None]
         slopes, offsets = slopes.reshape(len(slopes), -1), np.broadcast_to(level.offsets, len(slopes))
         if (earlier := joined.get(key := (level.name, level.weight, level.cap))) is not None:

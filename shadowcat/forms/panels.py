@@ -151,11 +151,11 @@ def panel_layout(
         stated = part.objective is not None or part.theta is not None
         return objectives_of(part.objective or default, part.theta) if stated or needed else ()
 
-    on_routes = {n: own for n, route in enumerate(panel.routes, len(names)) if (own := aims(route, False))}
+    on_routes = {n: aim for n, route in enumerate(panel.routes, len(names)) if (aim := aims(route, False))}
     objectives = tuple(aims(module, not on_routes) for module in panel.modules)
     # What each module is aimed at says which modules are neighbours.
     aimed = [
-        own or tuple(aim for n in on_routes if block in scopes[n].blocks for aim in on_routes[n])
+        own or tuple(each for n in on_routes if block in scopes[n].blocks for each in on_routes[n])
         for block, own in enumerate(objectives)
     ]
     system = System(pool, (*scopes, *_routing_points(panel, aimed)), names, _once_a_panel)

@@ -44,7 +44,7 @@ def read_panels(source: Source, pool: Pool | None = None, routes: Iterable[Seque
     table.refuse()
 
     modules, keys = rows.groupby(["panel", "module"], sort=False), ["panel", "module"]
-    faults = [
+    faults: list[tuple[pd.Series, str | int, str]] = [
         (~rows["stage"].isin(range(1, LAST_STAGE + 1)), "stage", "a stage is a whole number from 1"),
         (rows["stage"] != modules["stage"].transform("first"), "stage", "this module began in another stage"),
         (rows.duplicated([*keys, "item"]), item, "the module has this item twice"),

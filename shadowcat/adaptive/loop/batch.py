@@ -14,9 +14,9 @@ from shadowcat.adaptive.loop.assembler import Assembler
 from shadowcat.adaptive.loop.clock import Clock
 from shadowcat.adaptive.loop.delivery import Commitments, Delivery
 from shadowcat.adaptive.loop.open_tests import OpenTests, first_estimates
+from shadowcat.adaptive.loop.panel_router import PanelRouter
 from shadowcat.adaptive.loop.rule_progress import RuleProgress
 from shadowcat.adaptive.loop.top_group import TopGroup
-from shadowcat.adaptive.multistage.router import PanelRouter
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
 from shadowcat.adaptive.stopping import ratio_test_of

@@ -1,1 +1,1 @@
-"""Multistage tests: finished panels, the paths through them, and the routing of a batch along those."""
+"""Multistage tests: finished panels, the paths through them, and what a design with panels must satisfy."""

@@ -63,6 +63,7 @@ class CompareStudy(PanelFileSettings, ReportSettings, DesignStudy, AdaptiveSetti
         return dict(self) | {"seed": seed, "designs": {name: v.written() for name, v in self.designs.items()}}
 
     def read_designs(self) -> dict[str, Design]:
+        variants: list[tuple[str, dict[str, Any]]]
         variants = [(selector.name, {"selector": selector}) for selector in self.selectors]
         variants += [(name, variant.changes()) for name, variant in self.designs.items()]
         if len(variants) < 2:

@@ -40,7 +40,8 @@ class PanelFileSettings(Study):
             )
         # Rules that are off still say whether passages are in effect.
         shared = [replace(rule, enabled=False) for rule in blueprint or ()]
-        for part in (*described.modules, *described.routes):
+        parts: list[PanelModule | PanelRoute] = [*described.modules, *described.routes]
+        for part in parts:
             _require_own_rules(pool, panels, part, shared)
         return panels
 

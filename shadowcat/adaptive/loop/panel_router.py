@@ -86,7 +86,7 @@ def _panel_of(paths: Paths, examinees: Examinees) -> Ints:
         barred = examinees.excluded @ paths.holds.T.astype(np.float32) > 0
         if (stuck := barred.all(axis=1)).any():
             raise InfeasibleError(
-                f"every panel has an item that is excluded for {examinees.name(stuck.argmax())}"
+                f"every panel has an item that is excluded for {examinees.name(int(stuck.argmax()))}"
             )
         cost[barred] = np.inf
     return cost.argmin(axis=1)
