@@ -76,7 +76,7 @@ def state_rows(pool: Pool, blueprint: Blueprint) -> Iterator[Row]:
     if (bounds := blueprint.table_bounds(pool)) is not None:
         yield from (replace(row, rule=PASSAGE_BOUNDS) for row in columns.per_passage(*bounds))
     yield from (replace(row, rule=PASSAGE_LINK) for row in columns.per_passage(1, np.inf))
-    for s in np.flatnonzero(columns.unscored_passages):
+    for s in np.flatnonzero(columns.unscored_passages).tolist():
         for i in pool.passage_items[s][1:]:
             tie = _row([pool.passage_items[s][0], i], [1, -1], 0, 0, f"{pool.ids[i]} with its passage")
             yield replace(tie, rule=PASSAGE_LINK)

@@ -51,9 +51,11 @@ def read_enemies(enemies: Source, pool: Pool) -> Blueprint:
 
 def _header(cells: Cells, known: set[str]) -> tuple[int, dict[int, str]]:
     """Where the IDs begin, and the header by place. Rows of one cell above the header are a title."""
+    # An ID in the wrong case is a mistake to report, and must not pass for a header.
+    folded = {name.casefold() for name in known}
     for place in range(len(cells)):
         row = cells.row(place)
-        if not known.isdisjoint(row):
+        if not folded.isdisjoint(map(str.casefold, row)):
             return place, {}
         if sum(map(bool, row)) > 1:
             return place + 1, dict(enumerate(row))

@@ -62,6 +62,7 @@ def read_seen(source: Source) -> pd.DataFrame:
     person, item = table.find(*EXAMINEE), table.find(*items)
     if person is None or item is None:
         raise table.error(table.lacks("examinee" if person is None else "item_id"))
+    table.expect_rows("responses")
     seen = {
         "examinee": table.labels(person, "examinee", unique=False),
         "item_id": table.labels(item, "item", unique=False),

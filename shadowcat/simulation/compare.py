@@ -11,7 +11,8 @@ from shadowcat.adaptive.design import Design
 from shadowcat.errors import InputError, refuse
 from shadowcat.irt.priors import Prior
 from shadowcat.result import Result
-from shadowcat.simulation.cohort import chosen_seed
+from shadowcat.simulation.accommodations import accommodated
+from shadowcat.simulation.cohort import Cohort, chosen_seed
 from shadowcat.simulation.runner import Progress, Store
 from shadowcat.simulation.simulate import Simulation, simulate
 from shadowcat.simulation.tables import stacked
@@ -58,6 +59,10 @@ def compare(
     seed, rows, settings, warnings = chosen_seed(seed), [], {}, []
     parts: dict[str, dict[str, pd.DataFrame]] = {"examinees": {}, "items": {}}
     baseline: dict[str, Statistic] = {}
+    if isinstance(thetas, pd.DataFrame):
+        # The first design checks its own exclusions at once, but the others would wait for its whole run.
+        for design in list(designs.values())[1:]:
+            accommodated(design, Cohort.of(design.pool, seed, None, thetas, responses), None)
     for number, (name, design) in enumerate(designs.items()):
         own: dict[str, Any] = run | {"progress": part_of_progress(run.get("progress"), number, len(designs))}
         own["store"] = None if stores is None else stores(name)

@@ -99,10 +99,15 @@ def test_an_enemy_file_as_people_save_it(tmp_path, text):
 
 
 def test_faults_of_an_enemy_file_come_with_their_rows(tmp_path):
-    (tmp_path / "e.csv").write_text("a,zz\nb,c\nd\ne,P\n")
+    (tmp_path / "e.csv").write_text("A,zz\nb,c\nd\ne,P\n")
     with pytest.raises(sc.InputError) as caught:
         sc.read_enemies(tmp_path / "e.csv", bank(tmp_path))
-    assert [(fault.row, fault.column) for fault in caught.value.faults] == [(1, 2), (3, None), (4, None)]
+    assert [(fault.row, fault.column) for fault in caught.value.faults] == [
+        (1, 1),
+        (1, 2),
+        (3, None),
+        (4, None),
+    ]
 
 
 @needs_shared

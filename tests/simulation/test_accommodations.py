@@ -94,3 +94,11 @@ def test_a_retest_from_a_results_folder_has_new_passages(cli, tmp_path):
     passage = pd.read_csv(folder / "attributes.csv", index_col="ID")["STID"]
     runs = [pd.read_csv(run / "responses.csv").join(passage, on="item_id") for run in (first, second)]
     assert len(runs[1]) == 24 and runs[0].merge(runs[1], on=["examinee", "STID"]).empty
+
+
+def test_a_comparison_checks_its_last_design_before_it_runs_the_first():
+    designs = {"short": sc.Design(POOL, length=2), "long": sc.Design(POOL, length=6)}
+    people, done = pd.DataFrame({"true_theta": [0.0], "excluded": "BRAILLE == 0"}), []
+    with pytest.raises(sc.InfeasibleError, match="examinee 1"):
+        sc.compare(designs, thetas=people, progress=lambda n, _: done.append(n))
+    assert not done

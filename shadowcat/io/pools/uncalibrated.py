@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shadowcat.arrays import Bools, Ints
 from shadowcat.errors import Fault
 from shadowcat.io.limits import MAX_STEPS
 from shadowcat.io.pools.columns import CATEGORY_COUNTS
@@ -14,7 +15,7 @@ def stand_in(found: Parameters, model: str | None) -> dict[int, Fault]:
     A stand-in is an item of median slope and difficulty, so it leaves the pool's range of θ as it is.
     """
     table = found.table
-    blank = np.isnan(found.a).all(axis=1) & np.isnan(found.b).all(axis=1)
+    blank = np.asarray(np.isnan(found.a).all(axis=1) & np.isnan(found.b).all(axis=1))
     if blank.all() or not blank.any():
         return {}
     items = np.flatnonzero(blank)
@@ -23,7 +24,7 @@ def stand_in(found: Parameters, model: str | None) -> dict[int, Fault]:
     wider = (0, 0), (0, max(0, steps.max() - found.b.shape[1]))
     found.a = np.pad(found.a, wider, mode="edge") if found.a.shape[1] > 1 else found.a
     found.b = np.pad(found.b, wider, constant_values=np.nan)
-    if np.shape(found.places.get("b"))[-1:] not in ((), (1,)):
+    if np.shape(found.places.get("b", 0))[-1:] not in ((), (1,)):
         found.places["b"] = np.pad(np.atleast_2d(found.places["b"]), wider, mode="edge")
     found.a[items] = np.median(np.nan_to_num(found.a[~blank, 0], nan=1))
     step = np.arange(found.b.shape[1])
@@ -36,7 +37,7 @@ def stand_in(found: Parameters, model: str | None) -> dict[int, Fault]:
     return {int(item): table.fault_at(item, None, cause) for item, cause in zip(items, causes, strict=True)}
 
 
-def _steps(found: Parameters, blank: np.ndarray) -> np.ndarray:
+def _steps(found: Parameters, blank: Bools) -> Ints:
     """Each item's highest score: by its count of categories, else by its model, else the pool's highest."""
     table, most = found.table, (~np.isnan(found.b)).sum(axis=1).max()
     model = found.model.astype(str)
