@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from shadowcat.data import example_files
-from shadowcat.errors import InputError, refuse
+from shadowcat.errors import InputError, refuse, require_choice
 from shadowcat.io.atomic import write_text
 from shadowcat.io.tables.typed_csv import write_csv
 from shadowcat.pool.generator import Attribute, Numeric, generate_pool
@@ -70,6 +69,15 @@ enemies,Enemy,Item,"ID in ['I01', 'I02', 'I03']",,,,,At most one of these
 retired,Exclude,Item,ID == 'I60',,,OFF,,OFF switches a rule off
 recall,Number,Item,DOK == 1,4,12,OFF,0.1,A weight makes a rule soft
 """
+
+
+def example_files(name: str) -> list[Path]:
+    """The files of a tutorial's example: a folder of the package's data with a study file, which is first."""
+    studies = {
+        study.parent.name: study for study in sorted(Path(__file__).parents[1].glob("data/*/study.toml"))
+    }
+    require_choice("example", name, list(studies))
+    return [studies[name], *sorted(studies[name].parent.glob("*.csv"))]
 
 
 def write_starter(folder: str | Path, example: str | None = None) -> list[Path]:

@@ -4,16 +4,15 @@ import re
 from pathlib import Path
 
 import shadowcat as sc
-from shadowcat import data
 from shadowcat.data import make_summative
-from shadowcat.io import write_starter
+from shadowcat.io.starter import example_files, write_starter
 
 TUTORIAL = Path(__file__).parents[2] / "docs/tutorials/summative.md"
 
 
 def test_the_tables_come_from_their_script_and_the_tutorial_shows_them(tmp_path):
     make_summative.write(tmp_path)
-    study, *tables = data.example_files("summative")
+    study, *tables = example_files("summative")
     assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {p.name: p.read_text() for p in tables}
     shown = dict(re.findall(r'title="state/(.*?)"\n(.*?)```', TUTORIAL.read_text("utf-8"), flags=re.S))
     assert shown["constraints.csv"] == (tmp_path / "constraints.csv").read_text()
