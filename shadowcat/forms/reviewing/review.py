@@ -243,7 +243,7 @@ def review(
         sizes = [int(scored[pool.index(ids)].sum()) for ids in items.values()]
         rules = Blueprint(rules).with_length(max(min(sizes), int(rules.total().lb)), max(sizes))
     anchors = anchor_ids(pool, anchors, sequence)
-    withdrawn = list(pool.ids[pool.mask(named_items(pool, withdrawn))])
+    gone = list(pool.ids[pool.mask(named_items(pool, withdrawn))])
     objectives, limits = objectives_of(objective, theta), Limits(max_overlap, max_uses, max_passage_uses)
     converter = Converter(conversion, scale, prior, grid).for_pool(pool)
     spec = Specification(
@@ -253,7 +253,7 @@ def review(
         objectives,
         limits,
         anchors,
-        withdrawn,
+        gone,
         sequence,
         converter,
     )
