@@ -11,7 +11,7 @@ import pandas as pd
 
 from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
 from shadowcat.adaptive.live.batch import LiveBatch
-from shadowcat.adaptive.live.course import Answer, Course
+from shadowcat.adaptive.live.course import ENDED_EARLY, Answer, Course
 from shadowcat.adaptive.live.inputs import checked_score, checked_seconds, one_examinee, whole
 from shadowcat.adaptive.live.terms import Terms
 from shadowcat.adaptive.log import Log
@@ -121,7 +121,7 @@ class Session:
         self._seconds.append(seconds)
         self._waiting = None
 
-    def end(self, reason: str = "ended early") -> None:
+    def end(self, reason: str = ENDED_EARLY) -> None:
         """End the test now, as at a time-out or a walk-out, and score what was answered.
 
         A waiting item counts as given and unanswered. `reason` becomes the `stop_reason`. A finished test

@@ -6,6 +6,7 @@ from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from shadowcat.adaptive.exposure.counts import ExposureState
+from shadowcat.adaptive.live.course import ENDED_EARLY
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.session import Session
 
@@ -54,7 +55,7 @@ class _CountedSession(Session):
         super().record(score, item, seconds)
         self._count()
 
-    def end(self, reason: str = "ended early") -> None:
+    def end(self, reason: str = ENDED_EARLY) -> None:
         super().end(reason)
         self._count()
 

@@ -12,7 +12,7 @@ import pandas as pd
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.counts import ExposureState
 from shadowcat.adaptive.live.batch import LiveBatch
-from shadowcat.adaptive.live.course import Course
+from shadowcat.adaptive.live.course import ENDED_EARLY, Course
 from shadowcat.adaptive.live.terms import Terms
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.session import LARGEST_INDEX, Session
@@ -121,7 +121,7 @@ class Year:
             session.record(score, item, seconds)
         self._route_if_finished(sitting, session)
 
-    def end_module(self, reason: str = "ended early") -> None:
+    def end_module(self, reason: str = ENDED_EARLY) -> None:
         """As `Session.end`, for the current module. The student is then routed on what they answered."""
         sitting, session = self._module()
         session.end(reason)

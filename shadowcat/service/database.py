@@ -19,7 +19,7 @@ _SET_UP_LOCK = 0x5CA7  # PostgreSQL's advisory lock, for servers that start toge
 _SCHEMA = sa.MetaData()
 
 
-def _table(name: str, **columns: Any) -> sa.Table:
+def _table(name: str, /, **columns: Any) -> sa.Table:
     """The first column is the key."""
     made = (
         sa.Column(column, kind, nullable=False, primary_key=not place, autoincrement=False)
@@ -134,9 +134,7 @@ class Database:
                 raise InputError(f"{self} holds no tests of shadowcat serve")
             version = connection.scalar(sa.select(INSTALLATION.c.schema_version))
         if version != SCHEMA_VERSION:
-            raise InputError(
-                f"{self} has schema version {version}, and only {SCHEMA_VERSION} can be read: upgrade shadowcat"
-            )
+            raise InputError(f"{self} has schema version {version}, not {SCHEMA_VERSION}: upgrade shadowcat")
 
     @contextmanager
     def _reachable(self) -> Iterator[None]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from shadowcat.adaptive.live.course import ENDED_EARLY, EXPIRED
 from shadowcat.adaptive.session import Session
 from shadowcat.errors import InfeasibleError, InputError, unknown
 from shadowcat.io.stored.sessions import SavedSession, session_from_json, session_to_json
@@ -28,11 +29,15 @@ LONGEST_LABEL = 255
 EXPIRED_AT_ONCE = 200
 _IDENTIFIER = re.compile("se[cs]-[0-9a-f]{32}")
 
-_COLUMNS = [TESTS.c[name] for name in ("id", "study", "design", "status", "step", "examinee", "saved")]
+_COLUMNS = [
+    TESTS.c[name] for name in ("id", "study", "design", "status", "step", "changed_at", "examinee", "saved")
+]
 _OWN_SECTION = (SECTIONS.c.id == sa.bindparam("section")) & (SECTIONS.c.client == sa.bindparam("client"))
 _THE_TEST = TESTS.c.id == sa.bindparam("test")
 _FIND_SECTION = sa.select(SECTIONS.c.study).where(_OWN_SECTION)
-_FIND_TEST = sa.select(*_COLUMNS).join(SECTIONS, SECTIONS.c.id == TESTS.c.section).where(_OWN_SECTION, _THE_TEST)
+_FIND_TEST = (
+    sa.select(*_COLUMNS).join(SECTIONS, SECTIONS.c.id == TESTS.c.section).where(_OWN_SECTION, _THE_TEST)
+)
 _EXCHANGES = sa.select(TESTS.c.exchanges).where(_THE_TEST)
 _STEP = (
     TESTS.update()
@@ -132,6 +137,8 @@ class Engine:
                 raise InputError("this sessionState is not one that the session has had")
         if row.status == ENDED or row.design != served.digest:
             raise unknown_object()
+        if served.design.testing_time is not None:
+            results = steps.timed(results, saved, time.time() - row.changed_at)
         if (advanced := steps.advance(served, saved, results, is_current or not state, earlier)) is None:
             return row.step, earlier()[row.step]
         if row.step >= MOST_STEPS:
@@ -144,7 +151,7 @@ class Engine:
 
     def end_session(self, client: str, section: str, test: str) -> None:
         while (row := self._test(client, section, test)).status == OPEN:
-            self._end(row, "ended early")
+            self._end(row, ENDED_EARLY)
 
     def expire(self, idle_seconds: float) -> int:
         """End and count some of the tests that have been left for this long. Returns how many."""
@@ -154,7 +161,7 @@ class Engine:
         ended = 0
         for row in self.database.read(query):
             try:
-                ended += self._end(row, "expired")
+                ended += self._end(row, EXPIRED)
             except InputError:
                 log.error("The stored test %s cannot be read, so it stays open.", row.id)
         return ended

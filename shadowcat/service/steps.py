@@ -3,8 +3,8 @@
 import hashlib
 import json
 import logging
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -22,7 +22,7 @@ from shadowcat.service.served import Served
 
 log = logging.getLogger("shadowcat.service")
 TAO_START = "0.0"  # TAO sends this initialEstimatedAbility for everyone, so it says nothing
-_REPORTED = ("scale_score", "scale_se", "level", "decision")
+_ON_SCALE = ("scale_score", "scale_se", "level")
 
 
 class Exchange(NamedTuple):
@@ -82,6 +82,14 @@ def begin(served: Served, inputs: dict[str, Any], index: int, exposure: Exposure
     return session
 
 
+def timed(results: Sequence[Result], saved: SavedSession, elapsed: float) -> list[Result]:
+    """New results without a DURATION share what the others leave of the seconds since the last step."""
+    known = {response.item for response in saved.responses}
+    seconds = [result.seconds for result in results if result.item not in known]
+    each = max(elapsed - sum(filter(None, seconds)), 0) / max(seconds.count(None), 1)
+    return [result._replace(seconds=each) if result.seconds is None else result for result in results]
+
+
 def advance(
     served: Served,
     saved: SavedSession,
@@ -107,7 +115,8 @@ def advance(
         if strays := [result.item for result in new if result.item not in offered]:
             raise InputError(f"item {strays[0]:.80} was not offered in this session")
         if saw_latest_reply and saved.waiting and all(result.item != saved.waiting for result in new):
-            new.insert(0, Result(saved.waiting, None, None, None))  # TAO leaves out a skipped item
+            # TAO leaves out a skipped item. Its time is unknown, or is already in that of the others.
+            new.insert(0, Result(saved.waiting, None, served.design.testing_time and 0.0, None))
 
     session, course = saved.begun(served.design), saved.course()
     answers, corrected = ([_answer(session, result) for result in part] for part in (new, changed))
@@ -150,9 +159,14 @@ def outcomes(served: Served, session: Session) -> Outcomes:
     found: dict[str, Any] = {"THETA": session.theta, "SE": session.se}
     if session.finished:
         found["STOP_REASON"] = session.stop_reason
-        if served.study.scale is not None:
-            row = reported_scores(session, scale=served.study.scale).examinees.iloc[0]
-            found |= {name.upper(): row[name] for name in _REPORTED if name in row}
+        if session.decision is not None:
+            found["DECISION"] = session.decision
+        if served.study.scale is not None or served.study.subscores:
+            tables = reported_scores(session, **served.study.given("scale", "subscores")).tables()
+            found |= {name.upper(): v for name, v in tables["examinees"].iloc[0].items() if name in _ON_SCALE}
+            for part in tables["subscores"].to_dict("records") if "subscores" in tables else ():
+                prefix = re.sub(r"[^\w.-]", "_", str(part["subscore"]), flags=re.ASCII)
+                found |= {f"{n.upper()}.{prefix}": part[n] for n in ("theta", "se", *_ON_SCALE) if n in part}
     return {
         name: None if pd.isna(value) else value if isinstance(value, str) else float(value)
         for name, value in found.items()

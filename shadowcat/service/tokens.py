@@ -1,6 +1,7 @@
 """OAuth 2 client credentials. Tokens are signed, so that any worker can check one without the database."""
 
 import base64
+import hashlib
 import hmac
 import time
 from collections.abc import Sequence
@@ -24,7 +25,7 @@ class Tokens(RequestValidator):
 
     def __init__(self, clients: Sequence[Client], key: str, lifetime: int) -> None:
         self._clients, self._key, self._lifetime = {client.id: client for client in clients}, key, lifetime
-        self._signer = URLSafeSerializer(key, signer_kwargs={"digest_method": "sha256"})
+        self._signer = URLSafeSerializer(key, signer_kwargs={"digest_method": hashlib.sha256})
         self._server = BackendApplicationServer(self, token_generator=self._token, token_expires_in=lifetime)
 
     def issue(self, form: bytes, authorization: str) -> tuple[dict[str, str], str, int]:
@@ -65,7 +66,9 @@ class Tokens(RequestValidator):
                 # The standard has both form-encoded, but many HTTP libraries send them as they are.
                 pairs = [(unquote_plus(name), unquote_plus(secret)), (name, secret)]
         for name, secret in pairs:
-            if name in self._clients and hmac.compare_digest(secret.encode(), self._clients[name].secret.encode()):
+            if name in self._clients and hmac.compare_digest(
+                secret.encode(), self._clients[name].secret.encode()
+            ):
                 request.client, request.client_id = SimpleNamespace(client_id=name), name
                 return True
         return False

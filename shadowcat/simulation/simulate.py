@@ -9,9 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from shadowcat.adaptive.design import Design
+from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.counts import ExposureState
+from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.adaptive.stopping import cuts_of, ratio_test_of
+from shadowcat.arrays import Floats
 from shadowcat.errors import InputError
 from shadowcat.irt.priors import Normal, Prior
 from shadowcat.named import describe
@@ -36,7 +39,7 @@ from shadowcat.simulation.statistics.curves import curve_tables
 from shadowcat.simulation.statistics.decisions import as_decided, decision_statistics, decision_table
 from shadowcat.simulation.statistics.exposure_verdict import exposure_warnings
 from shadowcat.simulation.statistics.panels import panel_statistics, panel_tables, with_routes
-from shadowcat.simulation.statistics.tally import tally
+from shadowcat.simulation.statistics.tally import Tally, tally
 from shadowcat.simulation.statistics.target import target_warnings
 from shadowcat.simulation.statistics.timing import timing_statistics, timing_table
 from shadowcat.simulation.statistics.usage import usage_statistics, usage_tables
@@ -73,16 +76,19 @@ class SimulationJob:
         people, respondents = self.cohort.batch(self.design, examinees, self.tested_before)
         batch = Batch(self.design, people, exposures[MODULE], self.keep_shadow_tests)
         log = administer(batch, respondents, within_batch.get())
-        tables = log_tables(self.design.pool, log, people.labels, respondents.true_theta)
-        tables |= self.reporting.batch_tables(self.design, people, log)
-        by_group = self.reporting.batch_tally(self.design, examinees, log)
+        tables, counts = self.results(examinees, people, log, respondents.true_theta)
         if respondents.pace is not None:
             tables["examinees"]["true_speed"] = respondents.pace.true_speed
-        return BatchOutcome(
-            with_routes(tables, self.design.paths, log),
-            {MODULE: batch.exposure_update()},
-            {MODULE: tally(self.design, log, respondents.true_theta) | by_group},
-        )
+        return BatchOutcome(tables, {MODULE: batch.exposure_update()}, {MODULE: counts})
+
+    def results(
+        self, examinees: range, people: Examinees, log: Log, true_theta: Floats
+    ) -> tuple[dict[str, pd.DataFrame], Tally]:
+        """The rows and the counts of some finished tests."""
+        tables = log_tables(self.design.pool, log, people.labels, true_theta)
+        tables |= self.reporting.batch_tables(self.design, people, log)
+        by_group = self.reporting.batch_tally(self.design, examinees, log)
+        return with_routes(tables, self.design.paths, log), tally(self.design, log, true_theta) | by_group
 
 
 def simulate(
@@ -124,7 +130,7 @@ def simulate(
         result = simulate(Design(pool, length=20), examinees=1000, seed=1)
         result.summary()["statistics"]["rmse"]
     """
-    seed, cuts, how = chosen_seed(seed), _cuts(design, cuts), RunOptions(**run)
+    seed, cuts, how = chosen_seed(seed), reported_cuts(design, cuts), RunOptions(**run)
     cohort = Cohort.of(design.pool, seed, examinees, thetas, responses, population)
     cohort = accommodated(design, cohort, avoid_seen)
     if response_times is not None:
@@ -148,17 +154,22 @@ def simulate(
     def identity() -> dict[str, Any]:
         return settings | {"seed": seed, "cohort": cohort.digest()} | digests([design], exposure_state)
 
-    output = run_job(job, schedule, how, identity)
-    tables, statistics = _analyse(job, output, cuts)
+    return concluded(job, run_job(job, schedule, how, identity), settings, seed)
+
+
+def concluded(
+    job: SimulationJob, output: RunOutput, settings: dict[str, Any], seed: int | None
+) -> Simulation:
+    """The tables and the summary, once every test has been given."""
+    tables, statistics = _analyse(job, output, settings["cuts"])
     summary = {"command": "simulate", "seed": seed, "settings": settings, "statistics": statistics}
-    result = Simulation(
-        tables, summary | {"warnings": exposure_warnings(design, statistics) + target_warnings(statistics)}
-    )
+    warnings = exposure_warnings(job.design, statistics) + target_warnings(statistics)
+    result = Simulation(tables, summary | {"warnings": warnings})
     result.exposure_state = output.exposures[MODULE]
     return result
 
 
-def _cuts(design: Design, given: Iterable[float]) -> list[float]:
+def reported_cuts(design: Design, given: Iterable[float]) -> list[float]:
     """Those given, or else those that the design stops on."""
     cuts = list(given) or cuts_of(design.stop)
     if not np.isfinite(cuts).all():

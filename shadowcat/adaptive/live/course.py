@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+CUT_SHORT = ENDED_EARLY, EXPIRED = "ended early", "expired"  # stop reasons that only a live test has
+
 
 class Answer(NamedTuple):
     item: str

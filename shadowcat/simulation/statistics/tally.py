@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from shadowcat.adaptive.exposure.control import ExposureControl
+from shadowcat.adaptive.live.course import CUT_SHORT
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.testing_time import OUT_OF_TIME
@@ -44,7 +45,7 @@ def tally(design: Plan, log: Log, true_theta: Floats) -> Tally:
         "tests_relaxed": log.ban_relaxed.any(axis=1).sum(),
         "timed_out": log.timed_out.sum(),
         "unanswered": ((log.item >= 0) & (log.score < 0)).sum(),
-        **_attainment(design, log.item, log.stop_reason == OUT_OF_TIME),
+        **_attainment(design, log.item, np.isin(log.stop_reason, (OUT_OF_TIME, *CUT_SHORT))),
         **target_tally(design, log),
         **curve_tally(design, log),
     }
