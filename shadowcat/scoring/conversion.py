@@ -54,7 +54,7 @@ def conversion_table(
 
 
 def _fine_grid(items: Items, prior: Prior) -> Grid:
-    """Points that resolve every raw score's posterior. One that they miss costs many recursions of its own."""
+    """Points that resolve every raw score's posterior. Any that they miss needs recursions of its own."""
     usual, (mean, sd) = OpenGrid.around(items, prior), prior.moments()
     reach = 3 * min(float(sd), usual.high - usual.low)
     low, high = min(usual.low, mean - 2 * reach) - reach, max(usual.high, mean + 2 * reach) + reach

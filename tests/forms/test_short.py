@@ -295,7 +295,16 @@ def test_the_command(cli, tmp_path):
         form = sc.shorten(pool, **arguments)
         assert list(pd.read_csv(out / "forms.csv")["item_id"]) == form.item_ids
         assert json.loads((out / "summary.json").read_text())["statistics"] == form.statistics
-    assert sorted(path.stem for path in out.glob("*.csv")) == ["curves", "forms", "loss", "picks", "rules"]
+    assert sorted(path.stem for path in out.glob("*.csv")) == [
+        "conversion",
+        "curves",
+        "forms",
+        "loss",
+        "picks",
+        "raw_cuts",
+        "rules",
+        "test_map",
+    ]
     assert cli(*start, "--length", 5).status == 2  # earlier results
     assert "equal or clusters" in cli(*start, "--overwrite", "--theta-targets", "even").err
     too_long = cli(*start, "--overwrite", "--length", 501)
