@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.exposure.counts import ExposureState
-from shadowcat.adaptive.loop.lengths import Lengths
+from shadowcat.adaptive.lengths import Lengths
 from shadowcat.adaptive.multistage.panels import Panels
 from shadowcat.adaptive.multistage.paths import Paths
 from shadowcat.adaptive.refresh import Refresh
@@ -87,7 +87,8 @@ class Plan(ABC):
         """The program of each length, where shares or a clock need the length settled before a solve."""
         fewest, most = self.blueprint.total()
         timed = self.testing_time is not None and fewest < most
-        if self.panels or not (timed or self.blueprint.of_type(Share) or self.blueprint.of_type(Average)):
+        has_means = any(isinstance(rule, Share | Average) for rule in self.blueprint.active)
+        if self.panels or not (timed or has_means):
             return None
         lengths = Lengths(self.pool, self.blueprint, self.program)
         return lengths if timed or lengths.has_shares else None

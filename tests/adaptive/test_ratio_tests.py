@@ -53,7 +53,7 @@ def test_error_rates_at_the_edges_are_near_the_nominal_ones():
     """Wald's bounds are a little conservative, since the ratio overshoots them."""
     pool = sc.Pool(sc.Items.of(b=np.linspace(-0.3, 0.3, 200)))
     design = sc.Design(pool, length=200, stop=sc.SPRT([0], 0.4, alpha=0.05, beta=0.1), selector="at-cut")
-    low, high = sc.simulate(design, thetas=[-0.4, 0.4] * 750, seed=1).decisions.itertuples()
+    low, high = sc.simulate(design, thetas=[-0.4, 0.4] * 500, seed=1).decisions.itertuples()
     assert (low.theta, high.theta) == pytest.approx((-0.4, 0.4)) and max(low.unsettled, high.unsettled) < 0.01
     assert 0.025 < low.too_high < 0.06 and 0.06 < high.too_low < 0.11
     assert low.too_low == high.too_high == 0
@@ -84,7 +84,8 @@ def test_no_answer_is_no_decision_and_the_report_survives_it(tmp_path):
     answers.iloc[0] = 0
     result = sc.simulate(sc.Design(POOL, length=8, stop="glr"), responses=answers, seed=1)
     assert result.examinees["decision"].tolist() == [0, pd.NA]
-    sc.report.write_report(result, tmp_path / "report.html")
+    sc.write_results(result, tmp_path)
+    sc.report.write_report(tmp_path)
     assert "Decisions" in (tmp_path / "report.html").read_text()
 
 

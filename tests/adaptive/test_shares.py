@@ -113,3 +113,13 @@ def test_a_share_that_means_nothing_is_refused(row, cause):
 def test_a_conflict_is_explained_in_percentages():
     with pytest.raises(sc.InfeasibleError, match=r"(?s)40% to 50%.*lower LB from 40% to"):
         sc.Design(POOL, [sc.Share("AREA", 0.4, 0.5)], length=12)
+
+
+def test_a_refused_withdrawal_leaves_every_length_open():
+    session = sc.Design(POOL, [*SHARES, sc.Length(7, 12)]).start(seed=1)
+    session.record(1, session.next_item())
+    with pytest.raises(sc.InfeasibleError):
+        session.withdraw(POOL.ids[AREA == "b"])
+    while not session.finished:
+        session.record(1, session.next_item())
+    assert len(session.items) == 12

@@ -52,8 +52,9 @@ class Assembler:
         self._draw_bans(tests, due)
         design, part = self.design, tests if due.all() else tests.take(due)
         fixed = part.fixed if fixed is None else fixed.take(due)
+        # A failed solve must leave these as they were, since a live test goes on after one.
+        part = replace(part, no_test_of=part.no_test_of.copy(), time_price=part.time_price.copy())
         found, rank = self._in_time(part, fixed, self.priorities.objective(part))
-        tests.no_test_of[due], tests.time_price[due] = part.no_test_of, part.time_price
         if not (solved := found.chosen.any(axis=1)).all():
             failed = int(solved.argmin())
             who = part.state.examinees.name(failed)
@@ -65,6 +66,7 @@ class Assembler:
         else:
             tests.shadows.put(due, found)
             tests.rank[due] = rank
+        tests.no_test_of[due], tests.time_price[due] = part.no_test_of, part.time_price
         tests.stale[due], tests.assembled_at[due] = False, part.state.theta
         at = part.row, tests.state.position
         self._log.refreshed[at], self._log.timed_out[at] = True, found.timed_out

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shadowcat.adaptive.loop.lengths import Lengths
+from shadowcat.adaptive.lengths import Lengths
 from shadowcat.arrays import Bools
 from shadowcat.mip.model.program import Program, misses
 

@@ -31,7 +31,7 @@ def decisions_section(results: Result) -> Section | None:
     ]
     text = (
         "A decision is wrong when the true θ is on the other side of a cut. An unsettled test ended by "
-        "another rule, such as length or time, and was decided by its likelihood ratio then. The stated error "
+        "another rule, such as length or time, and was decided by its likelihood ratio. The stated error "
         "rates apply only outside the indifference region, and where few tests are unsettled."
     )
     if (outside := found["decision_error_rate_outside"]) is not None:
