@@ -180,6 +180,8 @@ def test_settings_that_cannot_be_honoured_are_refused(settings, message):
         ("module,stage,item_id\nR,1,i1\nR,2,i2", "row 3.*another stage"),
         ("module,stage,item_id\nR,0.5,i1", "row 2.*whole number"),
         ("module,stage,item_id\nR,1,i1\nE,2,i1", r"route R\+E would give item i1 twice"),
+        ("module,stage,item_id\nR,1,i1\nr,1,i2", "2 modules called r"),
+        ("panel,module,stage,item_id\nA,R,1,i1\nA,E,2,i2\nAA,E,2,i3", "panel AA has the shape 1, but"),
         ("module,stage,item_id\nR,1,i100", "row 2.*unknown item"),
         ("module,stage,item_id,pannel\nR,1,i1,1\nR,1,i2,2", "did you mean 'panel'"),
     ],

@@ -54,8 +54,19 @@ class Panels:
             raise InputError("panels are made of FixedModule objects; read_panels reads them from a table")
         if len(self.names) > MAX_PANELS:
             raise InputError(f"at most {MAX_PANELS} panels can rotate, not {len(self.names)}")
-        uses = Counter((module.panel, module.name) for module in self.modules)
-        refuse(f"panel {panel} has module {name} {n} times" for (panel, name), n in uses.items() if n > 1)
+        uses = Counter((module.panel, module.name.casefold()) for module in self.modules)
+        refuse(
+            f"panel {panel} has {n} modules called {name}, letter case aside"
+            for (panel, name), n in uses.items()
+            if n > 1
+        )
+        # A slip in one row's panel would otherwise make a panel of one item, and examinees would get it.
+        first, *others = self.names
+        refuse(
+            f"panel {panel} has the shape {self._shape(panel)}, but panel {first} has {self._shape(first)}"
+            for panel in others
+            if self._shape(panel) != self._shape(first)
+        )
         for panel in self.names:
             try:
                 self._check_routes(panel)
@@ -76,6 +87,11 @@ class Panels:
         modules = self.modules_of(panel)
         routes = checked_routes({name: module.stage for name, module in modules.items()}, self.routes)
         return [tuple(modules[name] for name in route) for route in routes]
+
+    def _shape(self, panel: str) -> str:
+        """The number of modules in each stage, as in 1-3-3."""
+        stages = Counter(sorted(module.stage for module in self.modules_of(panel).values()))
+        return "-".join(map(str, stages.values()))
 
     def _check_routes(self, panel: str) -> None:
         stages = {module.stage for module in self.modules_of(panel).values()}
