@@ -4,6 +4,7 @@ from .advice.advise import advise as advise
 from .checking import Verdict as Verdict
 from .checking import audit_forms as audit_forms
 from .checking import check as check
+from .differing import Form as Form
 from .mapping import map_forms as map_forms
 from .objectives import Matched as Matched
 from .objectives import Maximin as Maximin
@@ -12,6 +13,7 @@ from .objectives import Objective as Objective
 from .objectives import TargetInformation as TargetInformation
 from .objectives import TargetMean as TargetMean
 from .objectives import TargetScore as TargetScore
+from .objectives import TargetSum as TargetSum
 from .panels import Module as Module
 from .panels import Panel as Panel
 from .panels import Route as Route

@@ -1,6 +1,6 @@
 """Fixed forms: one or several, a split pool, multistage panels, or a repair."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
@@ -13,13 +13,16 @@ from shadowcat.blueprint.blueprint import Blueprint, for_pool
 from shadowcat.blueprint.rules import Rule
 from shadowcat.blueprint.sequence import SequenceRules
 from shadowcat.errors import InputError, refuse
+from shadowcat.forms.balance import Balance
 from shadowcat.forms.conversion import Converter, Method
+from shadowcat.forms.differing import Form, differing_layout
 from shadowcat.forms.inputs import (
     ANCHORS,
     WITHDRAWN,
     ExistingForms,
     ItemList,
     anchor_ids,
+    excluded_by,
     forms_by_label,
     listed_rules,
     named_items,
@@ -51,18 +54,22 @@ def assemble(
     blueprint: Iterable[Rule] | None = None,
     *,
     length: int | None = None,
-    forms: int | None = None,
+    forms: int | Sequence[Form] | None = None,
     objective: Objective | str | Sequence[Objective | str] | None = None,
     theta: Numbers | None = None,
     max_overlap: int | None = None,
     max_uses: int | None = None,
     max_passage_uses: int | None = None,
+    min_uses: int | None = None,
+    min_passage_uses: int | None = None,
     anchors: ItemList = (),
     withdrawn: ItemList = (),
     sequence: SequenceRules = SequenceRules(),
     repair: ExistingForms | Assembly | Revision | None = None,
     split: int | None = None,
     balance: Iterable[str] | str = (),
+    balance_within: Mapping[str, float] | None = None,
+    equal_max_scores: bool = True,
     panel: Panel | None = None,
     conversion: Method = "eap",
     scale: ScoreScale | None = None,
@@ -78,16 +85,19 @@ def assemble(
     """Build as many matched `forms` as asked, one by default, that meet the `blueprint`.
 
     `pool` may also be a Design. `length` replaces the blueprint's. The default `objective` is information at
-    `theta` = -1.2, 0 and 1.2; several objectives are summed.
+    `theta` = -1.2, 0 and 1.2; several objectives are summed. `forms` may also list a `Form` for each of
+    several that differ. Matched forms get `equal_max_scores` wherever the pool allows.
 
     Two forms share at most `max_overlap` items. An item is in at most `max_uses` forms, and a passage in at
     most `max_passage_uses`. With neither of the first two, forms share as little as the pool allows.
+    Each item is in at least `min_uses` forms, and each passage in at least `min_passage_uses`.
     `anchors` are in every form and `withdrawn` items in none; each is a list of IDs or a condition.
     `sequence` holds the rules on where items stand, such as a limit on runs of one key.
 
     `repair` takes existing forms and changes as few items as it can. `split` divides the whole pool into that
-    many parts, with even shares of the `balance` columns. With a `panel`, `forms` counts panels and the
-    blueprint holds for every route.
+    many parts. Each form or part gets an even share of the columns and conditions in `balance`, and is
+    within so many items of its share of those in `balance_within`. With a `panel`, `forms` counts panels
+    and the blueprint holds for every route.
 
     Each form gets a table from raw score to θ. `conversion` is "eap", the summed-score EAP under `prior`;
     "tcc", the inverse test characteristic curve; or "none". A `scale` adds its scores and levels, and a
@@ -105,8 +115,11 @@ def assemble(
     Example: `sc.assemble(pool, blueprint, forms=3, theta=0, max_overlap=2).items`.
     """
     pool, rules = pool_and_rules(pool, blueprint)
-    limits = Limits(max_overlap, max_uses, max_passage_uses)
-    balance = [balance] if isinstance(balance, str) else list(balance)
+    limits = Limits(max_overlap, max_uses, max_passage_uses, min_uses, min_passage_uses)
+    shares = Balance.of(balance, balance_within)
+    differing, count = (
+        (forms, None) if isinstance(forms, Sequence) and not isinstance(forms, str) else (None, forms)
+    )
     converter = Converter(conversion, scale, prior, grid).for_pool(pool)
     refuse(_faults(time_limit, gap))
     if split is not None and (forms is not None or panel is not None or repair is not None or limits.caps):
@@ -115,8 +128,10 @@ def assemble(
         )
     if panel is not None and (sequence.positions or sequence.anchor_drift is not None):
         raise InputError("positions and anchor_drift apply to forms, not to the modules of a panel")
-    if balance and split is None:
-        raise InputError("balance applies only to a split; for forms, add Number rules to the blueprint")
+    if shares and panel is not None:
+        raise InputError("balance applies to forms and splits; for a panel, add Number rules to its modules")
+    if differing is not None and (panel is not None or repair is not None):
+        raise InputError("forms that differ cannot be panels, or be repaired together")
 
     old = None if repair is None else forms_by_label(repair)
     gone = {name for ids in (old or {}).values() for name in ids if name not in pool.attributes.row_of}
@@ -129,20 +144,27 @@ def assemble(
         ANCHORS: anchor_ids(pool, anchors, sequence),
         WITHDRAWN: list(pool.ids[pool.mask(name for name in withdrawn if name not in gone)]),
     }
-    if length is not None or (panel is None and (split is None or rules.rules)):
+    if min_uses and length is None and panel is None and rules.total().ub == np.inf:
+        rules = rules.with_length(max(int(rules.total().lb), 1), len(pool))  # the forms share out the pool
+    if length is not None or (panel is None and differing is None and (split is None or rules.rules)):
         rules = for_pool(pool, rules, length)
     rules = Blueprint([*rules, *listed_rules(pool, **named)])
 
-    objectives, labels = objectives_of(objective, theta), _labels(forms, split, old, panel)
+    objectives, labels = objectives_of(objective, theta, pool), _labels(count, split, old, panel)
     if split is not None:
-        layout = split_layout(pool, rules, labels, None if objective is None else objectives, theta, balance)
+        layout = split_layout(pool, rules, labels, None if objective is None else objectives, theta, shares)
     elif panel is not None:
         layout = panel_layout(pool, rules, panel, labels, objectives)
+    elif differing is not None:
+        layout = differing_layout(pool, rules, differing, objectives, shares, min_uses)
     else:
+        rules = Blueprint([*rules, *shares.for_forms(pool, rules, len(labels), min_uses)])
         layout = Layout(System(pool, (Scope(rules),)), labels, (objectives,))
 
     earlier = None if old is None else _positions(layout, old)
-    assembler = FormAssembler(layout, limits, None, time_limit, gap, solver, export)
+    assembler = FormAssembler(
+        layout, limits, None, time_limit, gap, solver, export, equal_max_scores and split is None
+    )
 
     def choose(narrowed: Layout) -> Floats:
         assembler.layout = narrowed
@@ -153,24 +175,29 @@ def assemble(
     aligned = panel is None and (old is None or sequence.anchor_drift is not None)
     sequencer = Sequencer(pool, sequence, pool.index(named[ANCHORS] if aligned else []))
     x, built, remarks = choose_and_sequence(layout, sequencer, choose, earlier)
-    tables = audited_tables(layout, x, built, Sharing(pool, Limits(), pool.mask(named[ANCHORS]), sequence))
+    # The search has checked the limits, but not between forms that differ.
+    audited = Limits() if differing is None else limits
+    sharing = Sharing(pool, audited, pool.mask(named[ANCHORS]), sequence, excluded_by(pool, rules))
+    tables = audited_tables(layout, x, built, sharing)
     if panel is not None:
         tables["forms"]["stage"] = tables["forms"]["module"].map({m.name: m.stage for m in panel.modules})
     tables |= converter.tables(pool, rules.unscored(pool), whole_tests(layout, built))
-    points = pool.items.max_score * ~rules.unscored(pool)
+    points = pool.points * ~rules.unscored(pool)
     settings = {
-        "forms": len(labels),
+        "forms": len(differing or labels),
         "kind": layout.noun,
         "length": None if (most := rules.total()[1]) == np.inf else int(most),
-        "scaling": pool.items.scaling,
+        "scaling": pool.scaling,
         "objective": layout.objectives[0]
-        if panel is None
+        if len(layout.delivered) == 1 and panel is None
         else dict(zip(layout.system.blocks, layout.objectives, strict=True)),
         "sense": "minimise" if layout.minimises else "maximise",
         **vars(limits),
         **named,
         **({} if sequence == SequenceRules() else {"sequence": sequence}),
-        "balance": balance,
+        "balance": shares.even,
+        **({"balance_within": shares.within} if shares.within else {}),
+        **({} if differing is None else {"differing": True}),
         "routes": None if panel is None else [route.modules for route in panel.routes],
         **_route_settings(layout, panel),
         **converter.settings(),
@@ -185,7 +212,7 @@ def assemble(
     )
     if result.status == "within tolerance" and not result.targets_met:
         result = replace(result, status="optimal")  # only some of the targets are within theirs
-    result = replace(result, blueprint=rules) if layout.noun == "form" else result
+    result = replace(result, blueprint=rules) if layout.noun == "form" and differing is None else result
     return result if old is None else replace(result, changes=changes_table(old, result.forms))
 
 

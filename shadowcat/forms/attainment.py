@@ -30,7 +30,13 @@ def target_findings(targets: pd.DataFrame, module_of: Mapping[Any, str], noun: s
     keys, found = ["module", "quantity", "theta", "target", "tolerance"], []
     for (module, quantity, theta, target, tolerance), rows in aimed.groupby(keys, sort=False, dropna=False):
         name = quantity if pd.isna(theta) else f"{quantity.replace('_', ' ')} at θ = {theta:g}"
-        name += f" on {module}" if module.startswith("route ") else f" in module {module}" if module else ""
+        name += (
+            f" on {module}"
+            if module.startswith(("route ", "form "))
+            else f" in module {module}"
+            if module
+            else ""
+        )
         missed = int((~rows["met"].astype(bool)).sum())
         verdict = "missed" if missed else "met"
         verdict += f" by {missed or len(rows)} of {len(rows)} {noun}s" if len(rows) > 1 else ""

@@ -15,6 +15,7 @@ from shadowcat.forms.inputs import (
     ExistingForms,
     ItemList,
     anchor_ids,
+    excluded_by,
     forms_by_label,
     listed_rules,
     pool_and_rules,
@@ -72,6 +73,8 @@ def audit_forms(
     max_overlap: int | None = None,
     max_uses: int | None = None,
     max_passage_uses: int | None = None,
+    min_uses: int | None = None,
+    min_passage_uses: int | None = None,
     anchors: ItemList = (),
     withdrawn: ItemList = (),
     sequence: SequenceRules = SequenceRules(),
@@ -79,8 +82,9 @@ def audit_forms(
     """Audit existing `forms` from the `pool` against the `blueprint`, one row for each form and rule.
 
     `forms` is a table with form and item_id, a result, or a mapping from labels to item IDs. `length`,
-    `max_overlap`, `max_uses`, `max_passage_uses`, `anchors`, `withdrawn` and `sequence` are as for
-    `assemble`, and are audited too. The columns are form, rule, quantity, value, lb, ub, soft, met and miss.
+    `max_overlap`, `max_uses`, `max_passage_uses`, `min_uses`, `min_passage_uses`, `anchors`, `withdrawn` and
+    `sequence` are as for `assemble`, and are audited too. The columns are form, rule, quantity, value, lb,
+    ub, soft, met and miss.
 
     Example: `audit_forms(pool, blueprint, {"A": ["I001", "I002"]}).query("not met")`.
     """
@@ -90,6 +94,5 @@ def audit_forms(
     rules = Blueprint([*rules, *listed_rules(pool, pool.ids[common], withdrawn)])
     rules.validate(pool)
     positions = {label: pool.index(ids) for label, ids in forms_by_label(forms).items()}
-    return Sharing(pool, Limits(max_overlap, max_uses, max_passage_uses), common, sequence).audit(
-        rules, positions
-    )
+    limits = Limits(max_overlap, max_uses, max_passage_uses, min_uses, min_passage_uses)
+    return Sharing(pool, limits, common, sequence, excluded_by(pool, rules)).audit(rules, positions)

@@ -34,6 +34,8 @@ class Converter:
 
     def for_pool(self, pool: Pool) -> "Converter":
         """With the default prior: N(0, 1), or one on the pool's own scale where that is plainly another."""
+        if pool.is_classical and self.scale is None and self.conversion != "tcc":
+            return replace(self, conversion="none")
         if self.prior is not None or self.conversion == "none":
             return self
         centre, unit = centre_and_unit(pool.items)

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from shadowcat.arrays import Bools
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.conditions import select
 from shadowcat.blueprint.rules import Exclude, Include, Rule
@@ -59,6 +62,21 @@ def listed_rules(pool: Pool, anchors: ItemList = (), withdrawn: ItemList = ()) -
         if ids := list(pool.ids[pool.mask(named_items(pool, items))]):
             rules.append(kind(ids, id=name))
     return rules
+
+
+def excluded_by(pool: Pool, blueprint: Blueprint) -> Bools:
+    """The items, and then the passages, that hard Exclude rules bar."""
+    items = np.zeros(len(pool), dtype=bool)
+    for rule in blueprint.active:
+        if isinstance(rule, Exclude) and rule.weight is None:
+            named = rule.positions(pool)
+            items[np.isin(pool.passage_of, named) if rule.what == "passage" else named] = True
+    return np.append(items, np.array([items[own].all() for own in pool.passage_items], dtype=bool))
+
+
+def owned_by(owner: str, rules: Iterable[Rule]) -> list[Rule]:
+    """The rules of one form, module or route, under IDs that no other shares."""
+    return [replace(rule, id=f"{owner} {rule.id}", numbered=False) for rule in rules]
 
 
 def forms_by_label(forms: Any) -> dict[Any, list[str]]:

@@ -11,7 +11,7 @@ from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.blueprint.ordering import presentation_order
 from shadowcat.blueprint.rules import AllOrNone, Include, Rule
 from shadowcat.errors import InputError
-from shadowcat.forms.inputs import ANCHORS
+from shadowcat.forms.inputs import ANCHORS, excluded_by
 from shadowcat.forms.objectives import GoalLevel, Measure, Objective
 from shadowcat.forms.problem import Goal, Problem
 from shadowcat.mip.model.system import System
@@ -38,7 +38,14 @@ class Layout:
 
     def label(self, copy: int, scope: int) -> Any:
         name = self.system.scopes[scope].name
+        if self.noun == "form":
+            return name or self.labels[copy]
         return f"{self.labels[copy]}-{name}" if name else self.labels[copy]
+
+    @property
+    def forms_per_copy(self) -> int:
+        """Forms that differ are the blocks of a single copy."""
+        return len(self.delivered) if self.noun == "form" else 1
 
     @cached_property
     def measures(self) -> list[tuple[int, Objective, list[Measure]]]:
@@ -68,10 +75,11 @@ class Layout:
         levels: list[tuple[int | None, GoalLevel]] = [pair for pair in by_scope if pair[0] in self.delivered]
         on_routes = [pair for pair in by_scope if pair[0] in self.route_objectives]
         levels += [(None, level) for level in _over_routes(system, on_routes)]
-        most, least = np.full(system.width, count), np.zeros(system.width, dtype=int)
+        most, least = np.full(system.width, count * self.forms_per_copy), np.zeros(system.width, dtype=int)
         if self.placed is not None:
             most = least = np.where(self.required, count, self.placed.astype(int))
-        return Problem(system, system.model, Goal(system, levels), count, tuple(self.delivered), most, least)
+        goal, blocks = Goal(system, levels), tuple(self.delivered)
+        return Problem(system, system.model, goal, count, blocks, most, least, None, self.forms_per_copy)
 
     @cached_property
     def required(self) -> Bools:
@@ -82,6 +90,13 @@ class Layout:
     def anchors(self) -> Bools:
         rules = self.system.rules.values()
         return held_together(self.system, [r for r in rules if r.id == ANCHORS or isinstance(r, AllOrNone)])
+
+    @cached_property
+    def excluded(self) -> Bools:
+        """The items and passages that every delivered block's Exclude rules bar."""
+        pool, scopes = self.system.pool, self.system.scopes
+        barred = np.all([excluded_by(pool, scopes[block].blueprint) for block in self.delivered], axis=0)
+        return barred[: self.system.width]
 
     def forms(self, x: Floats, earlier: Mapping[Any, Ints] | None = None) -> dict[Any, Ints]:
         """The delivered forms by label, in order. Items of `earlier` forms keep their places if they can."""

@@ -21,6 +21,8 @@ class Limits:
     max_overlap: int | None = None
     max_uses: int | None = None
     max_passage_uses: int | None = None
+    min_uses: int | None = None
+    min_passage_uses: int | None = None
 
     def __post_init__(self) -> None:
         for name, value in self.caps.items():
@@ -30,14 +32,22 @@ class Limits:
     def caps(self) -> dict[str, int]:
         return {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None}
 
-    def imposed_on(self, problem: Problem, anchors: Bools, required: Bools) -> Problem:
-        """The masks cover items, then passages. Anchors are free of use caps; `required` is in every form."""
-        count, n_items = problem.copies, problem.n_items
+    def imposed_on(self, problem: Problem, anchors: Bools, required: Bools, excluded: Bools) -> Problem:
+        """The masks cover items, then passages. `required` is in every form.
+
+        Anchors are free of the caps on use, and what is `excluded` is free of the minimums.
+        """
+        count, n_items = problem.n_forms, problem.n_items
+        if self.min_passage_uses and problem.system.width == n_items:
+            raise InputError("min_passage_uses needs a blueprint with passage rules")
+        least = np.full(problem.system.width, self.min_passage_uses or 0)
+        least[:n_items] = self.min_uses or 0
         most = np.full(problem.system.width, self.max_passage_uses or count)
         most[:n_items] = self.max_uses or count
         most[anchors] = count
         overlap = self.max_overlap if count > 1 else None
-        if overlap == required[:n_items].sum():
+        if overlap == required[:n_items].sum() * (problem.forms_per_copy == 1):
             # No room is left for anything else to be shared, which is far easier to state.
-            most[:n_items][~required[:n_items]], overlap = 1, None
-        return replace(problem, most_uses=np.minimum(problem.most_uses, most), max_overlap=overlap)
+            most[:n_items][~required[:n_items] | (overlap == 0)], overlap = 1, None
+        most, least = np.minimum(problem.most_uses, most), np.maximum(problem.least_uses, least * ~excluded)
+        return replace(problem, most_uses=most, least_uses=least, max_overlap=overlap)

@@ -28,9 +28,10 @@ def map_forms(
     table = forms.reset_index(drop=True)
     if len(pool.passages) and "passage_id" not in table:
         table = table.assign(passage_id=np.append(pool.passages.ids, "")[pool.passage_of[rows]])
-    items = pool.items.subset(rows)
-    facts = {"anchor": pool.mask(named_items(pool, anchors))[rows], "max_score": items.max_score}
-    facts |= parameter_columns(items) | {"scaling": np.full(len(rows), items.scaling)}
+    facts: dict[str, Any] = {"anchor": pool.mask(named_items(pool, anchors))[rows]}
+    if not pool.is_classical:
+        items = pool.items.subset(rows)
+        facts |= {"max_score": items.max_score, **parameter_columns(items), "scaling": items.scaling}
     chosen = attribute_columns(pool, attributes).iloc[rows].reset_index(drop=True)
     return pd.concat([table, pd.DataFrame(facts), chosen], axis=1)
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from shadowcat.arrays import Floats
 from shadowcat.errors import InputError
+from shadowcat.forms.theta_range import theta_points
 from shadowcat.named import Named
 from shadowcat.pool.pool import Pool
 
@@ -82,7 +83,8 @@ class AtTheta(Objective):
     weights: Numbers = 1.0
 
     def __post_init__(self) -> None:
-        theta = _numbers("theta", self.theta)
+        # The default stays the very same object, which is how `objectives_of` knows it.
+        theta = DEFAULT_THETA if self.theta is DEFAULT_THETA else _numbers("theta", self.theta)
         object.__setattr__(self, "theta", theta)
         object.__setattr__(self, "weights", _numbers("weights", self.weights, len(theta), positive=True))
 
@@ -207,17 +209,11 @@ class TargetScore(TargetCurve):
 
 
 @dataclass(frozen=True)
-class TargetMean(Objective):
-    """A `target` for the mean of a numeric `attribute` over a form of fixed length.
+class TargetTotal(Objective):
+    """A target on a numeric attribute. It needs no item parameters."""
 
-    The largest distance of any form, times `weight`, is minimised. A weighted distance within `tolerance`
-    meets the target; by default the mean must be within 0.01 of the attribute's SD.
-
-    Example: `TargetMean("WORDS", target=40, weight=0.2)`.
-    """
-
-    name: ClassVar[str] = "target-mean"
     minimises: ClassVar[bool] = True
+    statistic: ClassVar[str]
 
     attribute: str
     target: float
@@ -234,34 +230,77 @@ class TargetMean(Objective):
     def measures(self, pool: Pool, length: int | None) -> list[Measure]:
         column = pool.attributes.column(self.attribute)
         if not pd.api.types.is_numeric_dtype(column):
-            raise InputError(f"a target mean needs numbers, but column {column.name} is not numeric")
+            raise InputError(
+                f"a target {self.statistic} needs numbers, but column {column.name} is not numeric"
+            )
         values = column.to_numpy(dtype=float, na_value=np.nan)
-        if length is None:
-            raise InputError("a target mean needs a fixed length; with a range, use an Average rule")
+        if self.statistic == "mean":
+            if length is None:
+                raise InputError("a target mean needs a fixed length; with a range, use an Average rule")
+            values = values / length
         tolerance = 0.01 * column.std(ddof=0) if self.tolerance is None else self.tolerance / self.weight
-        return [Measure(f"mean of {column.name}", np.nan, values / length, self.target, tolerance)]
+        return [Measure(f"{self.statistic} of {column.name}", np.nan, values, self.target, tolerance)]
 
     def levels(self, measures: list[Measure]) -> list[GoalLevel]:
-        (mean,) = measures
-        tolerance = self.weight * mean.tolerance
-        return _deviation(f"minus deviation of {mean.quantity}", [(mean, self.weight)], tolerance)
+        (total,) = measures
+        tolerance = self.weight * total.tolerance
+        return _deviation(f"minus deviation of {total.quantity}", [(total, self.weight)], tolerance)
+
+
+class TargetMean(TargetTotal):
+    """A `target` for the mean of a numeric `attribute` over a form of fixed length.
+
+    The largest distance of any form, times `weight`, is minimised. A weighted distance within `tolerance`
+    meets the target; by default the mean must be within 0.01 of the attribute's SD.
+
+    Example: `TargetMean("WORDS", target=40, weight=0.2)`.
+    """
+
+    name = "target-mean"
+    statistic = "mean"
+
+
+class TargetSum(TargetTotal):
+    """A `target` for the sum of a numeric `attribute` over a form, such as its testing time.
+
+    `weight` and `tolerance` are as for `TargetMean`.
+
+    Example: `TargetSum("MINUTES", target=10, tolerance=0.5)`.
+    """
+
+    name = "target-sum"
+    statistic = "sum"
+
+
+def usual_theta(pool: Pool) -> tuple[float, ...]:
+    """DEFAULT_THETA, or the like points of a pool that is on another scale."""
+    return tuple(theta_points(pool.items, DEFAULT_THETA[-1], len(DEFAULT_THETA)).tolist())
 
 
 def objectives_of(
-    setting: Objective | str | Sequence[Objective | str] | None, theta: Numbers | None = None
+    setting: Objective | str | Sequence[Objective | str] | None,
+    theta: Numbers | None = None,
+    pool: Pool | None = None,
 ) -> tuple[Objective, ...]:
-    """Objects from objects or names. `theta` replaces the θ points of any that has some."""
+    """Objects from objects or names. `theta` replaces the θ points of any that has some.
+
+    Where no points are stated, the usual ones are moved to the scale of the `pool`.
+    """
     parts = [setting or "information"] if isinstance(setting, Objective | str | None) else list(setting)
     if not parts:
         raise InputError("the list of objectives is empty")
-    return tuple(_at(part, theta) for part in parts)
+    return tuple(_at(part, theta, pool) for part in parts)
 
 
-def _at(part: Objective | str, theta: Numbers | None) -> Objective:
-    if isinstance(part, str) and issubclass(Objective.find(part), TargetCurve | TargetMean):
+def _at(part: Objective | str, theta: Numbers | None, pool: Pool | None) -> Objective:
+    if isinstance(part, str) and issubclass(Objective.find(part), TargetCurve | TargetTotal):
         raise InputError(f"the objective {part} needs a target")
     objective = Objective.of(part)
-    if theta is None or not isinstance(objective, AtTheta):
+    if not isinstance(objective, AtTheta):
+        return objective
+    if theta is None and objective.theta is DEFAULT_THETA and pool is not None:
+        theta = usual_theta(pool)
+    if theta is None:
         return objective
     uniform = len(set(np.asarray(objective.weights))) == 1
     return replace(

@@ -14,6 +14,7 @@ from shadowcat.blueprint.curves import Information
 from shadowcat.blueprint.rules import Exclude, FieldTest, Number, Order, Pivot, Rule
 from shadowcat.blueprint.stages import RoutingCuts, checked_routes, cuts_by_stage, route_name
 from shadowcat.errors import InputError, refuse
+from shadowcat.forms.inputs import owned_by
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.limits import whole_number
 from shadowcat.forms.objectives import AtTheta, Numbers, Objective, objectives_of
@@ -134,13 +135,13 @@ def panel_layout(
             own = Blueprint(module.rules)
             if module.length is not None:
                 own = own.with_length(whole_number("its length", module.length, 1))
-            rules = for_pool(pool, [*_named(module.name, own), *inherited])
+            rules = for_pool(pool, [*owned_by(module.name, own), *inherited])
         except InputError as error:
             raise error.within(f"module {module.name}") from None
         scopes.append(Scope(rules, (n,), module.name))
     names = tuple(module.name for module in panel.modules)
     for route in panel.routes:
-        shared = [*blueprint, *_named(route.name, route.rules)]
+        shared = [*blueprint, *owned_by(route.name, route.rules)]
         on_route = Blueprint(replace(r, enabled=False) if isinstance(r, Order) else r for r in shared)
         on_route.validate(pool)
         scopes.append(Scope(on_route, tuple(map(names.index, route.modules)), route.name))
@@ -179,10 +180,6 @@ def _is_local(rule: Rule) -> bool:
     """Order, and the hard rules that hold for a route exactly when they hold for each of its modules."""
     within_passage = isinstance(rule, Pivot) or (isinstance(rule, Number) and rule.is_per_passage)
     return isinstance(rule, Order) or (rule.weight is None and (within_passage or isinstance(rule, Exclude)))
-
-
-def _named(owner: str, rules: Iterable[Rule]) -> list[Rule]:
-    return [replace(rule, id=f"{owner} {rule.id}", numbered=False) for rule in rules]
 
 
 def _once_a_panel(builder: Builder, system: System) -> None:

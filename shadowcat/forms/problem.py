@@ -38,6 +38,14 @@ class Goal:
         """For one form, or for the sum of several."""
         return len(self.level) == len(self.cap) and bool(np.isinf(self.cap).all())
 
+    @cached_property
+    def step(self) -> float:
+        """What every value below the cap is a multiple of, as with times in half minutes; 0 if nothing is."""
+        cents = np.append(self.slopes, self.offsets) * 100
+        if len(self.cap) != 1 or np.abs(cents).max() > 1e12 or np.abs(cents - cents.round()).max() > 1e-9:
+            return 0.0
+        return float(np.gcd.reduce(cents.round().astype(np.int64))) / 100 * float(self.weight[0])
+
     def heights(self, forms: Floats) -> Floats:
         """Shaped (forms, rows of slopes)."""
         return forms[:, : self.slopes.shape[1]] @ self.slopes.T + self.offsets
@@ -65,6 +73,11 @@ class Problem:
     most_uses: Ints
     least_uses: Ints
     max_overlap: int | None = None
+    forms_per_copy: int = 1  # more where the forms differ, and are the `counted` blocks of one copy
+
+    @property
+    def n_forms(self) -> int:
+        return self.copies * self.forms_per_copy
 
     @property
     def n_items(self) -> int:
@@ -108,9 +121,20 @@ class Problem:
     def value(self, forms: Floats) -> float:
         return float(self.goal.weight @ self.goal.reached(self.goal.heights(forms))) - self.penalty(forms)
 
+    def reachable(self, bound: float) -> float:
+        """A bound on the value, lowered to one that forms can have."""
+        goal = self.goal
+        if self.n_binary < len(self.model.cost) or not goal.step or not bound < goal.weight @ goal.cap - 1e-6:
+            return bound
+        return float(np.floor(bound / goal.step + 1e-4) * goal.step)
+
     def within_limits(self, uses: Floats) -> bool:
         total = uses.sum(axis=0)
         if (total > self.most_uses).any() or (total < self.least_uses).any():
             return False
         items = uses[:, : self.n_items]
-        return self.max_overlap is None or bool(np.triu(items @ items.T, 1).max() <= self.max_overlap)
+        return (
+            self.max_overlap is None
+            or self.copies == 1
+            or bool(np.triu(items @ items.T, 1).max() <= self.max_overlap)
+        )

@@ -1,7 +1,7 @@
 """Assembled forms with their audit, and how far from the best possible they can be."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -89,6 +89,9 @@ class Assembly(Result):
         return missed + score_warnings(self.max_scores, self._module_of(), self.settings["kind"])
 
     def _module_of(self) -> dict[Any, str]:
+        """The forms of one module are meant to be alike."""
+        if self.settings.get("differing"):
+            return {label: f"form {label}" for label in self.max_scores}
         """A route stands for itself, as "route A+B"."""
         modules = dict(zip(self.forms["form"], self.forms.get("module", ()), strict=False))
         return {label: label.partition("-")[2] for label in self.targets["form"] if modules} | modules
@@ -128,7 +131,7 @@ def audited_tables(
 ) -> dict[str, pd.DataFrame]:
     """The tables of these forms. Raises unless the checker passes every one, and every route."""
     system, pool, copies = layout.system, layout.system.pool, range(len(layout.labels))
-    audits = []
+    audits, of_each = [], sharing.of_each(forms)
     for n, scope in enumerate(system.scopes):
         if shown := set(scope.blocks) <= set(layout.delivered):
             tests = [
@@ -138,8 +141,9 @@ def audited_tables(
             tests = [presentation_order(pool, scope.blueprint, system.items(row, *scope.blocks)) for row in x]
         own = {layout.label(k, n): tests[k] for k in copies}
         others = {k: np.concatenate([[-1], *(forms[layout.label(k, b)] for b in scope.less)]) for k in copies}
-        sequence = sharing.of_each(own) if n in layout.delivered else []
-        audit = findings_table(own, [*scope.findings(pool, padded(own), padded(others)), *sequence])
+        rows = [row for row, label in enumerate(forms) if label in own]
+        between = [replace(finding, value=finding.value[rows]) for finding in of_each if rows]
+        audit = findings_table(own, [*scope.findings(pool, padded(own), padded(others)), *between])
         if len(broken := audit[~audit["met"] & ~audit["soft"]]):
             form, rule = broken.iloc[0][["form", "rule"]]
             raise ShadowcatError(
@@ -165,7 +169,7 @@ def audited_tables(
         "rules": pd.concat(audits, ignore_index=True),
         "curves": curves_table(pool, blueprint, layout.with_routes(forms), targets["theta"].dropna()),
         "targets": targets,
-        "overlap": overlap_table(held),
+        "overlap": overlap_table(forms if layout.noun == "form" else held),
     }
 
 

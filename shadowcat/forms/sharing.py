@@ -24,6 +24,7 @@ class Sharing:
     limits: Limits
     anchors: Bools
     sequence: SequenceRules
+    excluded: Bools | None = None  # items and then passages, which are free of the minimums
 
     def findings(self, versions: Ints, others: Sequence[Ints]) -> Iterator[Finding]:
         """Each row of `versions` is one way to write a form, and is measured against the `other` forms."""
@@ -47,7 +48,23 @@ class Sharing:
             ]
             most = np.array([*by_passage, 0])[pool.passage_of[versions]].max(axis=1)
             yield Finding("max_passage_uses", "most uses of one of its passages", most, 0, cap)
+        yield from self._too_few_uses(versions, held)
         yield from sequence_findings(pool, self.sequence, versions, others, self.anchors)
+
+    def _too_few_uses(self, versions: Ints, held: Bools) -> Iterator[Finding]:
+        pool = self.pool
+        units = {
+            "min_uses": ("items", np.arange(len(pool)), 0),
+            "min_passage_uses": ("passages", pool.passage_of, len(pool)),
+        }
+        for name, (noun, unit_of, first) in units.items():
+            if (least := self.limits.caps.get(name)) is None:
+                continue
+            size = len(pool.passages) if first else len(pool)
+            due = np.ones(size, dtype=bool) if self.excluded is None else ~self.excluded[first : first + size]
+            uses = sum(np.isin(np.arange(size), unit_of[form]) for form in held.T)
+            short = [(due & (uses + np.isin(np.arange(size), unit_of[v]) < least)).sum() for v in versions]
+            yield Finding(name, f"{noun} of the pool in too few forms", np.array(short), 0, 0)
 
     def of_each(self, forms: Forms) -> list[Finding]:
         """The findings with one value for each of these forms."""

@@ -1,6 +1,5 @@
 """A pool split into matched parts."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,17 +7,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from shadowcat.arrays import Bools, Floats
+from shadowcat.arrays import Bools
 from shadowcat.blueprint.blueprint import Blueprint
-from shadowcat.blueprint.rules import AllOrNone, Include, Number, Order, Rule
+from shadowcat.blueprint.rules import AllOrNone, Include, Number, Order
 from shadowcat.errors import InputError
 from shadowcat.forms.advice.unusable import unavoidable_items
+from shadowcat.forms.balance import Balance
 from shadowcat.forms.inputs import WITHDRAWN
 from shadowcat.forms.layout import Layout
-from shadowcat.forms.objectives import DEFAULT_THETA, Numbers, Objective, TargetInformation
+from shadowcat.forms.objectives import Numbers, Objective, TargetInformation, usual_theta
 from shadowcat.mip.model.extend import Builder
 from shadowcat.mip.model.system import Scope, System
-from shadowcat.pool.attributes import column_name
 from shadowcat.pool.pool import Pool
 
 
@@ -28,7 +27,7 @@ def split_layout(
     labels: tuple[Any, ...],
     objectives: tuple[Objective, ...] | None,
     theta: Numbers | None,
-    balance: Iterable[str],
+    balance: Balance,
 ) -> Layout:
     """Each item is in one part, and a required one in all. Each part can supply a form of the blueprint."""
     active = [rule for rule in blueprint.active if rule.weight is None]
@@ -50,12 +49,12 @@ def split_layout(
     bare = Layout(System(pool, (Scope(Blueprint(rules)),)), labels, ((),), "part", placed)
     shares = bare.problem().most_uses[: len(pool)] / len(labels)  # of each item in the average part
     play = max([1, *sizes, *(len(rule.positions(pool)) for rule in rules if isinstance(rule, AllOrNone))]) - 1
-    if shares.sum() < 1:
+    if (size := round(shares.sum(), 9)) < 1:
         raise InputError(f"{len(labels)} parts need more than the pool's {kept.sum()} items")
     rules = [
-        _share("", shares.sum(), play, "part size", fewest=1),
+        Number("", max(np.floor(size) - play, 1), np.ceil(size) + play, id="part size"),
         *rules,
-        *_balance(pool, balance, shares, play),
+        *balance.rules(pool, shares, (play + 1) // 2),
     ]
 
     scopes = [Scope(Blueprint(rules))]
@@ -63,21 +62,9 @@ def split_layout(
         scopes.append(Scope(blueprint, (1,), "form"))
     system = System(pool, tuple(scopes), ("", "form")[: len(scopes)], partial(_links, kept))
     if objectives is None:
-        points = TargetInformation(DEFAULT_THETA if theta is None else theta, target=0).theta
+        points = TargetInformation(usual_theta(pool) if theta is None else theta, target=0).theta
         objectives = (TargetInformation(points, target=tuple(pool.items.information(points) @ shares)),)
     return replace(bare, system=system, objectives=(objectives,))
-
-
-def _share(condition: Any, share: float, play: int, name: str, fewest: int = 0) -> Rule:
-    share = round(share, 9)
-    return Number(condition, max(np.floor(share) - play, fewest), np.ceil(share) + play, id=name)
-
-
-def _balance(pool: Pool, columns: Iterable[str], shares: Floats, play: int) -> Iterator[Rule]:
-    for name in dict.fromkeys(columns):
-        for value, members in pool.attributes.levels(name).items():
-            label = f"balance {column_name(name)} {value}"
-            yield _share(pool.ids[members], shares[members].sum(), (play + 1) // 2, label)
 
 
 def _links(kept: Bools, builder: Builder, system: System) -> None:

@@ -62,6 +62,8 @@ def findings_table(forms: Forms, audit: Iterable[Finding]) -> pd.DataFrame:
 
 def curves_table(pool: Pool, blueprint: Blueprint, forms: Forms, theta: ArrayLike = ()) -> pd.DataFrame:
     """form, theta, information, se, expected_score of the scored items, across the pool and at `theta`."""
+    if pool.is_classical:
+        return pd.DataFrame(columns=["form", "theta", "information", "se", "expected_score"])
     unscored = blueprint.unscored(pool)
     points = np.union1d(curve_points(pool.items.subset(~unscored)), np.asarray(theta, dtype=float))
     used = np.unique(np.concatenate(list(forms.values())))

@@ -19,7 +19,7 @@ def centre_and_unit(items: Items) -> tuple[float, float]:
         return (0.0 if abs(centre) <= USUAL_CENTRE else float(round(centre))), 1.0
     round_units = 10 ** np.floor(np.log10(unit)) * np.array([1, 2, 5, 10])
     unit = round_units[np.abs(np.log(round_units / unit)).argmin()]
-    return float(round(centre / unit) * unit), float(unit)
+    return float(round(2 * centre / unit) * unit / 2), float(unit)
 
 
 def theta_points(items: Items, reach: float, size: int) -> Floats:

@@ -21,13 +21,14 @@ class Pool:
     `attributes` has one row an item: matched on its ID column if it has one, else in pool order. An STID
     column names each item's passage. `passages` has one row a passage, with an STID column. `origin` says
     where the items came from, for `describe`. `item_errors` holds the standard errors of the parameters.
+    Without `items`, the pool is classical: it has IDs and attributes, and serves only to assemble forms.
 
     Example: `Pool(Items.of(b=[-1.0, 0.5]), ["Q1", "Q2"])`.
     """
 
     def __init__(
         self,
-        items: Items,
+        items: Items | None,
         ids: Iterable[object] | None = None,
         attributes: pd.DataFrame | None = None,
         passages: pd.DataFrame | None = None,
@@ -36,21 +37,43 @@ class Pool:
         origin: str = "",
     ) -> None:
         self.origin = origin
-        self.items = items
+        self._items = items
         # Field-test items that were read without parameters and hold stand-ins: where each is, by position.
         self.uncalibrated: dict[int, Fault] = {}
         self.item_errors = item_errors  # standard errors, laid out like the parameters
-        names = range(1, len(items) + 1) if ids is None else ids
+        names = range(1, len(items or ()) + 1) if ids is None else ids
         self.ids = np.array([_id_text(name) for name in names], dtype=object)
-        if not len(items) or len(self.ids) != len(items):
-            raise InputError(f"a pool needs items, each with an ID: got {len(items)} and {len(self.ids)} IDs")
+        if not (size := len(self.ids if items is None else items)) or len(self.ids) != size:
+            raise InputError(f"a pool needs items, each with an ID: got {size} and {len(self.ids)} IDs")
         refuse(f"item number {n} has a blank ID" for n, name in enumerate(self.ids, 1) if not name.strip())
         refuse(_repeats("item", self.ids))
-        if item_errors is not None and item_errors.b.shape != items.b.shape:
+        if item_errors is not None and item_errors.b.shape != self.items.b.shape:
             raise InputError("the standard errors need the same items and steps as the parameters")
-        refuse(f"item {self.ids[item]}: {cause}" for item, _, cause in items.faults())
+        refuse(f"item {self.ids[item]}: {cause}" for item, _, cause in (items.faults() if items else ()))
         self.attributes = Attributes(self._item_table(attributes), "ID")
         self.passages = self._passage_table(passages)
+
+    @property
+    def items(self) -> Items:
+        if self._items is None:
+            raise InputError(
+                "this needs item parameters, and the pool has none. It can be assembled into forms with a "
+                "target on a sum or a mean, under rules on its attributes"
+            )
+        return self._items
+
+    @property
+    def is_classical(self) -> bool:
+        return self._items is None
+
+    @property
+    def scaling(self) -> float | None:
+        return None if self._items is None else self._items.scaling
+
+    @property
+    def points(self) -> Ints:
+        """Each item's highest score; 0 in a classical pool, which does not say."""
+        return np.zeros(len(self), dtype=int) if self._items is None else self._items.max_score
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -63,6 +86,8 @@ class Pool:
 
         Example: `print(pool.describe())` gives `Pool: 2 items (2 1PL); D = 1; from p.csv; columns id, b`.
         """
+        if self.is_classical:
+            return "; ".join(filter(None, [f"Pool: {len(self)} items without parameters", self.origin]))
         kinds = []
         for model, count in sorted(
             Counter(np.delete(self.items.model, list(self.uncalibrated)).tolist()).items()

@@ -52,7 +52,7 @@ def account(
     sense = "minimise" if spec.layout.minimises else "maximise"
     summary = {
         "command": "review",
-        "settings": {"scaling": pool.items.scaling, "sense": sense, **spec.assemble_arguments()}
+        "settings": {"scaling": pool.scaling, "sense": sense, **spec.assemble_arguments()}
         | spec.converter.settings(),
         "seed": None,
         "statistics": statistics,

@@ -14,6 +14,7 @@ from shadowcat.blueprint.rules import Exclude, Include, Rule
 from shadowcat.blueprint.sequence import SequenceRules
 from shadowcat.errors import InfeasibleError, InputError, first_few, refuse, require_choice
 from shadowcat.forms.assemble import assemble
+from shadowcat.forms.balance import Balance
 from shadowcat.forms.checking import check
 from shadowcat.forms.conversion import Converter, Method
 from shadowcat.forms.inputs import (
@@ -22,6 +23,7 @@ from shadowcat.forms.inputs import (
     anchor_ids,
     forms_by_label,
     is_condition,
+    listed_rules,
     named_items,
     pool_and_rules,
 )
@@ -218,6 +220,10 @@ def review(
     max_overlap: int | None = None,
     max_uses: int | None = None,
     max_passage_uses: int | None = None,
+    min_uses: int | None = None,
+    min_passage_uses: int | None = None,
+    balance: Iterable[str] | str = (),
+    balance_within: Mapping[str, float] | None = None,
     anchors: ItemList = (),
     withdrawn: ItemList = (),
     sequence: SequenceRules = SequenceRules(),
@@ -229,7 +235,8 @@ def review(
     """Open `forms` from the `pool` for review against the `blueprint`.
 
     `forms` is a table with form and item_id, a result, or a mapping from labels to item IDs. `length`,
-    `objective`, `theta`, `max_overlap`, `max_uses`, `max_passage_uses`, `anchors`, `withdrawn`, `sequence`,
+    `objective`, `theta`, `max_overlap`, `max_uses`, `max_passage_uses`, `min_uses`, `min_passage_uses`,
+    `balance`, `balance_within`, `anchors`, `withdrawn`, `sequence`,
     `conversion`, `scale`, `prior` and `grid` are as for `assemble`. Where nothing gives a length, it is that
     of the forms.
 
@@ -244,11 +251,17 @@ def review(
         rules = Blueprint(rules).with_length(max(min(sizes), int(rules.total().lb)), max(sizes))
     anchors = anchor_ids(pool, anchors, sequence)
     gone = list(pool.ids[pool.mask(named_items(pool, withdrawn))])
-    objectives, limits = objectives_of(objective, theta), Limits(max_overlap, max_uses, max_passage_uses)
+    objectives = objectives_of(objective, theta, pool)
+    limits = Limits(max_overlap, max_uses, max_passage_uses, min_uses, min_passage_uses)
     converter = Converter(conversion, scale, prior, grid).for_pool(pool)
+    rules = for_pool(pool, rules, length)
+    listed = Blueprint([*rules, *listed_rules(pool, withdrawn=gone)])
+    rules = Blueprint(
+        [*rules, *Balance.of(balance, balance_within).for_forms(pool, listed, len(items), min_uses)]
+    )
     spec = Specification(
         pool,
-        for_pool(pool, rules, length),
+        rules,
         tuple(items),
         objectives,
         limits,

@@ -13,7 +13,7 @@ from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.checker import Finding, findings
 from shadowcat.blueprint.sequence import SequenceRules
 from shadowcat.forms.conversion import Converter
-from shadowcat.forms.inputs import listed_rules
+from shadowcat.forms.inputs import excluded_by, listed_rules
 from shadowcat.forms.layout import Layout
 from shadowcat.forms.limits import Limits
 from shadowcat.forms.objectives import Objective
@@ -50,7 +50,13 @@ class Specification:
 
     @cached_property
     def sharing(self) -> Sharing:
-        return Sharing(self.pool, self.limits, self.pool.mask(self.anchors), self.sequence)
+        return Sharing(
+            self.pool,
+            self.limits,
+            self.pool.mask(self.anchors),
+            self.sequence,
+            excluded_by(self.pool, self.rules),
+        )
 
     @cached_property
     def layout(self) -> Layout:
@@ -63,7 +69,7 @@ class Specification:
     @cached_property
     def points(self) -> Ints:
         """What each item adds to a form's maximum score."""
-        return self.pool.items.max_score * ~self.rules.unscored(self.pool)
+        return self.pool.points * ~self.rules.unscored(self.pool)
 
     def findings(self, versions: Ints, others: Sequence[Ints]) -> Iterator[Finding]:
         """Every bounded quantity of each version of a form, beside the `other` forms."""

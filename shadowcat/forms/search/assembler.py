@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from shadowcat.forms.limits import Limits
 from shadowcat.forms.problem import Problem
 from shadowcat.forms.search.first_forms import choose_union, first_forms, least_reuse, one_by_one
 from shadowcat.forms.search.joint import JointModel
+from shadowcat.forms.search.max_scores import with_equal_max_scores
 from shadowcat.forms.search.repair import Repair
 from shadowcat.forms.search.search import is_small, search
 from shadowcat.forms.search.shortage import Shortage
@@ -44,6 +46,7 @@ class FormAssembler:
     gap: float | None = None
     solver: str | None = None
     export: str | Path | None = None
+    equal_max_scores: bool = False
 
     @property
     def _sign(self) -> int:
@@ -56,27 +59,30 @@ class FormAssembler:
 
     def solve(self, progress: Progress | None = None, cancelled: Callable[[], bool] | None = None) -> Floats:
         layout = self.layout
-        self.problem = self.limits.imposed_on(layout.problem(), layout.anchors, layout.required)
+        self.problem = self.limits.imposed_on(
+            layout.problem(), layout.anchors, layout.required, layout.excluded
+        )
         if self.solver is not None:
             from shadowcat.mip.other_solvers import find_solver
 
             self.solver = find_solver(self.solver)
-        exact = self.problem.copies == 1 or is_small(self.problem)
+        exact = self.problem.n_forms == 1 or is_small(self.problem)
         self.state = state = SearchState(
             self.time_limit or TIME_LIMIT,
             (0.0 if exact else GAP) if self.gap is None else self.gap,
             progress and (lambda value, bound: progress(self._sign * value, self._sign * bound)),
             self.solver,
             cancelled,
+            self.problem.reachable,
         )
         if is_feasible(layout.system.model, state.time_limit) is False:
             self._export(self.problem)
             raise self._conflict_within_one()
         with state.interruptible():
-            exists = self._search()
+            exists = self._search_with_equal_scores()
         if not exists and self.repair is not None:
             self.repair.refuse_decisions()
-        if not exists and self.problem.copies > 1:
+        if not exists and (self.problem.n_forms > 1 or self.problem.least_uses.any()):
             raise Shortage(layout, self.limits).conflict().error()
         if not exists:
             raise self._conflict_within_one()
@@ -96,15 +102,37 @@ class FormAssembler:
             conflict = replace(conflict, headline=f"no {self.layout.noun} from this pool meets the rules")
         return conflict.error()
 
+    def _search_with_equal_scores(self) -> bool:
+        """Forms get unequal maximum scores only where none of the likely equal ones can be had."""
+        free, state, layout = self.problem, self.state, self.layout
+        if self.equal_max_scores:
+            points = layout.system.pool.points * ~layout.system.scopes[0].blueprint.unscored(
+                layout.system.pool
+            )
+            old = None if self.repair is None else self.repair.old
+            caps = partial(self._caps, free)
+            for problem in with_equal_max_scores(free, points, caps, state, old):
+                self.problem = problem
+                if self._search():
+                    return True
+                state.bound = np.inf
+        self.problem = free
+        return self._search()
+
+    def _caps(self, problem: Problem) -> Ints:
+        """The most uses of each item and passage: the user's, or else as few as can be."""
+        caps, required = problem.most_uses, self.layout.required
+        if not self._reuse_is_open:
+            return caps
+        if self.repair is not None:
+            return np.maximum(problem.uses(self.repair.old).sum(axis=0), np.where(required, caps, 1))
+        return np.minimum(caps, least_reuse(problem, required, self.state))
+
     def _search(self) -> bool:
-        problem, layout, state = self.problem, self.layout, self.state
-        caps = problem.most_uses
-        if self._reuse_is_open and self.repair is not None:
-            caps = np.maximum(problem.uses(self.repair.old).sum(axis=0), np.where(layout.required, caps, 1))
-        elif self._reuse_is_open:
-            caps = np.minimum(caps, least_reuse(problem, layout.required, state))
-            if problem.copies > 1 and not is_small(problem) and self.solver is None:
-                caps = self._start_within(caps)
+        problem, state, caps = self.problem, self.state, self._caps(self.problem)
+        ours = self._reuse_is_open and self.repair is None and self.solver is None
+        if ours and problem.copies > 1 and not is_small(problem):
+            caps = self._start_within(caps)
         while True:
             capped = replace(problem, most_uses=np.minimum(caps, problem.most_uses))
             self._export(capped)
@@ -159,7 +187,7 @@ class FormAssembler:
     def notes(self, x: Floats) -> Iterator[str]:
         problem, noun = self.problem, self.layout.noun
         uses = problem.uses(x)
-        allowed = np.where(self.layout.required, problem.copies, 1)
+        allowed = np.maximum(np.where(self.layout.required, problem.n_forms, 1), problem.least_uses)
         if self.repair is not None:
             allowed = np.maximum(allowed, problem.uses(self.repair.old).sum(axis=0))
             if not self.repair.fewest_proved:

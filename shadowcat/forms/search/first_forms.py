@@ -124,7 +124,7 @@ def without_goal(problem: Problem) -> Problem:
 
 def least_reuse(problem: Problem, required: Bools, state: SearchState) -> Ints:
     """Caps on uses that keep forms disjoint but for what is required, or as nearly so as the pool allows."""
-    disjoint = np.where(required, problem.copies, 1)
+    disjoint = np.maximum(np.where(required, problem.n_forms, 1), problem.least_uses)
     if (
         problem.copies == 1
         or union_exists(replace(problem, most_uses=disjoint), state.time_limit) is not False

@@ -53,7 +53,9 @@ class JointModel(Builder):
         ]
         self._add_goal()
         self._add_use_limits()
-        if problem.max_overlap is not None:
+        if problem.max_overlap is not None and problem.forms_per_copy > 1:
+            self._add_overlap_of_blocks(problem.max_overlap)
+        elif problem.max_overlap is not None:
             self._add_overlap_limits(problem.max_overlap)
 
     @classmethod
@@ -123,6 +125,17 @@ class JointModel(Builder):
         beyond = sparse.coo_array((-np.ones(len(row)), (row, np.arange(len(row)))), (len(members), len(row)))
         self.add_rows(self._named(f"{name} use", members), *self._uses(parts, members), (steps, beyond), ub=1)
         return steps, pairs
+
+    def _add_overlap_of_blocks(self, cap: int) -> None:
+        system, n_items = self.problem.system, self.problem.n_items
+        each = sparse.eye_array(n_items)
+        for pair in combinations(self.problem.counted, 2):
+            name = "forms " + " ".join(system.blocks[block] for block in pair)
+            _refuse_beyond_limit(len(self.column_names) + n_items)
+            shared = self.add_columns(self._named(f"{name} share", np.arange(n_items)), upper=1)
+            uses = [(self.parts[0][system.columns(block)[:n_items]], each) for block in pair]
+            self.add_rows(self._named(f"{name} use", np.arange(n_items)), *uses, (shared, -each), ub=1)
+            self.add_rows([f"overlap of {name}"], (shared, 1), ub=cap)
 
     def _add_overlap_limits(self, cap: int) -> None:
         n_items, parts = self.problem.n_items, range(len(self.parts))

@@ -38,6 +38,10 @@ def search(problem: Problem, state: SearchState, persist: bool) -> bool:
             state.tighten(found.bound)
     if state.solver is not None or (problem.copies == 1 and problem.goal.is_linear):
         return _solve_whole(problem, state)
+    if problem.forms_per_copy > 1 and problem.max_overlap is not None:
+        # Swaps do not count what the blocks of one copy share.
+        _solve_whole(problem, state, nodes=None if persist else PROOF_WORK // problem.n_binary + 1)
+        return state.best is not None or _solve_whole(problem, state, first_only=True)
     if state.best is None:
         first = first_forms(problem, state)
         if first.status == "infeasible":

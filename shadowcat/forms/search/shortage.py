@@ -28,6 +28,7 @@ class Shortage:
         self.layout, self.limits, self.state = layout, limits, SearchState(TIME_LIMIT)
         self.hard, self.free = layout.system.separable, without_goal(layout.problem())
         self.settings = [*limits.caps, *[SPLIT] * (layout.placed is not None)]
+        self._maximums = {name: cap for name, cap in limits.caps.items() if name.startswith("max")}
         self.everything = [*self.settings, *self.hard.rows_of]
 
     def conflict(self) -> Conflict:
@@ -39,8 +40,8 @@ class Shortage:
                 rules = minimal_conflict(suspects, lambda some: self._union(self._problem(some)))[0]
                 break
         rules, minimal = minimal_conflict(rules, lambda some: self._exists(self._problem(some)))
-        changes, smallest = self._change([rule for rule in rules if rule in self.limits.caps])
-        noun = count(self.free.copies, self.layout.noun)
+        changes, smallest = self._change([rule for rule in rules if rule in self._maximums])
+        noun = count(self.free.n_forms, self.layout.noun)
         headline = f"the pool can supply one {self.layout.noun}, but not {noun} within these limits"
         demands = tuple(self._demand(rule) for rule in sorted(rules, key=self.settings.__contains__))
         return Conflict(
@@ -53,11 +54,11 @@ class Shortage:
         problem = replace(self.free, system=self.hard, model=model, goal=goal, copies=copies)
         if SPLIT not in rules:
             problem = replace(
-                problem, most_uses=np.full(width, copies), least_uses=np.zeros(width, dtype=int)
+                problem, most_uses=np.full(width, problem.n_forms), least_uses=np.zeros(width, dtype=int)
             )
         limits = Limits(**{name: cap for name, cap in (self.limits.caps | settings).items() if name in rules})
         required = self.layout.required & (len(rules) == len(self.everything))
-        return limits.imposed_on(problem, self.layout.anchors, required)
+        return limits.imposed_on(problem, self.layout.anchors, required, self.layout.excluded)
 
     def _union(self, problem: Problem) -> bool | None:
         return union_exists(problem, max(self.state.time_left, 0.1))
@@ -84,7 +85,7 @@ class Shortage:
 
     def _change(self, names: list[str]) -> tuple[tuple[Change, ...], bool]:
         """The least rise of one limit; failing that, of all limits together."""
-        caps, options = self.limits.caps, list[tuple[int, bool, dict[str, int]]]()
+        caps, options = self._maximums, list[tuple[int, bool, dict[str, int]]]()
         longest = int(sum(self.layout.system.scopes[n].blueprint.total()[1] for n in self.layout.delivered))
         for group in [[name] for name in names] + [list(caps)] * (len(caps) > 1):
             if len(group) > 1 and options:
@@ -116,7 +117,7 @@ class Shortage:
             yield "Required items that are also named as anchors are free of max_uses."
 
     def _demand(self, name: str) -> Demand:
-        copies, noun = self.free.copies, self.layout.noun
+        copies, noun = self.free.n_forms, self.layout.noun
         if name == SPLIT:
             return Demand(name, f"each item must be in exactly one of the {copies} parts, with its passage")
         if (cap := self.limits.caps.get(name)) is not None:
@@ -124,10 +125,18 @@ class Shortage:
             text = {
                 "max_overlap": f"two {noun}s may share {shared}",
                 "max_uses": f"an item may be in at most {count(cap, noun)}",
+                "min_uses": f"each item must be in at least {count(cap, noun)}",
+                "min_passage_uses": f"each passage must be in at least {count(cap, noun)}",
                 "max_passage_uses": f"a passage may be in at most {count(cap, noun)}",
             }
-            return Demand(name, text[name], ub=cap)
+            return (
+                Demand(name, text[name], ub=cap)
+                if name in self._maximums
+                else Demand(name, text[name], lb=cap)
+            )
         demand, rule = demand_of(self.layout.system, name), self.layout.system.rules.get(name)
+        if self.free.copies == 1:
+            return demand
         if isinstance(rule, Include):
             return replace(demand, text=f"{demand.text}, and what is required is in every {noun}")
         if isinstance(rule, Number) and rule.lb > 0 and not (rule.is_per_passage or rule.counted_in_passages):

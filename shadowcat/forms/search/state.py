@@ -30,6 +30,7 @@ class SearchState:
     progress: Progress | None = None
     solver: str | None = None  # PuLP's name of the one that takes the whole model
     cancelled: Callable[[], bool] | None = None
+    reachable: Callable[[float], float] = float  # lowers a bound to a value that forms can have
 
     def __post_init__(self) -> None:
         self.begun, self._ctrl_c = time.monotonic(), False
@@ -63,7 +64,7 @@ class SearchState:
             self._show(self.value, self.bound)
 
     def tighten(self, bound: float) -> None:
-        self.bound = min(self.bound, bound)
+        self.bound = min(self.bound, self.reachable(bound))
         self._show(self.value, self.bound)
 
     def _show(self, value: float, bound: float) -> None:

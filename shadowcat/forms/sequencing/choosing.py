@@ -73,10 +73,10 @@ def choose_and_sequence(
         if orderless := [label for label, form in forms.items() if sequencer.sequence({label: form}) is None]:
             cuts += [_without(forms[n], blocks[n], sequencer.conflict({n: forms[n]})) for n in orderless]
         elif guesses is None:
-            guesses = _anchor_places(sequencer, forms)
+            guesses = _anchor_places(sequencer, forms, blocks)
             guess = next(guesses)
         else:
-            guess.append(_without(list(forms.values())[-1], 0, [DRIFT]))
+            guess.append(_without(list(forms.values())[-1], max(blocks.values()), [DRIFT]))
     raise ShadowcatError(
         f"undecided: found no items with an order that meets {', '.join(_names(cuts + guess))}. "
         "Some may exist: loosen those rules, or add rules that fix the lengths of sections and passages"
@@ -155,9 +155,12 @@ def _without(form: Unplaced, block: int, rules: list[str]) -> Cut:
     return Cut(tuple(rules), block, np.where(held, 1.0, -1.0), held.sum() - 1)
 
 
-def _anchor_places(sequencer: Sequencer, forms: Mapping[Any, Unplaced]) -> Iterator[list[Cut]]:
+def _anchor_places(
+    sequencer: Sequencer, forms: Mapping[Any, Unplaced], blocks: Mapping[Any, int]
+) -> Iterator[list[Cut]]:
     """Room for each anchor at its average position in these forms, and then ever further from there."""
-    blueprint, drift = next(iter(forms.values())).blueprint, sequencer.rules.anchor_drift or 0
+    blueprints = {blocks[label]: form.blueprint for label, form in forms.items()}
+    drift = sequencer.rules.anchor_drift or 0
     means = {
         anchor: np.concatenate([np.flatnonzero(form.items == anchor) for form in forms.values()]).mean()
         for anchor in sequencer.anchors.tolist()
@@ -167,8 +170,9 @@ def _anchor_places(sequencer: Sequencer, forms: Mapping[Any, Unplaced]) -> Itera
         starts = {anchor: round(mean - drift / 2) + shift for anchor, mean in means.items()}
         yield [
             cut
+            for block, blueprint in blueprints.items()
             for anchor, start in starts.items()
-            for cut in _room_for(sequencer, blueprint, anchor, start, start + drift, (DRIFT,), 0)
+            for cut in _room_for(sequencer, blueprint, anchor, start, start + drift, (DRIFT,), block)
         ]
 
 

@@ -2,8 +2,10 @@
 
 import re
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +13,12 @@ import pandas as pd
 from shadowcat.arrays import Ints
 from shadowcat.errors import InputError, first_few, refuse, unknown
 from shadowcat.io.limits import MAX_ATTRIBUTES, MAX_ITEMS, within
-from shadowcat.io.pools.columns import PASSAGE, PoolTable
-from shadowcat.io.pools.parameters import ITEM_ID, Parameters
+from shadowcat.io.pools.columns import PASSAGE, PoolTable, header_names, mapped
+from shadowcat.io.pools.parameters import ITEM_ID
 from shadowcat.io.tables.cells import Texts
 from shadowcat.io.tables.table import Source, Table, read_table
 from shadowcat.pool.attributes import ColumnSource, column_name
-from shadowcat.pool.pool import NO_PASSAGE
+from shadowcat.pool.pool import NO_PASSAGE, Pool
 
 SUGGESTIONS = 5  # they are slow on a large pool
 
@@ -32,10 +34,15 @@ class AttributeTables:
 
 
 def pool_attributes(
-    found: Parameters, ids: Texts, pool: object, attributes: Source | None, passages: Source | None
+    parameters: Table,
+    ids: Texts,
+    pool: object,
+    attributes: Source | None,
+    passages: Source | None,
+    numbered: bool = False,
 ) -> AttributeTables:
-    """The item and passage tables, with the attributes that stand beside the parameters in `pool`."""
-    own = found.table if isinstance(found.table, PoolTable) else None
+    """The item and passage tables, with the attributes in `pool` itself. A `numbered` pool has no IDs."""
+    own = parameters if isinstance(parameters, PoolTable) else None
     id_place = None if own is None else next(iter(own.having("id")), None)
     # The attribute table may head its IDs as the pool's table does.
     id_names = [*ITEM_ID, *([] if own is None or id_place is None else [own.written(id_place)])]
@@ -52,12 +59,33 @@ def pool_attributes(
     if own is not None and (same_frame or Path(table.name).resolve() == Path(own.name).resolve()):
         # Every column is then an attribute, so that rules can name the parameters too.
         return _read(_part(own, list(range(len(own.header)))), id_place, passages, ids, in_pool_order=True)
-    tables = _read(table, table.find(*id_names), passages, ids, in_pool_order=found.ids is None)
+    tables = _read(table, table.find(*id_names), passages, ids, in_pool_order=numbered)
     if own is not None and places and tables.items is not None:
         beside = _part(own, places)
         tables.items = _joined(tables.items, beside, ids, table.name)
         tables.item_sources = _sources(beside, beside.rows) | tables.item_sources
     return tables
+
+
+def classical_pool(
+    source: Any, attributes: Source | None, passages: Source | None, columns: Mapping[str, str]
+) -> Pool:
+    """A pool without parameters. Each column of its table but the IDs is an attribute."""
+    table = read_table(source, "pool", [*ITEM_ID, *header_names(columns)], max_rows=MAX_ITEMS)
+    table.expect_rows("items")
+    own = mapped(table, table.header, columns)
+    if (id_place := own.find(*ITEM_ID)) is None:
+        raise own.needs_mapping(
+            "no column of item IDs; name it with --pool-columns NAME=id", range(len(own.header))
+        )
+    own.roles = (
+        {place: "attribute" for place, name in enumerate(own.header) if name} | own.roles | {id_place: "id"}
+    )
+    ids = own.text(id_place)
+    tables = pool_attributes(own, ids, source, attributes, passages)
+    pool = Pool(None, ids, tables.items, tables.passages, origin=f"from {table.name}; {own.describe()}")
+    pool.attributes.sources, pool.passages.sources = tables.item_sources, tables.passage_sources
+    return pool
 
 
 def _sources(table: Table, rows: Ints) -> dict[str, ColumnSource]:

@@ -14,25 +14,42 @@ from shadowcat.arrays import Floats
 from shadowcat.errors import Fault, InputError, unknown
 from shadowcat.io.limits import MAX_ITEMS, within
 from shadowcat.io.pools import layouts
-from shadowcat.io.pools.attributes import match_ids, pool_attributes
+from shadowcat.io.pools.attributes import classical_pool, match_ids, pool_attributes
 from shadowcat.io.pools.calibration import flexmirt, mirt, parscale, winsteps
-from shadowcat.io.pools.columns import CATEGORY_COUNTS, PoolTable, header_names, mapped
+from shadowcat.io.pools.columns import (
+    CATEGORY_COUNTS,
+    PARAMETER_NAMES,
+    SPARE_NAMES,
+    PoolTable,
+    header_names,
+    mapped,
+)
 from shadowcat.io.pools.parameters import ITEM_ID, MODELS, Parameters, model_named
 from shadowcat.io.pools.uncalibrated import stand_in
 from shadowcat.io.tables.cells import Cells, Texts, from_rows
 from shadowcat.io.tables.numerals import MISSING
-from shadowcat.io.tables.table import Source, Table, headed, header_place, is_text_file, key, read_cells
+from shadowcat.io.tables.table import (
+    Source,
+    Table,
+    headed,
+    header_place,
+    is_text_file,
+    key,
+    read_cells,
+    read_table,
+)
 from shadowcat.io.tables.text import read_text
 from shadowcat.irt.items import Items
 from shadowcat.pool.pool import Pool
 
 # The layouts that a table's header may fail to show. Every other format is recognised.
-Layout = Literal["testdesign", "mirt", "shortirt", "catsim"]
+Layout = Literal["testdesign", "mirt", "shortirt", "catsim", "classical"]
 HEADER_NAMES = layouts.HEADER_NAMES + winsteps.HEADER_NAMES + ["items.a1", "items.a", "items.b"]
 UNRECOGNISED = (
     "no item parameters found. A pool has the header ID,MODEL,PAR1,... or named columns such as id,a,b,c, "
     "or is a parameter file as flexMIRT, PARSCALE, Winsteps or mirt wrote it. Name your own headers with "
-    "--pool-columns, or give --pool-layout testdesign to read them by position"
+    "--pool-columns, or give --pool-layout testdesign to read them by position. For a pool without "
+    "parameters, give --pool-layout classical"
 )
 EXPOSURE_UNUSED = "not used: the fifth column, catsim's exposure rate"
 log = logging.getLogger(__name__)
@@ -56,7 +73,8 @@ def read_pool(
 
     `attributes` and `passages` are those tables. `errors` holds standard errors, laid out like the pool.
     `scaling` is D: 1 unless given, and required for PARSCALE and b-step#. `layout` names a layout that the
-    header does not show. `model` says whether named steps are "GR" or "GPC". `steps` is Winsteps' structure
+    header does not show, or is "classical" for a table of attributes alone.
+    `model` says whether named steps are "GR" or "GPC". `steps` is Winsteps' structure
     file. `columns` maps the table's headers to ours, with # for a step's number; a `ColumnError` lists those
     that need it. `pool.describe()` says what was read, and is logged at the level INFO.
     `uncalibrated` allows items whose parameters are blank; a FieldTest rule must then cover each of them.
@@ -68,6 +86,12 @@ def read_pool(
         raise InputError(unknown("pool layout", str(layout), get_args(Layout)))
     if not all(isinstance(name, str) for name in columns or ()) or not isinstance(columns or {}, Mapping):
         raise InputError('columns maps each of your headers to one of ours, as in {"code": "id"}')
+    if layout == "classical":
+        if any(given is not None for given in (errors, scaling, model, steps)):
+            raise InputError("a classical pool has no parameters: leave out their errors, model, steps and D")
+        classical = classical_pool(pool, attributes, passages, columns or {})
+        log.info("%s", classical.describe())
+        return classical
     reader = _Reader(scaling, layout, model, None if steps is None else Path(steps), columns or {})
     if attributes is None or (isinstance(attributes, str | os.PathLike) and str(attributes) == str(pool)):
         reader = replace(reader, attribute_names=attribute_names)
@@ -84,7 +108,7 @@ def read_pool(
     if errors is not None:
         error_reader = replace(reader, model=model or "GPC", strict=False)
         item_errors = _standard_errors(error_reader.read(errors, "errors"), found, items, ids)
-    tables = pool_attributes(found, ids, pool, attributes, passages)
+    tables = pool_attributes(found.table, ids, pool, attributes, passages, numbered=found.ids is None)
     result = Pool(
         items, ids, tables.items, tables.passages, item_errors, origin=_origin(found, errors is not None)
     )
@@ -92,6 +116,13 @@ def read_pool(
     result.uncalibrated = blank
     log.info("%s", result.describe())
     return result
+
+
+def is_classical_table(source: Source) -> bool:
+    """Whether this is a table with a column of item IDs, and none that is named as a parameter."""
+    header = [key(name) for name in read_table(source, "pool", ITEM_ID, max_rows=2 * MAX_ITEMS).header]
+    parameters = {*PARAMETER_NAMES, *SPARE_NAMES, "model", "a1", "b1", "par1", "measure"}
+    return not set(map(key, ITEM_ID)).isdisjoint(header) and parameters.isdisjoint(header)
 
 
 def _check_against_items(found: Parameters, items: Items, model: str | None) -> None:

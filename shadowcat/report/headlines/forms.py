@@ -29,7 +29,7 @@ def assemble_headline(results: Result) -> Page:
             f"Two forms share at most {counted(shared, 'item')}." if shared else "No two forms share an item."
         )
         page.findings.append(("note", text))
-    if "panel" not in forms:  # a panel's modules are meant to differ
+    if "panel" not in forms and len(tables["curves"]):  # a panel's modules are meant to differ
         least = tables["curves"].groupby("theta")["information"].min()
         text = f"Precision is best near θ = {show(least.idxmax(), '.1f')}, where the standard error is"
         page.findings.append(("note", f"{text} at most {least.max() ** -0.5:.2f}."))

@@ -19,7 +19,7 @@ def form_curves_section(results: Result) -> Section:
     blocks: list[Any] = [
         Plot("Information", partial(plot_forms, tables)),
         Plot("Expected score", partial(plot_forms, tables, quantity="expected_score")),
-    ]
+    ] * bool(len(tables["curves"]))
     if "targets" in tables:
         blocks.append(TableView("targets", tables["targets"], TARGETS, "Where the forms were aimed", 12))
     if "overlap" in tables:
@@ -29,6 +29,8 @@ def form_curves_section(results: Result) -> Section:
         "θ is the trait that the test measures. More information means a smaller standard error there. "
         "Forms whose curves lie together can stand in for each other."
     )
+    if not len(tables["curves"]):
+        return Section("Targets", "The pool has no item parameters, so the forms have no curves.", blocks)
     return Section("Form curves", text, blocks)
 
 

@@ -38,7 +38,9 @@ def run(study: AssembleStudy, context: Context) -> Product:
     finally:
         monitor.stop_if_cancelled()  # a cancelled search fails if it has found no forms yet
     result, rules = replace(result, **study.exports(pool, result.forms)), result.blueprint
-    return Product(result, advice=None if rules is None else lambda used: forms.advise(pool, rules))
+    return Product(
+        result, advice=None if rules is None or pool.is_classical else lambda used: forms.advise(pool, rules)
+    )
 
 
 def summarize(study: AssembleStudy, result: Result) -> list[Block]:
@@ -93,7 +95,7 @@ def by_form(items: pd.DataFrame, targets: pd.DataFrame, max_scores: dict[str, in
     values = dict(zip(zip(targets["form"].map(str), names, strict=True), targets["value"], strict=True))
     header = list(dict.fromkeys(names))[:MEASURES_SHOWN]
     rows = [
-        [form, length, max_scores[form], *(values.get((form, name), "") for name in header)]
+        [form, length, max_scores[form] or "", *(values.get((form, name), "") for name in header)]
         for form, length in Counter(items["form"].map(str)).items()
     ]
     return SummaryTable(["form", "items", "max score", *header], rows)

@@ -46,6 +46,7 @@ def _opened(study: ReviewStudy) -> Review:
     pool = study.read_pool()
     settings: dict[str, Any] = study.limits() | study.listed(pool) | {"objective": study.objectives()}
     settings |= study.conversion_arguments() | {"sequence": study.sequence()}
+    settings |= study.given("balance", "balance_within")
     study.check_exports(pool)
     forms = read_forms(study.forms_file, pool)
     opened = review(pool, study.read_constraints_for(pool), forms, length=study.length, **settings)

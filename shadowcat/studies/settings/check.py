@@ -10,3 +10,6 @@ from shadowcat.studies.settings.design import DesignStudy
 
 class CheckStudy(DesignStudy, SharingSettings, SequenceSettings):
     forms_file: StudyPath | None = setting("Audit these forms, rule by rule.", usual=True)
+
+    def needs_parameters(self) -> bool:
+        return False

@@ -11,7 +11,7 @@ from shadowcat.errors import InputError
 from shadowcat.forms.inputs import listed_rules, named_items
 from shadowcat.io.blueprints import read_blueprint
 from shadowcat.io.enemies import read_enemies
-from shadowcat.io.pools.reader import Layout, read_pool
+from shadowcat.io.pools.reader import Layout, is_classical_table, read_pool
 from shadowcat.named import REQUIRED, setting
 from shadowcat.pool.pool import Pool
 from shadowcat.studies.settings.base import (
@@ -45,7 +45,9 @@ class PoolFormat(Study):
     scaling: Annotated[float, Field(gt=0, allow_inf_nan=False)] = setting(
         "The scaling constant D.", 1.0, usual=True, title="Scaling constant D"
     )
-    pool_layout: Layout | None = setting("testdesign (by position), mirt, shortirt or catsim.")
+    pool_layout: Layout | None = setting(
+        "testdesign (by position), mirt, shortirt, catsim, or classical (no parameters)."
+    )
     pool_model: Literal["GR", "GPC"] | None = setting("GR or GPC, where no column says which.")
     pool_columns: (
         Annotated[
@@ -72,6 +74,18 @@ class PoolStudy(PoolFormat):
     pool_steps: StudyPath | None = setting("Winsteps' structure file.")
 
     def read_pool(self) -> Pool:
+        try:
+            return self._read_pool(self.pool_layout)
+        except InputError:
+            if self.needs_parameters() or self.pool_layout or not is_classical_table(self.pool):
+                raise
+        return self._read_pool("classical")
+
+    def needs_parameters(self) -> bool:
+        """If not, a table in which none is found is read as a classical pool."""
+        return True
+
+    def _read_pool(self, layout: Layout | None) -> Pool:
         return read_pool(
             self.pool,
             self.attributes,
@@ -80,7 +94,7 @@ class PoolStudy(PoolFormat):
             steps=self.pool_steps,
             attribute_names=self.attribute_names(),
             uncalibrated=self.has_field_test(),
-            **self.format_arguments(),
+            **self.format_arguments() | {"layout": layout},
         )
 
     def attribute_names(self) -> list[str]:

@@ -25,7 +25,7 @@ REFUSED: dict[str, dict[str, str]] = {
     "compare": {"exposure_state": "each design starts without exposure counts"},
     "shorten": _ITEM_BY_ITEM,
     "check": _ITEM_BY_ITEM,
-    "review": _ITEM_BY_ITEM,
+    "review": _ITEM_BY_ITEM | {"each_form": "review one such form at a time, with its own rules"},
     "battery": _ITEM_BY_ITEM
     | dict.fromkeys(("constraints", "enemies", "withdrawn", "anchors"), "give it in a [[domain]] table")
     | {"exposure_state": "each domain starts without exposure counts"},

@@ -5,12 +5,19 @@ from typing import ClassVar, Literal
 from pydantic import PositiveFloat
 
 from shadowcat.named import REQUIRED, setting
-from shadowcat.studies.settings.assemble import ObjectiveSettings, SequenceSettings, SharingSettings
+from shadowcat.studies.settings.assemble import (
+    BalanceSettings,
+    ObjectiveSettings,
+    SequenceSettings,
+    SharingSettings,
+)
 from shadowcat.studies.settings.base import ReportSettings, StudyPath, Text, Texts
 from shadowcat.studies.settings.export import ExportStudy
 
 
-class ReviewStudy(ReportSettings, ExportStudy, ObjectiveSettings, SharingSettings, SequenceSettings):
+class ReviewStudy(
+    ReportSettings, ExportStudy, ObjectiveSettings, SharingSettings, SequenceSettings, BalanceSettings
+):
     follows: ClassVar[str] = "assemble"
 
     forms_file: StudyPath = setting("The forms to review.", REQUIRED)
@@ -24,3 +31,6 @@ class ReviewStudy(ReportSettings, ExportStudy, ObjectiveSettings, SharingSetting
         "Change the items that rules and rejections need changed, or any that are unlocked."
     )
     time_limit: PositiveFloat | None = setting("Seconds that a rebuild may search. Default: 60 at most.")
+
+    def needs_parameters(self) -> bool:
+        return not self.aims_at_attributes()

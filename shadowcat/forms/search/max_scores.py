@@ -1,0 +1,50 @@
+"""Gives parallel forms one maximum raw score, so that their raw scores compare."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from shadowcat.arrays import Floats, Ints
+from shadowcat.forms.problem import Problem
+from shadowcat.forms.search.first_forms import union_exists
+from shadowcat.forms.search.joint import JointModel
+from shadowcat.forms.search.state import SearchState
+from shadowcat.mip.model.extend import Builder
+
+SHIFTS = np.arange(-4, 5)  # the scores that are tried, about the one that the objective favours
+
+
+def with_equal_max_scores(
+    problem: Problem, points: Ints, most_uses: Callable[[], Ints], state: SearchState, old: Floats | None
+) -> Iterator[Problem]:
+    """The problem with each block's score fixed, for each likely score that `most_uses` may allow.
+
+    `points` is each item's. The `old` forms of a repair keep their score, if they had just one.
+    """
+    if problem.copies == 1 or len(np.unique(points[points > 0])) < 2:
+        return
+    blocks = [problem.system.columns(block)[: problem.n_items] for block in problem.counted]
+    if old is not None:
+        scores = np.array([old[:, columns] @ points for columns in blocks])
+        if (scores == scores[:, :1]).all():
+            yield _with_scores(problem, blocks, points, scores[:, 0])
+        return
+    caps = most_uses()
+    union = JointModel(replace(problem, most_uses=caps), [problem.copies])
+    model = union.build()
+    if (relaxed := state.solve(replace(model, integer=np.zeros_like(model.integer))).x) is None:
+        return
+    favoured = np.array([union.forms(relaxed)[0][columns] @ points for columns in blocks]) / problem.copies
+    candidates = favoured.round() + SHIFTS[:, None]
+    for scores in candidates[np.abs(candidates - favoured).sum(axis=1).argsort(kind="stable")]:
+        fixed = _with_scores(problem, blocks, points, scores)
+        if not state.cut_short and union_exists(replace(fixed, most_uses=caps), state.time_left):
+            yield fixed
+
+
+def _with_scores(problem: Problem, blocks: list[Ints], points: Ints, scores: Floats) -> Problem:
+    builder = Builder(problem.model)
+    for columns, score in zip(blocks, scores, strict=True):
+        builder.add_rows(["maximum score"], (columns, points), lb=score, ub=score)
+    return replace(problem, model=builder.build())
