@@ -108,7 +108,7 @@ def make_app(engine: Engine, settings: Settings) -> FastAPI:
             openapi_extra=_described(operation),
         )
 
-    @app.post(TOKEN_PATH, openapi_extra=_TOKEN_FORM)
+    @app.post(TOKEN_PATH, responses={"4XX": {"description": "Refused"}}, openapi_extra=_TOKEN_FORM)
     async def token(request: Request) -> Response:
         """OAuth 2 client credentials, in HTTP Basic or in the form."""
 
