@@ -1,0 +1,1 @@
+"""The five screens. Each has a template of the same name."""

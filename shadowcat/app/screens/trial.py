@@ -1,0 +1,76 @@
+"""Take a test as an examinee would, and watch the estimate and the shadow test move."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from shadowcat.adaptive.session import Session
+from shadowcat.app.screen import Event, Screen, figure
+from shadowcat.report.plots.simulations import plot_progress
+from shadowcat.studies.workspace.browsing import item_table
+
+
+@dataclass
+class Trial:
+    test: Session
+    earlier_shadow: list[str] = field(default_factory=list)  # as it was before the last answer
+
+
+class TrialScreen(Screen):
+    name, title = "trial", "Try a test"
+    parts = ("question", "estimate", "shadow")
+
+    @property
+    def _trial(self) -> Trial | None:
+        return self.bench.kept.get("trial")
+
+    def question(self) -> dict[str, Any]:
+        if self._trial is None:
+            return {"has_pool": self.has_pool, "test": None, "item": None, "max_score": 0}
+        test, item, most = self._trial.test, None, 0
+        if not test.finished:
+            pool = test.design.pool
+            place = pool.index([test.next_item()])
+            item, most = item_table(pool, place), int(pool.items.max_score[place[0]])
+        return {"has_pool": True, "test": test, "item": item, "max_score": most}
+
+    def estimate(self) -> dict[str, Any] | None:
+        if self._trial is None:
+            return None
+        test = self._trial.test
+
+        def draw(ax: Any) -> None:
+            plot_progress(test.responses.assign(examinee=1), 1, ax, pool=test.design.pool)
+            ax.set(xlabel="Items given", xlim=(0.5, len(test.shadow_test) + 0.5))
+
+        return {"test": test, "plot": figure("The estimate after each item", draw) if test.items else None}
+
+    def shadow(self) -> dict[str, Any] | None:
+        if self._trial is None:
+            return None
+        test, earlier = self._trial.test, self._trial.earlier_shadow
+        waiting = [] if test.finished else [test.next_item()]
+        ids = list(dict.fromkeys([*test.items, *waiting, *test.shadow_test]))
+        return {
+            "table": item_table(test.design.pool, test.design.pool.index(ids)),
+            "scores": test.scores,
+            "new": set(ids) - set(earlier) if earlier else set(),
+        }
+
+    def on_start(self, event: Event) -> None:
+        study = self.workspace.study("simulate")
+        self.bench.kept["trial"] = Trial(study.read_design().start(seed=study.seed))
+        self.redraw()
+
+    def on_answer(self, event: Event) -> None:
+        trial = self.bench.kept["trial"]
+        before = trial.test.shadow_test
+        trial.test.record(event.args["score"], event.args["item"])
+        trial.earlier_shadow = before
+        self.redraw()
+
+    def on_back(self, event: Event) -> None:
+        test = self.bench.kept["trial"].test
+        again = test.design.start(seed=test.seed)
+        again.retrace(zip(test.items[:-1], test.scores[:-1], strict=True))
+        self.bench.kept["trial"] = Trial(again)
+        self.redraw()

@@ -1,0 +1,207 @@
+"""A blueprint while it is being written: its cells, which may be wrong, and what they amount to."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from shadowcat.blueprint.blueprint import for_pool
+from shadowcat.blueprint.rules import Number, Rule, Total
+from shadowcat.errors import Fault, InputError
+from shadowcat.io.blueprints import HEADERS, KNOWN, REQUIRED, read_blueprint
+from shadowcat.io.limits import MAX_RULES
+from shadowcat.io.tables.numerals import MISSING
+from shadowcat.io.tables.table import Table, read_table
+from shadowcat.io.tables.typed_csv import write_csv
+from shadowcat.mip.conflicts.feasibility import explain
+from shadowcat.mip.conflicts.search import Conflict
+from shadowcat.mip.model.merged import is_feasible
+from shadowcat.mip.model.system import Scope, System
+from shadowcat.pool.pool import Pool
+from shadowcat.studies.settings.base import as_list
+from shadowcat.studies.workspace.workspace import Workspace
+
+ID = "CONSTRAINT_ID"
+COLUMNS = (ID, "TYPE", "WHAT", "CONDITION", "LB", "UB", "ONOFF", "WEIGHT")
+OWN_RULES = re.compile(r"workbench-rules(-\d+)?\.csv")
+Row = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a draft stands. `feasible` is None if it has faults, or if the solver could not tell in time."""
+
+    feasible: bool | None = None
+    faults: tuple[Fault, ...] = ()
+    conflict: Conflict | None = None
+    matches: dict[str, str] = field(default_factory=dict)  # by rule
+    doubts: dict[str, list[str]] = field(default_factory=dict)
+
+
+class Draft:
+    """The workspace's first table of rules. Each edit is saved at once, and never in a file of the user's."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._history: list[tuple[object, list[Row]]] = []  # the files after each edit, and the rows before
+
+    def files(self) -> list[str]:
+        return [str(name) for name in as_list(self._workspace.settings().get("constraints", []))]
+
+    def rows(self) -> list[Row]:
+        if not self.files():
+            return []
+        path = as_list(self._workspace.study("check").constraints)[0]
+        table = read_table(path, "constraints", KNOWN, max_rows=2 * MAX_RULES)
+        table.expect(REQUIRED)
+        places = {name: table.find(name, *HEADERS[name]) for name in COLUMNS}
+        columns = {name: _cells(table, name, place) for name, place in places.items()}
+        for place, name in enumerate(table.header):
+            if name and place not in places.values():
+                columns[name] = list(table.text(place))
+        rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+        taken = set(columns[ID])
+        for number, row in enumerate(rows, start=1):
+            row[ID] = row[ID] or _free_id(taken, number)
+            taken.add(row[ID])
+        return rows
+
+    def add(self, cells: Mapping[str, str]) -> None:
+        rows = self.rows()
+        name = _free_id({row[ID] for row in rows}, len(rows) + 1)
+        self._edit([*rows, dict.fromkeys(COLUMNS, "") | {ID: name} | dict(cells)], rows)
+
+    def change(self, place: int, rule: str, cells: Mapping[str, str]) -> None:
+        """Set cells of the row at `place`, from 0. The ID `rule` shows that it is still the row meant."""
+        rows = self._rows_with(place, rule)
+        self._edit([*rows[:place], rows[place] | dict(cells), *rows[place + 1 :]], rows)
+
+    def remove(self, place: int, rule: str) -> None:
+        rows = self._rows_with(place, rule)
+        self._edit(rows[:place] + rows[place + 1 :], rows)
+
+    def _rows_with(self, place: int, rule: str) -> list[Row]:
+        rows = self.rows()
+        if not 0 <= place < len(rows) or rows[place][ID] != rule:
+            raise InputError("the rules were changed elsewhere, so this edit was not made; reload the page")
+        return rows
+
+    def can_repair(self, conflict: Conflict) -> bool:
+        """Whether every change is to a row of this table, and not to a setting or another file."""
+        own = {row[ID] for row in self.rows()}
+        if self._workspace.study("check").length is not None:
+            own -= {rule.id for rule in self._rules() if _is_length(rule)}
+        return bool(conflict.changes) and all(change.rule in own for change in conflict.changes)
+
+    def repair(self) -> None:
+        """Make the smallest change that lets a test meet the rules."""
+        conflict, rows = self.standing().conflict, self.rows()
+        if conflict is None or not self.can_repair(conflict):
+            raise InputError("these rules have no conflict that an edit of this table repairs")
+        rules, edits = {rule.id: rule for rule in self._rules()}, dict[str, Row]()
+        for change in conflict.changes:
+            if change.lb is None or change.ub is None:
+                edits[change.rule] = {"ONOFF": "OFF"}
+                continue
+            # A bound that does not move stays as it was written, which may be as a share.
+            bounds = {"LB": change.lb, "UB": change.ub}.items()
+            moved = [(k, value) for k, value in bounds if value != getattr(rules[change.rule], k.lower())]
+            edits[change.rule] = {name: f"{value:.12g}".replace("inf", "Inf") for name, value in moved}
+        self._edit([row | edits.get(row[ID], {}) for row in rows], rows)
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._history) and self._history[-1][0] == self.files()
+
+    def undo(self) -> None:
+        if self.can_undo:
+            self._save(self._history.pop()[1])
+            if self._history:
+                self._history[-1] = self.files(), self._history[-1][1]
+
+    def _edit(self, rows: list[Row], before: list[Row]) -> None:
+        if not self.can_undo:
+            self._history.clear()
+        self._save(rows)
+        self._history.append((self.files(), before))
+
+    def _save(self, rows: list[Row]) -> None:
+        folder, files = self._workspace.folder, self.files()
+        is_own = bool(files) and OWN_RULES.fullmatch(files[0])
+        path = folder.path(files[0]) if is_own else folder.unused("workbench-rules.csv")
+        write_csv(pd.DataFrame(rows, columns=None if rows else COLUMNS, dtype=object), path)
+        if not is_own:
+            self._workspace.change({"constraints": [path.name, *files[1:]] if files[1:] else path.name})
+
+    def _rules(self) -> list[Rule]:
+        return list(self._workspace.study("check").read_constraints() or ())
+
+    def standing(self) -> Standing:
+        """Whether a test can meet the rules, together with the study's other rules and settings."""
+        matches: dict[str, str] = {}
+        try:
+            pool, study = self._workspace.pool(), self._workspace.study("check")
+            rules = study.read_blueprint(pool)
+            for rule in rules or ():
+                with suppress(InputError):  # `for_pool` lists all such faults
+                    matches[rule.id] = matching(rule, pool)
+            rules = for_pool(pool, rules, study.length)
+            system = System(pool, (Scope(rules),))
+        except InputError as error:
+            return Standing(faults=error.faults, matches=matches)
+        doubts = {rule.id: found for rule in rules.active if (found := rule.doubts(pool))}
+        feasible = is_feasible(system.model)
+        return Standing(feasible, (), explain(system) if feasible is False else None, matches, doubts)
+
+
+def preview(cells: Mapping[str, str], pool: Pool) -> str:
+    """How many items a rule would match, whatever its bounds."""
+    row = dict(cells) | {"LB": "0", "UB": "0"}
+    return matching(read_blueprint(pd.DataFrame([row])).rules[0], pool)
+
+
+def matching(rule: Rule, pool: Pool) -> str:
+    """How many items or passages the rule is about; the fewest and the most, where it counts several groups."""
+    if isinstance(rule, Number):
+        sizes = [len(members) for members in rule.groups(pool).values()] or [0]
+        if len(sizes) > 1:
+            return f"{min(sizes):,} each" if min(sizes) == max(sizes) else f"{min(sizes):,}–{max(sizes):,} each"
+        return f"{sizes[0]:,}"
+    if isinstance(rule, Total):
+        return f"{np.count_nonzero(np.nan_to_num(rule.values(pool))):,}"
+    if (gaps := rule.gaps(pool)) is not None:
+        return f"{np.count_nonzero(~gaps):,}"
+    table = rule.table(pool)
+    if table.has(rule.text) and table.column(rule.text).dtype.kind != "b":
+        return f"{table.filled(rule.text).count():,}"
+    return f"{len(rule.positions(pool)):,}"
+
+
+def own_rules(paths: Path | tuple[Path, ...] | None) -> Path | None:
+    """The one of a study's rule files that later edits will change."""
+    return next((path for path in as_list(paths or ()) if OWN_RULES.fullmatch(path.name)), None)
+
+
+def _is_length(rule: Rule) -> bool:
+    return isinstance(rule, Number) and rule.is_total and rule.what == "item"
+
+
+def _cells(table: Table, name: str, place: int | None) -> list[str]:
+    cells = [""] * len(table) if place is None else ["" if c in MISSING else c for c in table.text(place)]
+    if name in ("LB", "UB", "WEIGHT"):
+        # The copy is separated by commas, so its numbers take a point, whatever the file's own mark.
+        for row, cell in enumerate(cells):
+            if "," in cell or "." in cell:
+                with suppress(ValueError):
+                    number = f"{table.numerals.read(cell.removesuffix('%')):.15g}"
+                    cells[row] = number + "%" * cell.endswith("%")
+    return cells
+
+
+def _free_id(taken: set[str], first: int) -> str:
+    return next(name for number in count(first) if (name := f"C{number}") not in taken)
