@@ -2,10 +2,14 @@
 PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python3)
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest lint bench
+.PHONY: demo app test test-oldest lint bench
 
 demo: .venv/has-shadowcat
 	$(BIN)/shadowcat demo
+
+# ARGS="--port 8000" fixes the port.
+app: .venv/has-app
+	$(BIN)/shadowcat app shadowcat-workbench --example discrete $(ARGS)
 
 test: .venv/has-dev-tools
 	$(BIN)/pytest -q -n auto $(ARGS)
@@ -33,6 +37,10 @@ $(BIN)/pip:
 .venv/has-shadowcat: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	touch $@
+
+.venv/has-app: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[app]'
+	touch $@ .venv/has-shadowcat
 
 .venv/has-dev-tools: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'

@@ -13,6 +13,7 @@ from shadowcat.studies.settings.base import as_list
 from shadowcat.studies.settings.reader import parse_toml
 
 Schema = Mapping[str, Any]
+TYPED_PATHS = ("base", "export")  # a folder and a new file, which no list of tables holds
 
 
 @dataclass
@@ -68,7 +69,9 @@ class Form:
         if _members(entries := self._entries(ways)) and all(_is_part(v, entries) for v in _listed(value)):
             made.control = "list"
             values = enumerate([*_listed(value), None])
-            made.inner = [self._part(Field(f"{name}.{n}", f"{made.title} {n + 1}"), entries, v) for n, v in values]
+            made.inner = [
+                self._part(Field(f"{name}.{n}", f"{made.title} {n + 1}"), entries, v) for n, v in values
+            ]
         elif _members(ways) and _is_part(value, ways) and all(way["type"] != "number" for way in ways):
             self._part(made, ways, value)
         elif len(tables) == 1 and _fits(value or {}, tables[0]):
@@ -76,7 +79,7 @@ class Form:
         else:
             made.value = self._shown(value, ways)
             made.choices = [str(choice) for choice in ways[0].get("enum", ())]
-            if ways[0].get("format") == "path" and not isinstance(value, list) and not re.search(r"folder|write", made.help):
+            if ways[0].get("format") == "path" and not isinstance(value, list) and name not in TYPED_PATHS:
                 made.control = "file"
             elif len(ways) == 1 and made.choices:
                 made.control = "choice"

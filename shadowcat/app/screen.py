@@ -64,8 +64,9 @@ templates.globals |= {f"on_{kind}": partial(_trigger, kind) for kind in ("click"
 templates.filters |= {"show": show, "sentence": sentence}
 
 
-def figure(caption: str, draw: Callable[[Any], object]) -> Markup:
-    return _macro("shared", "figure")(caption, as_svg(Plot(caption, draw), next(_numbers)))
+def figure(caption: str, draw: Callable[[Any], object], size: tuple[float, float] = (3.5, 2.6)) -> Markup:
+    """`size` is in inches. Near the size at which it is shown, its text is as large as the page's."""
+    return _macro("shared", "figure")(caption, as_svg(Plot(caption, draw), next(_numbers), size))
 
 
 def _macro(template: str, name: str) -> Callable[..., Markup]:
@@ -99,7 +100,10 @@ class Screen:
         @reactive.event(session.input.event)
         def act() -> None:
             sent = session.input.event()
-            self.attempt(getattr(self, f"on_{sent['action']}"), Event(sent["args"], sent["value"], Posted(sent["form"])))
+            self.attempt(
+                getattr(self, f"on_{sent['action']}"),
+                Event(sent["args"], sent["value"], Posted(sent["form"])),
+            )
 
         self.opened()
 
@@ -145,6 +149,5 @@ def shiny_app(screen: type[Screen], screens: Sequence[type[Screen]], bench: Benc
     def server(input: Inputs, output: Outputs, session: Session) -> None:
         screen(bench, session)
 
-    head = _macro("shared", "head")(screen)
-    body = _macro("shared", "body")(screen, screens, bench.workspace.folder.root.resolve(), _macro(screen.name, "layout")())
-    return App(ui.tags.html(ui.tags.head(ui.HTML(head)), ui.tags.body(ui.HTML(body)), lang="en"), server)
+    folder, layout = bench.workspace.folder.root.resolve(), _macro(screen.name, "layout")()
+    return App(ui.page_html(str(_macro("shared", "page")(screen, screens, folder, layout))), server)

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import socket
 import tempfile
 from collections.abc import Callable, Iterator
@@ -28,7 +29,9 @@ from shadowcat.errors import InputError
 
 SCREENS: list[type[Screen]] = [PoolScreen, BlueprintScreen, RunScreen, ReviewScreen, TrialScreen]
 # A report is a file that anyone may have edited, so it gets no script and no share in the pages' origin.
-REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
+REPORT_POLICY = (
+    "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
+)
 
 
 def workbench(bench: Bench, token: str, port: int) -> ASGIApp:
@@ -61,7 +64,9 @@ def serve(folder: Path, port: int, started: Callable[[str], object], example: st
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
-        raise InputError(f"cannot listen on port {port}: {os.strerror(error.errno or 0)}; give another --port") from None
+        raise InputError(
+            f"cannot listen on port {port}: {os.strerror(error.errno or 0)}; give another --port"
+        ) from None
     folder.mkdir(parents=True, exist_ok=True)
     # From within the folder, messages and results name its files as the command does there.
     with listener, chdir(folder), _temporary_files_here():
@@ -75,6 +80,7 @@ def serve(folder: Path, port: int, started: Callable[[str], object], example: st
             proxy_headers=False,
             timeout_graceful_shutdown=2,
         )
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # it then tidies up, as after Ctrl-C
         started(f"http://{LOOPBACK}:{port}/{token}/")
         try:
             with suppress(KeyboardInterrupt):
@@ -87,7 +93,9 @@ def serve(folder: Path, port: int, started: Callable[[str], object], example: st
 def _temporary_files_here() -> Iterator[None]:
     """Uploads, and the files of solvers and workers, hold the items too."""
     before = dict(os.environ), tempfile.tempdir
-    with tempfile.TemporaryDirectory(prefix=".workbench-", dir=Path.cwd(), ignore_cleanup_errors=True) as inside:
+    with tempfile.TemporaryDirectory(
+        prefix=".workbench-", dir=Path.cwd(), ignore_cleanup_errors=True
+    ) as inside:
         tempfile.tempdir = inside
         os.environ.update(dict.fromkeys(["TMPDIR", "TMP", "TEMP", "JOBLIB_TEMP_FOLDER"], inside))
         try:

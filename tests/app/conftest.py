@@ -21,7 +21,9 @@ def server(tmp_path_factory):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as process:
         try:
             link = re.search(r"http://127\.0\.0\.1:(\d+)(/\S+/)", process.stdout.readline())
-            yield SimpleNamespace(folder=folder, link=link[0], port=int(link[1]), path=link[2], pid=process.pid)
+            yield SimpleNamespace(
+                folder=folder, link=link[0], port=int(link[1]), path=link[2], pid=process.pid
+            )
         finally:
             process.send_signal(signal.SIGINT)
         assert process.wait(60) == 0

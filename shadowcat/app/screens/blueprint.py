@@ -15,15 +15,17 @@ from shadowcat.pool.attributes import Attributes
 from shadowcat.studies.workspace.clauses import condition_of
 from shadowcat.studies.workspace.draft import ID, Standing, preview
 
+RULE_KEYS = ("length", "enemies", "anchors", "withdrawn")  # settings that add to the table's rules
 HINTS = {
-    "Number": "How many a test has. With no attribute, this is the test length. With no values ticked, the "
-    "bounds hold for each value.",
+    "Number": "How many a test has, as a count or as a share such as 15%. With no attribute, this is the test "
+    "length. With no values ticked, the bounds hold for each value.",
     "Sum": "The total of a numeric attribute, over the whole test or over those that match.",
     "Average": "The mean of a numeric attribute.",
     "Include": "Every test has all that match.",
     "Exclude": "No test has any that match.",
     "AllOrNone": "A test has all that match, or none of them.",
     "Enemy": "A test has at most one of those that match.",
+    "Pivot": "A passage is used only together with its items that match.",
     "Order": "The test is given in ascending order of the attribute.",
     "FieldTest": "So many of those that match are given unscored, beyond the test length.",
     "Information": "The test's information at one θ.",
@@ -33,16 +35,17 @@ HINTS = {
 
 def _types() -> dict[str, type[Rule]]:
     kinds = {kind.__name__: kind for kind in rule_types().values()}
-    return {name: kinds[name] for name in (*HINTS, *kinds) if name in kinds}
+    del kinds["Share"]  # in a table, it is a Number with bounds in percent
+    return {name: kinds[name] for name in (*HINTS, *kinds)}
 
 
 class BlueprintScreen(Screen):
     name, title = "blueprint", "Blueprint"
-    parts = ("rules", "verdict", "builder", "matches")
+    parts = ("rules", "verdict", "findings", "builder", "matches")
 
     def opened(self) -> None:
         self._draft, self._edits = self.bench.draft, 0
-        self._form = Posted()
+        self._form, self._added = Posted(), False
         self._target: dict[str, Any] | None = None  # the rule whose condition is being chosen anew
         self._standing = reactive.ExtendedTask(self._judged)
         self._standing.invoke(self._edits)
@@ -74,18 +77,22 @@ class BlueprintScreen(Screen):
 
     def rules(self) -> dict[str, Any]:
         rows = self._draft.rows() if self.has_pool else None
-        return {"rows": rows, "files": self._draft.files(), "types": list(_types())}
+        added, self._added = self._added, False
+        return {"rows": rows, "files": self._draft.files(), "types": list(_types()), "added": added}
 
     def verdict(self) -> dict[str, Any] | None:
         if not self.has_pool:
             return None
-        standing, settings = self._latest(), self.workspace.settings_for("check")
-        conflict = standing and standing.conflict
+        return {"standing": self._latest(), "can_undo": self._draft.can_undo}
+
+    def findings(self) -> dict[str, Any] | None:
+        if not self.has_pool or (standing := self._latest()) is None:
+            return None
+        settings = self.workspace.settings_for("check")
         return {
             "standing": standing,
-            "can_repair": conflict and self._draft.can_repair(conflict),
-            "can_undo": self._draft.can_undo,
-            "others": {key: settings[key] for key in ("length", "anchors", "withdrawn") if key in settings},
+            "can_repair": standing.conflict and self._draft.can_repair(standing.conflict),
+            "others": {key: settings[key] for key in RULE_KEYS if key in settings},
         }
 
     @property
@@ -110,7 +117,9 @@ class BlueprintScreen(Screen):
             "has_passages": len(self.workspace.pool().passages) > 0,
             "bounded": issubclass(kind, Bounded),
             "summed": issubclass(kind, Total),
-            "chosen": None if issubclass(kind, Curve) else picker(self._table, posted_clauses(self._form, self._table)),
+            "chosen": None
+            if issubclass(kind, Curve)
+            else picker(self._table, posted_clauses(self._form, self._table)),
         }
 
     def _pool_reads(self) -> bool:
@@ -123,11 +132,11 @@ class BlueprintScreen(Screen):
         kind, form = self._type, self._form
         if issubclass(kind, Curve):
             condition = form.text("theta")
-        elif form.text("per_passage"):
-            condition = "Per Passage"
         else:
             clauses = posted_clauses(form, self._table)
             condition = condition_of(self._table, clauses, summed=issubclass(kind, Total))
+        if form.text("per_passage"):
+            condition = ", ".join(filter(None, ["Per Passage", condition]))
         return {"TYPE": kind.__name__, "WHAT": form.text("WHAT") or "Item", "CONDITION": condition}
 
     def matches(self) -> dict[str, Any] | None:
@@ -158,6 +167,7 @@ class BlueprintScreen(Screen):
                 least = "-Inf" if issubclass(self._type, Total) else "0"
                 cells |= {"LB": form.text("LB") or least, "UB": form.text("UB") or "Inf"}
             self._draft.add(cells | ({ID: form.text(ID)} if form.text(ID) else {}))
+        self._added = self._target is None
         self.on_cancel(event)
         self._edited("rules")
 
@@ -199,6 +209,9 @@ def _marks(standing: Standing) -> dict[str, Any]:
         marks[rule]["matches"] = matches
     for rule in standing.doubts:
         marks[rule]["tone"] = "warn"
-    for rule in [*(fault.rule for fault in standing.faults), *(standing.conflict.rules if standing.conflict else ())]:
+    for rule in [
+        *(fault.rule for fault in standing.faults),
+        *(standing.conflict.rules if standing.conflict else ()),
+    ]:
         marks[rule]["tone"] = "bad"
     return {"rules": list(marks.items())}

@@ -1,6 +1,7 @@
 """Bring a pool, mend how it is read, and look through its items."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from shadowcat import data
 from shadowcat.app.fields import Form
 from shadowcat.app.picker import picker, posted_clauses
 from shadowcat.app.screen import Event, Screen, figure
+from shadowcat.arrays import Ints
 from shadowcat.errors import ColumnError, InputError
 from shadowcat.io.pools.columns import TARGETS
 from shadowcat.pool.pool import Pool
@@ -103,18 +105,27 @@ class PoolScreen(Screen):
     def items(self) -> dict[str, Any] | None:
         if (pool := self._pool()) is None:
             return None
-        condition = condition_of(pool.attributes, [clause for clause in self._clauses if not clause.is_bare])
-        found, first = found_items(pool, self._search, condition), self._page * PAGE
+        found, first = self._found(pool), self._page * PAGE
         table = item_table(pool, found[first : first + PAGE])
-        return {"table": table, "first": first, "found": len(found), "item": self._item or pool.ids[0]}
+        return {"table": table, "first": first, "found": len(found), "item": self._shown_item(pool)}
+
+    def _found(self, pool: Pool) -> Ints:
+        condition = condition_of(pool.attributes, [clause for clause in self._clauses if not clause.is_bare])
+        return found_items(pool, self._search, condition)
+
+    def _shown_item(self, pool: Pool) -> str:
+        """The one that was picked, or else the first that the filters find."""
+        return self._item or next(iter(pool.ids[self._found(pool)[:1]]), pool.ids[0])
 
     def curves(self) -> dict[str, Any] | None:
         if (pool := self._pool()) is None:
             return None
-        item = self._item or pool.ids[0]
+        item = self._shown_item(pool)
+        if pool.index([item])[0] in pool.uncalibrated:
+            return {"plots": [f"{item} has no parameters yet."]}
         return {
             "plots": [
-                figure(f"{item}: {show}", lambda ax, show=show: plot_item(pool, item, ax, show=show))  # type: ignore[misc]
+                figure(f"{item}: {show}", partial(plot_item, pool, item, show=show))
                 for show in ("probability", "information")
             ]
         }
@@ -142,8 +153,8 @@ class PoolScreen(Screen):
 
     def on_filter(self, event: Event) -> None:
         self._clauses = posted_clauses(event.form, self.workspace.pool().attributes)
-        self._search, self._page = event.form.text("search"), 0
-        self.redraw("items")
+        self._search, self._page, self._item = event.form.text("search"), 0, ""
+        self.redraw("items", "curves")
 
     def on_reshape(self, event: Event) -> None:
         self.on_filter(event)

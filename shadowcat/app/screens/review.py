@@ -71,7 +71,9 @@ class ReviewScreen(Screen):
         rules, targets = (table[table["form"] == form] for table in (now.rules, now.targets))
         captions = {"information": "Test information", "expected_score": "Expected score"}
         return {
-            "plots": [figure(text, partial(plot_forms, now.tables(), quantity=q)) for q, text in captions.items()],
+            "plots": [
+                figure(text, partial(plot_forms, now.tables(), quantity=q)) for q, text in captions.items()
+            ],
             "rules": rules.sort_values("met", kind="stable").to_dict("records"),
             "targets": targets.astype(object).where(targets.notna(), None).to_dict("records"),
             "picked": self._picked(review) if self._item in now.items[form] else None,

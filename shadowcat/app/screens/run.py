@@ -43,7 +43,9 @@ class RunScreen(Screen):
     @property
     def _shown(self) -> Run | None:
         runs = self.bench.runs.listed()
-        return next((run for run in runs if run.name == self.bench.kept.get("run")), runs[0] if runs else None)
+        return next(
+            (run for run in runs if run.name == self.bench.kept.get("run")), runs[0] if runs else None
+        )
 
     def settings(self) -> dict[str, Any]:
         saved, keys = self.workspace.settings_for(self._kind), self._form.keys
@@ -58,7 +60,7 @@ class RunScreen(Screen):
             "about": KINDS[self._kind],
             "needs_pool": "pool" in keys and not self.has_pool,
             "fields": self._form.fields(ordered, values),
-            "tables": self.workspace.folder.tables(),
+            "tables": self.workspace.folder.tables() + self.bench.runs.reusable(),
         }
 
     def runs(self) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """Take a test as an examinee would, and watch the estimate and the shadow test move."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from shadowcat.adaptive.session import Session
 from shadowcat.app.screen import Event, Screen, figure
+from shadowcat.errors import InputError
 from shadowcat.report.plots.simulations import plot_progress
 from shadowcat.studies.workspace.browsing import item_table
 
@@ -12,12 +14,20 @@ from shadowcat.studies.workspace.browsing import item_table
 @dataclass
 class Trial:
     test: Session
+    state: object  # of the study, when the test began
     earlier_shadow: list[str] = field(default_factory=list)  # as it was before the last answer
 
 
 class TrialScreen(Screen):
     name, title = "trial", "Try a test"
     parts = ("question", "estimate", "shadow")
+
+    def opened(self) -> None:
+        """A test from before a change of the pool, the rules or the settings would mislead."""
+        trial = self.bench.kept.pop("trial", None)
+        with suppress(InputError):
+            if trial is not None and trial.state == self.workspace.state("simulate"):
+                self.bench.kept["trial"] = trial
 
     @property
     def _trial(self) -> Trial | None:
@@ -42,7 +52,10 @@ class TrialScreen(Screen):
             plot_progress(test.responses.assign(examinee=1), 1, ax, pool=test.design.pool)
             ax.set(xlabel="Items given", xlim=(0.5, len(test.shadow_test) + 0.5))
 
-        return {"test": test, "plot": figure("The estimate after each item", draw) if test.items else None}
+        return {
+            "test": test,
+            "plot": figure("The estimate after each item", draw, (5.6, 3.3)) if test.items else None,
+        }
 
     def shadow(self) -> dict[str, Any] | None:
         if self._trial is None:
@@ -53,12 +66,15 @@ class TrialScreen(Screen):
         return {
             "table": item_table(test.design.pool, test.design.pool.index(ids)),
             "scores": test.scores,
+            "max_scores": test.design.pool.items.max_score[test.design.pool.index(ids)],
             "new": set(ids) - set(earlier) if earlier else set(),
         }
 
     def on_start(self, event: Event) -> None:
         study = self.workspace.study("simulate")
-        self.bench.kept["trial"] = Trial(study.read_design().start(seed=study.seed))
+        self.bench.kept["trial"] = Trial(
+            study.read_design().start(seed=study.seed), self.workspace.state("simulate")
+        )
         self.redraw()
 
     def on_answer(self, event: Event) -> None:
@@ -69,8 +85,9 @@ class TrialScreen(Screen):
         self.redraw()
 
     def on_back(self, event: Event) -> None:
-        test = self.bench.kept["trial"].test
+        trial = self.bench.kept["trial"]
+        test = trial.test
         again = test.design.start(seed=test.seed)
         again.retrace(zip(test.items[:-1], test.scores[:-1], strict=True))
-        self.bench.kept["trial"] = Trial(again)
+        self.bench.kept["trial"] = Trial(again, trial.state)
         self.redraw()

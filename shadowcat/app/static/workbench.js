@@ -54,6 +54,7 @@ $(document).on("shiny:value", ({ target }) => {
     observer.disconnect();
     for (const node of target.querySelectorAll("details, .pane")) Object.assign(node, before.get(identity(node)));
     showMarks();
+    target.querySelector("[data-reveal]")?.scrollIntoView({ block: "nearest" });
     if (!active || document.activeElement !== document.body) return;
     const twin = [...target.querySelectorAll(KEPT)].find((node) => identity(node) === identity(active));
     (twin && !twin.disabled ? twin : target.querySelector("[data-focus]"))?.focus({ preventScroll: true });
@@ -74,7 +75,7 @@ Shiny.addCustomMessageHandler("marks", ({ rules }) => {
   const wasMarked = document.querySelector("tr.bad");
   marks = new Map(rules);
   showMarks();
-  if (!wasMarked && !document.activeElement.closest("tr")) {
+  if (!wasMarked && !document.activeElement.closest("tr, form")) {
     document.querySelector("tr.bad")?.scrollIntoView({ block: "nearest" });
   }
 });

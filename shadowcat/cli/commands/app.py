@@ -10,26 +10,25 @@ from shadowcat.errors import InputError
 
 def command(
     folder: Annotated[
-        Path, Argument(metavar="[FOLDER]", help="Where the files are kept. Default: here.", show_default=False)
+        Path,
+        Argument(metavar="[FOLDER]", help="Where the files are kept. Default: here.", show_default=False),
     ] = Path(),
-    port: Annotated[int, Option("--port", min=0, max=65535, help="Default: a free one.", show_default=False)] = 0,
+    port: Annotated[
+        int, Option("--port", min=0, max=65535, help="Default: a free one.", show_default=False)
+    ] = 0,
     example: Annotated[
         str | None, Option("--example", help="discrete or passages: a pool for a folder that has none yet.")
     ] = None,
-    browser: Annotated[bool, Option("--open", help="Open the link in the browser.")] = False,
 ) -> None:
     """Open the workbench: write blueprints, run studies and review forms in a browser."""
-    import threading
-    import webbrowser
-
     try:
         from shadowcat.app.server import serve
     except ModuleNotFoundError as error:
-        raise InputError(f"the workbench needs {error.name}: install shadowcat with its `app` extra") from None
+        raise InputError(
+            f"the workbench needs {error.name}: install shadowcat with its `app` extra"
+        ) from None
 
     def started(link: str) -> None:
         print(f"The workbench is at {link}\nKeep the link to yourself. Ctrl-C stops it.", flush=True)
-        if browser:  # some browsers do not return until they are closed
-            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
     serve(folder, port, started, example)

@@ -27,14 +27,14 @@ WIDTH, HEIGHT = 4.8, 3.1  # inches; one column of the page, and about a phone's 
 LEFT, RIGHT, BOTTOM, TOP = 0.66, 0.12, 0.6, 0.36
 
 
-def as_svg(plot: Plot, number: int) -> Markup:
-    """`number` keeps the IDs in this plot apart from those in the page's other plots."""
-    width = WIDTH * (2 if plot.wide else 1)
+def as_svg(plot: Plot, number: int, size: tuple[float, float] = (WIDTH, HEIGHT)) -> Markup:
+    """`number` keeps the IDs in this plot apart from those in the page's other plots. `size` is in inches."""
+    width, height = size[0] * (2 if plot.wide else 1), size[1]
     margins = {
         "left": LEFT / width,
         "right": 1 - RIGHT / width,
-        "bottom": BOTTOM / HEIGHT,
-        "top": 1 - TOP / HEIGHT,
+        "bottom": BOTTOM / height,
+        "top": 1 - TOP / height,
     }
     text = io.StringIO()
     with matplotlib.rc_context(), warnings.catch_warnings():
@@ -42,7 +42,7 @@ def as_svg(plot: Plot, number: int) -> Markup:
         matplotlib.rcParams.update(LOOK | {"svg.hashsalt": str(number)})  # type: ignore[arg-type]
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
-        figure = Figure((width, HEIGHT))
+        figure = Figure((width, height))
         canvas = FigureCanvasSVG(figure)
         panels = figure.subplots(1, plot.panels or 1, gridspec_kw=margins, squeeze=False)[0]
         plot.draw(list(panels) if plot.panels else panels[0])

@@ -13,7 +13,9 @@ def found_items(pool: Pool, text: str = "", condition: str = "") -> Ints:
     found = select(pool.attributes, condition) if condition else np.ones(len(pool), dtype=bool)
     if text:
         words = pool.attributes.frame.select_dtypes(exclude="number")
-        hits = [c.astype(str).str.contains(text, case=False, regex=False) & c.notna() for _, c in words.items()]
+        hits = [
+            c.astype(str).str.contains(text, case=False, regex=False) & c.notna() for _, c in words.items()
+        ]
         found &= np.any(hits, axis=0)
     return np.flatnonzero(found)
 
@@ -25,5 +27,8 @@ def item_table(pool: Pool, places: Ints) -> pd.DataFrame:
     parameters = {"ID": pool.ids[places], "Model": items.model, "a": slope, "b": items.difficulty}
     if pool.items.c.any():
         parameters["c"] = items.c
+    blank = np.isin(places, list(pool.uncalibrated))
+    known = pd.DataFrame(parameters)
+    known.iloc[blank, 1:] = None
     attributes = pool.attributes.frame.iloc[places].drop(columns=["ID", "INDEX"]).reset_index(drop=True)
-    return pd.concat([pd.DataFrame(parameters), attributes], axis=1)
+    return pd.concat([known, attributes], axis=1)

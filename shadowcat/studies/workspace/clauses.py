@@ -85,11 +85,14 @@ def _literal(column: pd.Series, value: str) -> str:
 
 
 def condition_of(table: Attributes, clauses: Sequence[Clause], *, summed: bool = False) -> str:
-    """The condition that all the clauses hold. If `summed`, the first names the column that is added up."""
-    if summed and clauses:
-        total = Clause(clauses[0].column).written(table)
-        return ", ".join(filter(None, [total, _joined(table, clauses[1:])]))
-    return clauses[0].written(table) if len(clauses) == 1 else _joined(table, clauses)
+    """The condition that all the clauses hold.
+
+    A first clause without values is the column that is counted by value or, if `summed`, added up.
+    """
+    if clauses and (summed or clauses[0].is_bare):
+        column = Clause(clauses[0].column).written(table)
+        return ", ".join(filter(None, [column, _joined(table, clauses[1:])]))
+    return _joined(table, clauses)
 
 
 def _joined(table: Attributes, clauses: Sequence[Clause]) -> str:

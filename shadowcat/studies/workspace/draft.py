@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from shadowcat.blueprint.blueprint import for_pool
 from shadowcat.blueprint.rules import Number, Rule, Total
+from shadowcat.blueprint.shares import Share, percent
 from shadowcat.errors import Fault, InputError
 from shadowcat.io.blueprints import HEADERS, KNOWN, REQUIRED, read_blueprint
 from shadowcat.io.limits import MAX_RULES
@@ -43,12 +45,20 @@ class Standing:
     doubts: dict[str, list[str]] = field(default_factory=dict)
 
 
+class Edit(NamedTuple):
+    """What it takes to undo one edit."""
+
+    rows_before: list[Row]
+    files_before: list[str]
+    files_after: list[str]
+
+
 class Draft:
     """The workspace's first table of rules. Each edit is saved at once, and never in a file of the user's."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._history: list[tuple[object, list[Row]]] = []  # the files after each edit, and the rows before
+        self._history: list[Edit] = []
 
     def files(self) -> list[str]:
         return [str(name) for name in as_list(self._workspace.settings().get("constraints", []))]
@@ -108,35 +118,42 @@ class Draft:
             if change.lb is None or change.ub is None:
                 edits[change.rule] = {"ONOFF": "OFF"}
                 continue
-            # A bound that does not move stays as it was written, which may be as a share.
-            bounds = {"LB": change.lb, "UB": change.ub}.items()
-            moved = [(k, value) for k, value in bounds if value != getattr(rules[change.rule], k.lower())]
-            edits[change.rule] = {name: f"{value:.12g}".replace("inf", "Inf") for name, value in moved}
+            rule, bounds = rules[change.rule], {"LB": change.lb, "UB": change.ub}
+            spell = percent if isinstance(rule, Share) else "{:.12g}".format
+            edits[rule.id] = {
+                k: spell(value) for k, value in bounds.items() if value != getattr(rule, k.lower())
+            }
         self._edit([row | edits.get(row[ID], {}) for row in rows], rows)
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._history) and self._history[-1][0] == self.files()
+        return bool(self._history) and self._history[-1].files_after == self.files()
 
     def undo(self) -> None:
         if self.can_undo:
-            self._save(self._history.pop()[1])
-            if self._history:
-                self._history[-1] = self.files(), self._history[-1][1]
+            edit = self._history.pop()
+            self._save(edit.rows_before, edit.files_before)
 
     def _edit(self, rows: list[Row], before: list[Row]) -> None:
         if not self.can_undo:
             self._history.clear()
-        self._save(rows)
-        self._history.append((self.files(), before))
+        files = self.files()
+        first = (
+            files[0] if _starts_with_own(files) else self._workspace.folder.unused("workbench-rules.csv").name
+        )
+        after = [first, *files[1:]] if rows else files[1:]
+        self._save(rows, after)
+        self._history.append(Edit(before, files, after))
 
-    def _save(self, rows: list[Row]) -> None:
-        folder, files = self._workspace.folder, self.files()
-        is_own = bool(files) and OWN_RULES.fullmatch(files[0])
-        path = folder.path(files[0]) if is_own else folder.unused("workbench-rules.csv")
-        write_csv(pd.DataFrame(rows, columns=None if rows else COLUMNS, dtype=object), path)
-        if not is_own:
-            self._workspace.change({"constraints": [path.name, *files[1:]] if files[1:] else path.name})
+    def _save(self, rows: list[Row], files: list[str]) -> None:
+        """Make `files` the study's rules. If the first is the workbench's own, it gets the `rows`."""
+        folder, earlier = self._workspace.folder, self.files()
+        if rows and _starts_with_own(files):
+            write_csv(pd.DataFrame(rows, dtype=object), folder.path(files[0]))
+        if files != earlier:
+            self._workspace.change({"constraints": files if files[1:] else next(iter(files), None)})
+            if _starts_with_own(earlier) and earlier[0] not in files:
+                folder.path(earlier[0]).unlink()
 
     def _rules(self) -> list[Rule]:
         return list(self._workspace.study("check").read_constraints() or ())
@@ -167,18 +184,17 @@ def preview(cells: Mapping[str, str], pool: Pool) -> str:
 
 def matching(rule: Rule, pool: Pool) -> str:
     """How many items or passages the rule is about; the fewest and the most, where it counts several groups."""
-    if isinstance(rule, Number):
+    if isinstance(rule, Number | Share):
         sizes = [len(members) for members in rule.groups(pool).values()] or [0]
         if len(sizes) > 1:
-            return f"{min(sizes):,} each" if min(sizes) == max(sizes) else f"{min(sizes):,}–{max(sizes):,} each"
+            return (
+                f"{min(sizes):,} each" if min(sizes) == max(sizes) else f"{min(sizes):,}–{max(sizes):,} each"
+            )
         return f"{sizes[0]:,}"
     if isinstance(rule, Total):
         return f"{np.count_nonzero(np.nan_to_num(rule.values(pool))):,}"
     if (gaps := rule.gaps(pool)) is not None:
         return f"{np.count_nonzero(~gaps):,}"
-    table = rule.table(pool)
-    if table.has(rule.text) and table.column(rule.text).dtype.kind != "b":
-        return f"{table.filled(rule.text).count():,}"
     return f"{len(rule.positions(pool)):,}"
 
 
@@ -187,16 +203,20 @@ def own_rules(paths: Path | tuple[Path, ...] | None) -> Path | None:
     return next((path for path in as_list(paths or ()) if OWN_RULES.fullmatch(path.name)), None)
 
 
+def _starts_with_own(files: list[str]) -> bool:
+    return bool(files and OWN_RULES.fullmatch(files[0]))
+
+
 def _is_length(rule: Rule) -> bool:
     return isinstance(rule, Number) and rule.is_total and rule.what == "item"
 
 
 def _cells(table: Table, name: str, place: int | None) -> list[str]:
     cells = [""] * len(table) if place is None else ["" if c in MISSING else c for c in table.text(place)]
-    if name in ("LB", "UB", "WEIGHT"):
+    if name in ("LB", "UB", "WEIGHT", "CONDITION"):
         # The copy is separated by commas, so its numbers take a point, whatever the file's own mark.
         for row, cell in enumerate(cells):
-            if "," in cell or "." in cell:
+            if "," in cell:
                 with suppress(ValueError):
                     number = f"{table.numerals.read(cell.removesuffix('%')):.15g}"
                     cells[row] = number + "%" * cell.endswith("%")

@@ -65,7 +65,9 @@ class Folder:
         """Copy a file in, under another name if a different file has its own. Returns the name that it got."""
         bare = "".join(c for c in PureWindowsPath(name).name if c.isprintable() and c != ":").lstrip(".~ ")
         if not bare or Path(bare).suffix.lower() in NOT_TABLES:
-            raise InputError(Fault("this is no table; bring a CSV file, a workbook or calibration output", name))
+            raise InputError(
+                Fault("this is no table; bring a CSV file, a workbook or calibration output", name)
+            )
         for path in self._numbered(str(Path(subfolder, bare))):
             if not os.path.lexists(path):
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -82,7 +84,9 @@ class Folder:
         for place, folders, files in os.walk(self.root):
             inner = Path(place).relative_to(self.root)
             deep = len(inner.parts) >= MAX_DEPTH
-            folders[:] = sorted(f for f in folders if not (deep or f.startswith(".") or inner / f == Path(RUNS)))
+            folders[:] = sorted(
+                f for f in folders if not (deep or f.startswith(".") or inner / f == Path(RUNS))
+            )
             for file in sorted(files)[:MAX_LISTED]:
                 path = Path(place, file)
                 if file[0] not in ".~" and path.suffix.lower() not in NOT_TABLES and self.holds(path):

@@ -7,6 +7,7 @@ import shutil
 import threading
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any
 import pandas as pd
 
 from shadowcat.errors import Fault, InputError, ShadowcatError
-from shadowcat.io.results import CHECKPOINT, SUMMARY
+from shadowcat.io.results import CHECKPOINT, EXPOSURE_STATE, SUMMARY
 from shadowcat.io.tables.typed_csv import write_csv
 from shadowcat.studies.monitor import CancelledError, Monitor, Progress
 from shadowcat.studies.pipeline import carry_out
@@ -132,8 +133,9 @@ def _work(study_file: Path, kind: str, overrides: dict[str, Any], connection: An
     except (ShadowcatError, OSError) as error:
         for fault in error.faults if isinstance(error, InputError) else [Fault(str(error))]:
             connection.send(fault)
-    if connection.poll():  # closing with an unread message would lose those just sent
-        connection.recv_bytes()
+    with suppress(EOFError, OSError):
+        if connection.poll():  # closing with an unread message would lose those just sent
+            connection.recv_bytes()
 
 
 class Runs:
@@ -148,9 +150,25 @@ class Runs:
         found = []
         for path in self._folder.path(RUNS).glob("*/study.toml"):
             name = NAME.fullmatch(path.parent.name)
-            if name and name[2] in KINDS and self._folder.holds(path) and self._folder.holds(path.parent / "results"):
-                found.append((int(name[1]), self._known.setdefault(name[0], Run(self._folder, name[0], name[2]))))
+            if (
+                name
+                and name[2] in KINDS
+                and self._folder.holds(path)
+                and self._folder.holds(path.parent / "results")
+            ):
+                found.append(
+                    (int(name[1]), self._known.setdefault(name[0], Run(self._folder, name[0], name[2])))
+                )
         return [run for _, run in sorted(found, key=lambda pair: -pair[0])]
+
+    def reusable(self) -> list[str]:
+        """The results that a later study may go on from, by their paths in the folder."""
+        files = ((run, name) for run in self.listed() for name in run.files())
+        return [
+            f"{RUNS}/{run.name}/results/{name}"
+            for run, name in files
+            if name in (EXPOSURE_STATE, "forms.csv")
+        ]
 
     def named(self, name: str) -> Run:
         if (run := next((run for run in self.listed() if run.name == name), None)) is None:

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from shadowcat import data
+from shadowcat.errors import InputError
 from shadowcat.pool.pool import Pool
 from shadowcat.studies.settings.base import spelled
 from shadowcat.studies.settings.design import PoolStudy, RulesStudy
+from shadowcat.studies.settings.kinds import KINDS
 from shadowcat.studies.settings.reader import checked_study, load_toml, settings_class
 from shadowcat.studies.settings.writer import write_study
 from shadowcat.studies.workspace.folder import RUNS, Folder, paths_in, stamp
@@ -38,7 +40,11 @@ class Workspace:
     @property
     def _source(self) -> Path:
         own = self.folder.path(STUDY)
-        return own if own.exists() or not (self.folder.root / USERS_STUDY).exists() else self.folder.path(USERS_STUDY)
+        return (
+            own
+            if own.exists() or not (self.folder.root / USERS_STUDY).exists()
+            else self.folder.path(USERS_STUDY)
+        )
 
     def settings(self) -> dict[str, Any]:
         """The study file's keys and sections, as written."""
@@ -60,7 +66,9 @@ class Workspace:
         settings = self.settings()
         cleared = [key for key in self.settings_for(kind) if key in settings and key not in section]
         changes = dict.fromkeys(key for key in cleared if key not in SHARED)
-        changes[kind] = {k: value for k, value in section.items() if k not in settings or settings[k] != value}
+        changes[kind] = {
+            k: value for k, value in section.items() if k not in settings or settings[k] != value
+        }
         self._study(kind, {key: value for key, value in (settings | changes).items() if value is not None})
         self.change(changes)
 
@@ -81,11 +89,20 @@ class Workspace:
         """It is read again only when its settings or its files have changed."""
         study = self.study("check")
         settings = study.given(*PoolStudy.model_fields)
-        others = {key: value for key, value in self.settings().items() if key != "constraints"}
-        state = others, list(map(stamp, paths_in(settings)))
+        others = {key: value for key, value in self.settings().items() if key not in ("constraints", *KINDS)}
+        state = others, settings, list(map(stamp, paths_in(settings)))
         if self._pool is None or self._pool[0] != state:
+            try:
+                study.read_constraints()
+            except InputError:  # the rules only say whether items may lack parameters
+                study = study.model_copy(update={"constraints": None})
             self._pool = state, study.read_pool()
         return self._pool[1]
+
+    def state(self, kind: str) -> object:
+        """A value that changes whenever this kind's settings or files do."""
+        study = self.study(kind)
+        return self.settings_for(kind), study.format_arguments(), list(map(stamp, paths_in(study)))
 
     def use_example(self, name: str) -> None:
         """Copy one of the synthetic pools into the folder, and work on it."""

@@ -1,0 +1,224 @@
+"""The five screens, used in Chromium as a person would use them."""
+
+import shutil
+import tomllib
+
+import pandas as pd
+import pytest
+
+import shadowcat as sc
+from shadowcat.io.starter import write_starter
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+PATIENCE = 120_000  # ms, for a machine that is running the other tests too
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    expect.set_options(timeout=PATIENCE)
+    with playwright.sync_playwright() as driver:
+        yield (launched := driver.chromium.launch(executable_path=chromium))
+        launched.close()
+
+
+@pytest.fixture
+def page(browser, server, folder):
+    """Whatever a test does, the page logs no error and asks no other server for anything."""
+    page, logged, asked = (
+        browser.new_page(viewport={"width": 1366, "height": 768}, base_url=server.link),
+        [],
+        [],
+    )
+    page.set_default_timeout(PATIENCE)
+    page.on("console", lambda message: logged.append(message.text))
+    page.on("pageerror", logged.append)
+    page.on("request", lambda sent: asked.append(sent.url))
+    yield page
+    assert page.locator(".shiny-output-error, img").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1366
+    page.close()
+    assert logged == [] and [url for url in asked if not url.startswith(server.link)] == []
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def see(page, text):
+    expect(page.get_by_text(text).first).to_be_visible()
+
+
+def drop(page, **files):
+    sent = [
+        {"name": f"{name}.csv", "mimeType": "text/csv", "buffer": t.encode()} for name, t in files.items()
+    ]
+    page.locator("#upload").set_input_files(sent)
+
+
+def type_in(page, label, text):
+    page.get_by_label(label, exact=True).fill(text)
+    page.keyboard.press("Enter")
+
+
+def test_every_empty_screen_says_what_to_do(page):
+    for screen, step in {"blueprint": "Bring a pool", "run": "Bring a pool", "review": "Run a study"}.items():
+        page.goto(f"{screen}/")
+        expect(page.get_by_role("link", name=step)).to_be_visible()
+    page.goto("trial/")
+    page.get_by_role("link", name="Bring a pool").click()
+    press(page, "Try an example")
+    see(page, "1 to 50 of 500 items")
+    page.get_by_label("Attribute 1").select_option("AREA")
+    page.get_by_role("checkbox", name="geometry").check()
+    areas = pd.read_csv(sc.data.files("discrete")["attributes"])["AREA"]
+    see(page, f"1 to 50 of {sum(areas == 'geometry')} items")
+
+
+def test_bad_files_are_mended_and_their_text_stays_text(page, folder):
+    page.goto("")
+    see(page, "Start with a pool")
+    drop(page, pool=f"id,a,b\nx,1,0\ny,1,{MARKUP}\n")
+    expect(page.locator("tbody td")).to_contain_text(["pool.csv", "3", "b", MARKUP])
+    drop(page, pool="\0\1\2")
+    see(page, "no text file")
+    drop(
+        page,
+        pool=f"id,a,hardness\n{MARKUP},1,0.5\ny,1.5,-0.25\n",
+        attributes=f"id,AREA\ny,{MARKUP}\n{MARKUP},z\n",
+    )
+    page.get_by_label("hardness holds").select_option("b")
+    press(page, "Read the pool")
+    expect(page.locator("tbody tr").first.locator("td")).to_have_text([MARKUP, "2PL", "1.00", "0.50", "z"])
+    press(page, "y")
+    see(page, "y: information")
+    assert tomllib.loads((folder / "workbench.toml").read_text())["pool_columns"] == {"hardness": "b"}
+
+    page.get_by_role("link", name="Blueprint", exact=True).click()
+    page.get_by_label("Attribute 1").select_option("AREA")
+    page.get_by_role("checkbox", name=MARKUP).check()
+    type_in(page, "Name", f'">{MARKUP}')
+    expect(page.locator(".matches")).to_have_text(["1"])
+    see(page, "The test has no length")
+
+
+def test_a_rule_is_chosen_and_its_conflict_repaired(page, folder):
+    write_starter(folder)
+    attributes, original = pd.read_csv(folder / "attributes.csv"), (folder / "constraints.csv").read_bytes()
+    page.goto("blueprint/")
+    see(page, "Feasible: a test")
+    page.get_by_label("Attribute 1").select_option("AREA")
+    page.get_by_role("checkbox", name="geometry").check()
+    type_in(page, "At least (LB)", "7")
+    see(page, "Infeasible")
+    assert sc.run_study(folder / "workbench.toml", "check").conflict.rules == ("areas", "C9")
+    expect(page.locator("tr.bad .matches").last).to_have_text(str(sum(attributes["AREA"] == "geometry")))
+    assert [row.get_attribute("data-rule") for row in page.locator("tr.bad").all()] == ["areas", "C9"]
+    press(page, "Apply the repair")
+    see(page, "Feasible: a test")
+    expect(page.locator("tr.bad")).to_have_count(0)
+    assert sc.run_study(folder / "workbench.toml", "check").feasible
+    type_in(page, "UB of time", "soon")
+    see(page, "time, UB:")
+    expect(page.get_by_label("UB of time")).to_be_focused()
+    press(page, "Undo")
+    expect(page.get_by_label("UB of time")).to_have_value("750")
+    assert (folder / "constraints.csv").read_bytes() == original
+
+
+def test_a_run_is_followed_cancelled_and_repeated_by_the_command(page, folder, cli, monkeypatch):
+    write_starter(folder)
+    page.goto("run/")
+    press(page, "Simulate")
+    examinees = page.locator("[name=examinees]")
+    page.locator("[name='selector.name']").select_option("randomesque")
+    page.get_by_text("Settings of randomesque").click()
+    page.locator("[name='selector.size']").fill("3")
+    page.locator("[name=seed]").fill("")
+    examinees.fill("lots")
+    press(page, "Start the run")
+    expect(page.get_by_role("alert")).to_contain_text("examinees")
+    assert not (folder / "runs").exists()
+
+    examinees.fill("20")
+    press(page, "Start the run")
+    expect(page.frame_locator("iframe").locator("[data-statistic=examinees]")).to_have_text("20")
+    monkeypatch.chdir(folder)
+    words = page.locator("code").text_content().split()
+    assert cli(*words[1:]).status == 0
+    first, again = folder / "runs/001-simulate/results", folder / "again"
+    assert {p.name: p.read_bytes() for p in first.iterdir()} == {
+        p.name: p.read_bytes() for p in again.iterdir()
+    }
+    assert sc.read_results(first).summary()["inputs"]["selector"]["size"] == 3
+
+    examinees.fill("500000")
+    press(page, "Start the run")
+    see(page, "The run goes on")
+    page.reload()
+    see(page, "of 500,000 done")
+    press(page, "Cancel the run")
+    see(page, "The run was cancelled")
+    page.get_by_role("button", name="001-simulate").click()
+    expect(page.frame_locator("iframe").locator("h1")).to_be_visible()
+
+
+def test_forms_are_reviewed_and_exported(page, folder):
+    write_starter(folder)
+    page.goto("run/")
+    press(page, "Assemble")
+    expect(page.locator("[name=theta]")).to_have_value("-1, 0, 1")
+    press(page, "Start the run")
+    page.get_by_role("link", name="Next: review the forms").click()
+    forms_file = folder / "runs/001-assemble/results/forms.csv"
+    assembled, review = (
+        forms_file.read_bytes(),
+        sc.studies.open_review(folder / "study.toml", forms_file=forms_file),
+    )
+    ids, shown = review.items["1"], page.locator("#items tbody button")
+    old = next(item for item in ids[1:] if len(review.replacements(item)) > 1)
+    best, second = review.replacements(old)["item_id"][:2]
+    expect(shown).to_have_text(ids)
+
+    page.get_by_label(f"Lock {ids[0]}").check()
+    expect(page.get_by_role("button", name="Undo")).to_be_enabled()
+    press(page, ids[0])
+    see(page, "This item is locked")
+    press(page, old)
+    expect(page.locator("#account tbody tr").first).to_contain_text(best)
+    press(page, f"Swap in {best}")
+    expect(shown).to_contain_text([best])
+    press(page, "Undo")
+    expect(shown).to_have_text(ids)
+    press(page, old)
+    press(page, f"Swap in {second}")
+    expect(shown).to_contain_text([second])
+    press(page, "Export the forms")
+    page.get_by_role("link", name="Open the export").click()
+    page.get_by_text("Files, and the command").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="forms.csv", exact=True).click()
+    assert set(pd.read_csv(download.value.path())["item_id"]) == set(ids) - {old} | {second}
+    assert sc.read_results(folder / "runs/002-review/results").decisions["item_id"].tolist() == [ids[0]]
+    assert forms_file.read_bytes() == assembled
+
+
+def test_a_test_is_taken_by_keyboard(page, folder):
+    write_starter(folder)
+    test = sc.studies.StudyInputs(folder / "study.toml").design.start(seed=1)
+    page.goto("trial/")
+    page.get_by_role("button", name="Start a test").press("Enter")
+    for position, score in enumerate([1, 1, 0, 1], start=1):
+        see(page, f"Item {position}: {(item := test.next_item())}")
+        expect(page.locator("#shadow tbody tr")).to_have_count(12)
+        page.keyboard.press(str(score))
+        test.record(score)
+        expect(page.locator("[data-statistic=theta]")).to_have_text(f"{test.theta:.2f}".replace("-", "−"))
+    page.reload()
+    see(page, f"Item 5: {test.next_item()}")
+    assert set(page.locator("#shadow td:first-child").all_text_contents()) == set(test.shadow_test)
+    press(page, "Back")
+    see(page, f"Item 4: {item}")
