@@ -138,7 +138,7 @@ class Form:
             return [self._typed(name, entry.strip(), entries) for entry in text.split(",") if entry.strip()]
         if "boolean" in kinds and text in ("true", "false"):
             return text == "true"
-        if "number" in kinds or ("integer" in kinds and "string" not in kinds):
+        if "number" in kinds or ("integer" in kinds and re.fullmatch(r"0|-?[1-9]\d*", text)):  # 007 is an ID
             for number in (int, float):
                 with suppress(ValueError):
                     return number(text.replace("−", "-"))

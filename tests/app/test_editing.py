@@ -1,4 +1,4 @@
-"""What lies behind the screens: forms from the schema, conditions from choices, and the draft of the rules."""
+"""What lies behind the screens: forms from the schema, conditions from choices, and the draft of rules."""
 
 import tomllib
 

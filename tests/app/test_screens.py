@@ -87,12 +87,12 @@ def test_bad_files_are_mended_and_their_text_stays_text(page, folder):
     see(page, "no text file")
     drop(
         page,
-        pool=f"id,a,hardness\n{MARKUP},1,0.5\ny,1.5,-0.25\n",
+        pool=f"id,a,hardness\n{MARKUP},1.2,0.5\ny,1.5,-0.25\n",
         attributes=f"id,AREA\ny,{MARKUP}\n{MARKUP},z\n",
     )
     page.get_by_label("hardness holds").select_option("b")
     press(page, "Read the pool")
-    expect(page.locator("tbody tr").first.locator("td")).to_have_text([MARKUP, "2PL", "1.00", "0.50", "z"])
+    expect(page.locator("tbody tr").first.locator("td")).to_have_text([MARKUP, "2PL", "1.20", "0.50", "z"])
     press(page, "y")
     see(page, "y: information")
     assert tomllib.loads((folder / "workbench.toml").read_text())["pool_columns"] == {"hardness": "b"}

@@ -17,8 +17,8 @@ from shadowcat.studies.workspace.draft import ID, Standing, preview
 
 RULE_KEYS = ("length", "enemies", "anchors", "withdrawn")  # settings that add to the table's rules
 HINTS = {
-    "Number": "How many a test has, as a count or as a share such as 15%. With no attribute, this is the test "
-    "length. With no values ticked, the bounds hold for each value.",
+    "Number": "How many a test has, as a count or as a share such as 15%. With no attribute, this is the "
+    "test length. With no values ticked, the bounds hold for each value.",
     "Sum": "The total of a numeric attribute, over the whole test or over those that match.",
     "Average": "The mean of a numeric attribute.",
     "Include": "Every test has all that match.",
@@ -52,7 +52,7 @@ class BlueprintScreen(Screen):
 
         @reactive.effect
         async def mark() -> None:
-            """Marks are sent apart from the table, which would lose what is being typed if it were redrawn."""
+            """Marks are sent apart from the table, which would lose what is being typed if redrawn."""
             if (standing := self._latest()) is not None:
                 await self.session.send_custom_message("marks", _marks(standing))
 

@@ -18,7 +18,7 @@ MAX_NUMERIC_LEVELS = 12  # more numbers than this are chosen as a range
 
 
 class Choices(NamedTuple):
-    """What there is to choose in a column: its few `levels` with their counts, or the `span` of its numbers."""
+    """What a column offers: its few `levels` with their counts, or the `span` of its numbers."""
 
     levels: dict[str, int]
     span: tuple[float, float] | None = None
@@ -42,7 +42,7 @@ def _spelled(value: object) -> str:
 
 @dataclass(frozen=True)
 class Clause:
-    """A `column` with one of `values`, or from `low` to `high`. With none of them, it is the column itself."""
+    """A `column` with one of `values`, or from `low` to `high`. With neither, it is the column itself."""
 
     column: str
     values: Sequence[str] = ()

@@ -183,7 +183,7 @@ def preview(cells: Mapping[str, str], pool: Pool) -> str:
 
 
 def matching(rule: Rule, pool: Pool) -> str:
-    """How many items or passages the rule is about; the fewest and the most, where it counts several groups."""
+    """How many items or passages the rule is about; a range, where it counts several groups."""
     if isinstance(rule, Number | Share):
         sizes = [len(members) for members in rule.groups(pool).values()] or [0]
         if len(sizes) > 1:

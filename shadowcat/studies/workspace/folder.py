@@ -62,7 +62,7 @@ class Folder:
         return (first if n == 1 else first.with_stem(f"{first.stem}-{n}") for n in count(1))
 
     def add(self, source: Path, name: str, subfolder: str = "") -> str:
-        """Copy a file in, under another name if a different file has its own. Returns the name that it got."""
+        """Copy a file in, under another name if a different file has its own. Returns its name."""
         bare = "".join(c for c in PureWindowsPath(name).name if c.isprintable() and c != ":").lstrip(".~ ")
         if not bare or Path(bare).suffix.lower() in NOT_TABLES:
             raise InputError(
