@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from shadowcat import data
+from shadowcat.io.starter import example_files
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -32,7 +33,7 @@ def test_the_synthetic_pools_come_from_their_script(tmp_path):
 
 def test_the_health_example_comes_from_its_script_and_is_the_tutorials(tmp_path):
     run(ROOT / "shadowcat/data/make_health.py", tmp_path, cwd=tmp_path)
-    study, *tables = data.example_files("health")
+    study, *tables = example_files("health")
     assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {p.name: p.read_text() for p in tables}
     page = (ROOT / "docs/tutorials/health-measure.md").read_text(encoding="utf-8")
     shown = [block.partition("```")[0] for block in page.split("```toml\n")[1:]]
