@@ -1,5 +1,6 @@
 """Response files in long format: one row for each examinee and item."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,9 @@ def long_rows(table: Table, pool: Pool, values: tuple[str, ...] = SCORE) -> Long
     assert item is not None and score is not None
     if label is None:
         raise table.error(table.lacks("examinee"))
+    rivals = [table.header[place] for name in SCORE if (place := table.find(name)) is not None]
+    if len(rivals) > 1 and table.find("score") is None:
+        raise table.error(f"either {' or '.join(rivals)} may hold the item scores; head that column score")
     examinee, labels = pd.factorize(table.labels(label, "examinee", unique=False))
     items = _items(table, item, pool)
     table.refuse()
@@ -77,7 +81,8 @@ def _scored(table: Table) -> Bools:
 
 def _carried(table: Table, examinee: Ints, read: tuple[int, ...]) -> pd.DataFrame:
     """The other columns that have one value for each examinee, blanks aside."""
-    columns, skipped = {}, {*map(key, (*PER_RESPONSE, *NOTES)), ""}
+    is_ours = {"position", "ban_relaxed"} <= set(table.header)
+    columns, skipped = {}, {*map(key, (*NOTES, *(PER_RESPONSE if is_ours else ["scored"]))), ""}
     for place, name in enumerate(table.header):
         if place in read or key(name) in skipped:
             continue
@@ -85,8 +90,14 @@ def _carried(table: Table, examinee: Ints, read: tuple[int, ...]) -> pd.DataFram
         filled = np.flatnonzero(~table.missing(place))
         source[examinee] = np.arange(len(table))
         source[examinee[filled]] = filled
-        if (codes[filled] == codes[source[examinee[filled]]]).all():
+        differs = filled[codes[filled] != codes[source[examinee[filled]]]]
+        if not len(differs):
             columns[name] = carried_column(table, place).iloc[source].reset_index(drop=True)
+        elif not is_ours:
+            cause = f"row {table.rows[source[examinee[differs[0]]]]} differs for the same examinee"
+            warnings.warn(
+                str(table.fault_at(differs[0], place, f"{cause}, so the column is not carried")), stacklevel=2
+            )
     return pd.DataFrame(columns)
 
 

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.log import Log
-from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.scores import scored_responses, scorer_of, scoring_estimator
 from shadowcat.errors import InputError
 from shadowcat.irt.responses import MISSING, Responses
@@ -59,13 +59,13 @@ class Reporting:
         used = {"subscores": self.subscore_attributes, "groups": columns}
         return {"scale": describe(self.scale)} | {key: value for key, value in used.items() if value}
 
-    def batch_tables(self, design: Plan, people: Examinees, log: Log) -> Tables:
+    def batch_tables(self, design: Design, people: Examinees, log: Log) -> Tables:
         if self.subscores is None:
             return {}
         scorer, responses = scorer_of(design, people), scored_responses(design, log)
         return {"subscores": self.subscores.table(scorer, responses, people.labels, self.scale)}
 
-    def batch_tally(self, design: Plan, rows: range, log: Log) -> Tally:
+    def batch_tally(self, design: Design, rows: range, log: Log) -> Tally:
         return {"group_given": self.groups.given(rows, log.item, len(design.pool))} if self.groups else {}
 
     def evidence(
@@ -75,7 +75,8 @@ class Reporting:
 
         `shrinks` is the estimator's. Levels are the scale's, or else those between the `theta_cuts`.
         """
-        examinees, found, levels = tables["examinees"], {}, self.scale
+        examinees, levels = tables["examinees"], self.scale
+        found: Tables = {}
         if levels is None or not levels.cuts:
             levels = ScoreScale(slope=1, intercept=0, cuts=tuple(theta_cuts))
         if levels.cuts:
@@ -97,7 +98,7 @@ class Reporting:
         }
 
     def of_simulation(
-        self, design: Plan, cohort: Cohort, tables: Tables, tally: Tally, theta_cuts: Sequence[float]
+        self, design: Design, cohort: Cohort, tables: Tables, tally: Tally, theta_cuts: Sequence[float]
     ) -> tuple[Tables, dict[str, Any]]:
         """`evidence`, with each subgroup's exposure, the unscored items and a replay's full-bank scores."""
         found, statistics = self.evidence(tables, scoring_estimator(design).shrinks, theta_cuts)
@@ -127,7 +128,7 @@ class Reporting:
         return found, statistics
 
 
-def _full_bank(design: Plan, cohort: Cohort) -> pd.DataFrame:
+def _full_bank(design: Design, cohort: Cohort) -> pd.DataFrame:
     """Each examinee's score on all of their recorded responses to scored items."""
     assert cohort.scores is not None
     # What an examinee may not be given has no bearing on this.

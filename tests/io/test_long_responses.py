@@ -21,7 +21,8 @@ def read(tmp_path):
 
 def test_long_and_wide_files_read_alike_with_their_own_columns(read):
     wide = read(WIDE)
-    pd.testing.assert_frame_equal(read("Spring\n\n" + LONG), wide.drop(columns="theta"))
+    with pytest.warns(UserWarning, match="row 4, column seconds: row 6 differs .* not carried"):
+        pd.testing.assert_frame_equal(read("Spring\n\n" + LONG), wide.drop(columns="theta"))
     assert wide.fillna(-1).iloc[:, :5].to_numpy().tolist() == [[1, 2, -1, "007", 31], [0, -1, -1, "010", -1]]
     scores = sc.score(POOL, wide, groups="age")
     assert scores.examinees.input_theta.tolist() == ["x", "y"] and scores.examinees.raw_score.tolist() == [
@@ -32,6 +33,7 @@ def test_long_and_wide_files_read_alike_with_their_own_columns(read):
     assert read("id,item,score\na,Q01,1\na,Q02,3\n", lowest_code=1).iloc[0, :2].tolist() == [0, 2]
 
 
+@pytest.mark.filterwarnings("ignore:.*not carried")
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -39,6 +41,7 @@ def test_long_and_wide_files_read_alike_with_their_own_columns(read):
         (LONG + "ann,007,Q04,1,,5", "row 5, column Item: unknown item 'Q04'"),
         (LONG + "ann,007,Q03,2,,5", "row 5, column Response: item Q03 is scored 0 to 1"),
         (LONG + ",007,Q03,1,,5", "row 5, column Student ID: the examinee has no ID"),
+        ("id,item,answer,value\na,Q01,1,0", "either answer or value may hold"),
         ("item,score\nQ01,1", "no column is headed examinee"),
         ("id,item,score,scored\na,Q01,1,maybe", "row 2, column scored: this must be true or false"),
         ("examinee,Q01,Q02,Q03,Q4\na,1,1,0,1", "unknown item 'Q4'"),

@@ -37,7 +37,7 @@ def precision_section(results: Result) -> Section:
             shown=10 if "test" in table else 17,
         )
     ]
-    if "classification" in results.tables():
+    if "classification" in results.tables() and results.classification["accuracy"].notna().any():
         shares = {
             "accuracy": "Placed rightly",
             "false_positive": "Wrongly passed",

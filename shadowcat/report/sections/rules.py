@@ -9,6 +9,8 @@ from shadowcat.report.columns import MODULE
 from shadowcat.report.parts import Column, Section, TableView
 from shadowcat.result import Result
 
+# A passage's ID ends the text. A quoted value, as in SKILL == "infer from text", is none.
+PER_PASSAGE = r"""^(items(?: with .*)?) from [^"']*$"""
 MOST_ROWS = 5  # that differ only in their passage, or that are all enemy lists; more are folded into one
 
 
@@ -54,7 +56,7 @@ def form_rules_section(results: Result) -> Section:
 
 def _folded(rules: pd.DataFrame) -> pd.DataFrame:
     """One row for all the passages of a rule, and one for all enemy lists. A row that was missed stays."""
-    counted = rules["quantity"].str.extract(r"^(items(?: with .*)?) from ", expand=False)
+    counted = rules["quantity"].str.extract(PER_PASSAGE, expand=False)
     enemies = rules["quantity"].where(rules["quantity"].str.fullmatch(r"enemy \w+"))
     parts = [rules[name] for name in ("test", "phase", "grade", "domain", "soft") if name in rules]
     keys = [

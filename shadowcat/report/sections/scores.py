@@ -25,10 +25,12 @@ def levels_section(results: Result) -> Section | None:
     shares = {"share": "Share", "true_share": "True share", "accuracy": "Accuracy"}
     shares |= {"expected_accuracy": "Expected accuracy", "consistency": "Consistency"}
     columns = [*PART, Column("level", "Level"), *(Column(*pair, ".1%") for pair in shares.items())]
-    tables = [TableView("levels", levels, columns, "By level"), _level_table(results.level_table, is_counted)]
-    blocks: list[Any] = [tables]
+    crossed = _level_table(results.level_table, is_counted)
+    blocks: list[Any] = [TableView("levels", levels, columns, "By level"), crossed]
     if summary["command"] == "simulate" and (scale := scale_of(summary)) and scale.cuts:
-        blocks.insert(0, Plot("Scores and cut scores", partial(plot_scores, results.examinees, scale)))
+        blocks.insert(
+            0, Plot("Scores and cut scores", partial(plot_scores, results.examinees, scale), wide=True)
+        )
     text = (
         "Accuracy is the share of those truly in a level who were placed in it. Expected accuracy, and "
         "consistency, the chance that two sittings agree, follow from the standard errors by Rudner's method."
