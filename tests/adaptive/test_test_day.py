@@ -157,3 +157,9 @@ def test_times_are_kept_and_a_late_response_stays_unscored(snapshot):
     session.rescore(session.items[2], 1)
     assert (session.stop_reason, session.seconds_left, session.theta) == ("time", -80.5, theta)
     assert session.responses.seconds.tolist() == [30, 50.5, 400] and session.speed > 0
+
+
+def test_the_remaining_items_follow_the_order_rules():
+    design = sc.Design(pool_of(LEVEL=[3, 1, 2]), [sc.Number("LEVEL", 2, 2), sc.Order("LEVEL")], length=6)
+    remaining = answer(design.start(), 1).remaining
+    assert [[3, 1, 2][place % 3] for place in design.pool.index(remaining)] == [1, 2, 2, 3, 3]

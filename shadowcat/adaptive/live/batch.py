@@ -149,10 +149,14 @@ class LiveBatch(Batch):
         if self._router is not None:
             return self._router.likely_items()[test.state.position :]
         unused = self.shadow_tests[0] & ~test.state.given[0]
-        if not (delivery.program.n_passages or delivery.ordering or delivery.field_tests):
+        if not (
+            delivery.program.n_passages or delivery.field_tests
+        ):  # one sort does what the loop below would
             unused[order[0]] = False
             rest = np.flatnonzero(unused)
-            return np.append(order[0], rest[np.argsort(-test.rank[0, rest], kind="stable")])
+            return np.append(
+                order[0], rest[np.lexsort((-test.rank[0, rest], delivery.ordering.inner.first[rest]))]
+            )
         fixed, shadow = test.fixed.take(ONLY), test.shadows.chosen
         for position in range(test.state.position + 1, test.state.position + int(unused.sum())):
             delivery.commit(fixed, order[-1], shadow)

@@ -4,13 +4,12 @@ A snapshot only saves time. One that does not fit, as after a change to the loop
 and the test is retraced from its responses.
 """
 
-from collections.abc import Iterator
 from dataclasses import fields, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.live.packing import Arrays, pack, unpack
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.loop.open_tests import OpenTests
@@ -21,6 +20,7 @@ from shadowcat.irt.responses import MISSING, Responses
 from shadowcat.mip.shadow.solver import Shadows
 
 Place = tuple[Any, str]  # a record, and one of its fields
+_WORKED_OUT_AGAIN = ("examinees", "evidence", "grid", "stop_reason", "last_posterior")
 
 
 def take_snapshot(test: OpenTests, log: Log, key: bytes) -> bytes:
@@ -57,18 +57,23 @@ def _arrays(test: OpenTests, places: dict[str, Place]) -> Arrays:
 
 
 def _places(test: OpenTests, log: Log) -> dict[str, Place]:
-    return dict([*_walk(test, "test"), *_walk(log, "log")])
-
-
-def _walk(record: Any, path: str) -> Iterator[tuple[str, Place]]:
     """Every array of numbers that changes during a test, but for the solver's starting point."""
-    for name in ("chosen",) if isinstance(record, Shadows) else (field.name for field in fields(record)):
-        value = getattr(record, name)
-        if isinstance(value, np.ndarray):
-            if value.dtype != object and name != "grid":
-                yield f"{path}.{name}", (record, name)
-        elif isinstance(value, RowWise) and not isinstance(value, Examinees | Evidence):
-            yield from _walk(value, f"{path}.{name}")
+    places: dict[str, Place] = {}
+    records: list[tuple[str, Any]] = [("test", test), ("log", log)]
+    for path, record in records:
+        for name, field in _fields(path, type(record)):
+            if type(value := getattr(record, field)) is np.ndarray:
+                places[name] = record, field
+            elif isinstance(value, RowWise):
+                records.append((name, value))
+    return places
+
+
+@cache
+def _fields(path: str, kind: Any) -> list[tuple[str, str]]:
+    """The full name and the own name of each field that may be kept."""
+    names = ["chosen"] if kind is Shadows else [field.name for field in fields(kind)]
+    return [(f"{path}.{name}", name) for name in names if name not in _WORKED_OUT_AGAIN]
 
 
 def _with_responses(first: Evidence, log: Log, given: int, arrays: Arrays) -> Evidence:

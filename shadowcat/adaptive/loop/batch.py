@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,9 @@ from shadowcat.errors import InputError, ShadowcatError
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.responses import MISSING
 
+# A resumed live test is a new batch at every item, and this is the dearest part of making one.
+_DELIVERIES: WeakKeyDictionary[Plan, Delivery] = WeakKeyDictionary()
+
 
 class Batch:
     """Call `next_items` and `record` in turn until `finished`; then read `log`."""
@@ -40,7 +44,9 @@ class Batch:
         self.design, self.examinees, self._keep_shadow_tests = design, examinees, keep_shadow_tests
         program, pool, n = design.program, design.pool, len(examinees)
         self.exposure, self._eligibility = self._draw_eligibility(exposure)
-        self._delivery = Delivery(pool, design.blueprint, program)
+        if design not in _DELIVERIES:
+            _DELIVERIES[design] = Delivery(pool, design.blueprint, program)
+        self._delivery = _DELIVERIES[design]
         self._progress = (
             RuleProgress(program, self._delivery.unscored, design.lengths) if design.stop else None
         )
