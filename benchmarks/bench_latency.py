@@ -29,6 +29,26 @@ def live_ms(design: sc.Design, examinees: int) -> tuple[list[float], list[float]
     return choosing, recording
 
 
+def resumed(design: sc.Design, examinees: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """The CPU ms of each load, and of each load, response, choice and save, and the largest saved test."""
+    rng, state = np.random.default_rng(1), sc.simulate(design, 200, seed=2).exposure_state
+    (loads, steps), largest = np.zeros((2, examinees, design.program.longest)), 0
+    for row in range(examinees):
+        session = design.start(seed=1, index=200 + row, exposure=state)
+        session.next_item()
+        text = sc.io.session_to_json(session)
+        for position in range(design.program.longest):
+            begun = time.process_time()
+            session = sc.io.session_from_json(text, design)
+            loads[row, position] = time.process_time() - begun
+            session.record(int(rng.integers(2)))
+            if not session.finished:
+                session.next_item()
+            text = sc.io.session_to_json(session)
+            steps[row, position], largest = time.process_time() - begun, max(largest, len(text))
+    return 1000 * loads, 1000 * steps, largest
+
+
 def run(quick: bool) -> Iterator[Figure]:
     for name in ("science", "reading") if cases.REAL else ("discrete", "passages"):
         design, examinees = sc.Design(*cases.from_files(name)), 10 if quick else 200
@@ -43,6 +63,11 @@ def run(quick: bool) -> Iterator[Figure]:
         yield Figure(
             f"a live test on {name}: exposure control against none", on, off, on / off, unit="ms, wall"
         )
+        loads, steps, largest = resumed(design.replace(exposure=0.25), examinees // 4)
+        for label, part in ("first", loads[:, :5]), ("last", loads[:, -5:]):
+            yield Figure(f"loading a test on {name}, {label} five positions", float(part.mean()), unit="ms")
+        yield Figure(f"an item on {name}, loaded and saved", float(steps.mean()), unit="ms")
+        yield Figure(f"the largest saved test on {name}", largest / 1000, unit="KB")
     with TemporaryDirectory() as scratch:
         for word, target in (("--help", "under 0.3"), ("demo", "under 5")):
             runs = [run_shadowcat(word, cwd=scratch).wall_seconds for _ in range(1 if quick else 5)]

@@ -16,7 +16,7 @@ from shadowcat.errors import InputError
 from shadowcat.io.stored.exposure import read_exposure
 from shadowcat.named import describe
 from shadowcat.service.database import EXPOSURE, OPEN, STUDIES, TESTS, Database
-from shadowcat.service.errors import RefusedError
+from shadowcat.service.errors import other_design
 from shadowcat.service.served import Served
 
 
@@ -49,8 +49,12 @@ class Counts:
             raise InputError(f"{served.name}: {error}; serve this design under another name") from None
         with self._database.transaction() as connection:
             unchanged = named & (STUDIES.c.counted == stored.usage.tests)
-            if not connection.execute(STUDIES.update().where(unchanged).values(design=served.digest)).rowcount:
-                raise InputError(f"{served.name} is still being served under its earlier design: stop that first")
+            if not connection.execute(
+                STUDIES.update().where(unchanged).values(design=served.digest)
+            ).rowcount:
+                raise InputError(
+                    f"{served.name} is still being served under its earlier design: stop that first"
+                )
             self._store(connection, state)
         return f"The design of {served.name} has changed. Its exposure counts are carried over."
 
@@ -82,7 +86,7 @@ class Counts:
     def _advance(self, connection: sa.Connection, counter: sa.Column) -> sa.Row:
         advance = STUDIES.update().where(self._own).values({counter: counter + 1}).returning(STUDIES)
         if not (rows := connection.execute(advance).all()):
-            raise RefusedError(503, "another server has changed this section's design, so this one must restart")
+            raise other_design()
         return rows[0]
 
     def stored(self, connection: sa.Connection) -> ExposureState:

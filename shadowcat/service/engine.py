@@ -18,7 +18,7 @@ from shadowcat.io.stored.sessions import SavedSession, session_from_json, sessio
 from shadowcat.service import protocol, steps
 from shadowcat.service.counts import Counts
 from shadowcat.service.database import ENDED, FINISHED, OPEN, SECTIONS, TESTS, Database
-from shadowcat.service.errors import RefusedError, unknown_object
+from shadowcat.service.errors import RefusedError, other_design, unknown_object
 from shadowcat.service.served import Served
 from shadowcat.service.steps import Exchange
 
@@ -189,7 +189,10 @@ class Engine:
         return self.studies[self._own(_FIND_SECTION, client, section=section).study]
 
     def _test(self, client: str, section: str, test: str) -> sa.Row:
-        return self._own(_FIND_TEST, client, section=section, test=test)
+        row = self._own(_FIND_TEST, client, section=section, test=test)
+        if row.status == OPEN and row.design != self.studies[row.study].digest:
+            raise other_design()
+        return row
 
     def _own(self, query: sa.Select, client: str, **identifiers: str) -> sa.Row:
         is_well_formed = all(map(_IDENTIFIER.fullmatch, identifiers.values()))

@@ -14,3 +14,8 @@ class RefusedError(ShadowcatError):
 def unknown_object() -> RefusedError:
     """Another client's objects get the same answer as those that do not exist."""
     return RefusedError(404, "Unknown Object")
+
+
+def other_design() -> RefusedError:
+    """The study file was changed, and not every worker has been restarted since."""
+    return RefusedError(503, "this worker has read another design than the database's, and must be restarted")

@@ -39,6 +39,8 @@ def serve(settings: Settings, host: str, port: int, workers: int, say: Callable[
     """Runs until it is interrupted."""
     engine = prepare(settings, say)
     say(f"Serving {', '.join(engine.studies)} at http://{host}:{port}{PREFIX}, from {engine.database}")
+    if host not in ("127.0.0.1", "::1", "localhost"):
+        say("warning: the service speaks plain HTTP, so let only a proxy that adds TLS reach this port")
     if workers > 1:
         engine.database.close()
         os.environ[_SETTINGS_VARIABLE] = settings.model_dump_json()
@@ -61,7 +63,9 @@ def serve(settings: Settings, host: str, port: int, workers: int, say: Callable[
 def worker() -> FastAPI:
     settings = Settings.model_validate_json(os.environ[_SETTINGS_VARIABLE])
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    return _running(Engine(Database(settings.database), read_served(settings.configs), settings.tao), settings)
+    return _running(
+        Engine(Database(settings.database), read_served(settings.configs), settings.tao), settings
+    )
 
 
 def _running(engine: Engine, settings: Settings) -> FastAPI:
