@@ -254,7 +254,7 @@ def test_a_design_stands_for_its_pool_and_blueprint():
         ({"objective": TargetMean("AREA", 1)}, "not numeric"),
         ({"anchors": ["i99"]}, "unknown item or passage 'i99'"),
         ({"split": 2, "forms": 2}, "a split sets"),
-        ({"balance": "AREA"}, "only to a split"),
+        ({"balance_within": {"AREA": 0.5}}, "needs a number of items from 1"),
         ({"solver": "nothing"}, "PuLP finds"),
         ({"export": "model.txt"}, "must end in .lp or .mps"),
     ],
