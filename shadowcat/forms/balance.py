@@ -48,7 +48,8 @@ class Balance:
                     fewest, most = np.floor(share), np.ceil(share)
                 else:
                     fewest, most = np.ceil(share - self.within[name]), np.floor(share + self.within[name])
-                yield Number(pool.ids[members], max(fewest - play, 0), most + play, id=f"balance {label}")
+                ids = list(pool.ids[members])
+                yield Number(ids, max(fewest - play, 0), most + play, id=f"balance {label}")
 
     def for_forms(self, pool: Pool, blueprint: Blueprint, forms: int, uses: int | None) -> list[Rule]:
         """A form of fixed length mirrors the pool. Otherwise the `forms` share out `uses` of each item."""

@@ -86,6 +86,7 @@ class PoolStudy(PoolFormat):
         return True
 
     def _read_pool(self, layout: Layout | None) -> Pool:
+        arguments: dict[str, Any] = self.format_arguments() | {"layout": layout}
         return read_pool(
             self.pool,
             self.attributes,
@@ -94,7 +95,7 @@ class PoolStudy(PoolFormat):
             steps=self.pool_steps,
             attribute_names=self.attribute_names(),
             uncalibrated=self.has_field_test(),
-            **self.format_arguments() | {"layout": layout},
+            **arguments,
         )
 
     def attribute_names(self) -> list[str]:
