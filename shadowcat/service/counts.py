@@ -39,8 +39,8 @@ class Counts:
             under_way = (TESTS.c.study == served.name) & (TESTS.c.status == OPEN)
             if n := connection.scalar(sa.select(sa.func.count()).where(under_way)):
                 raise InputError(
-                    f"the design of {served.name} has changed, and {n} of its tests are open: let them end or "
-                    "expire under the earlier design, or serve this one under another name"
+                    f"the design of {served.name} has changed, and {n} of its tests are open: let them "
+                    "end or expire under the earlier design, or serve this one under another name"
                 )
             stored = self.stored(connection)
         try:

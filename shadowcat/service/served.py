@@ -24,10 +24,23 @@ _FIRST = (
 NCNAME = re.compile(f"[{_FIRST}][{_FIRST}.0-9\xb7\u0300-\u036f\u203f\u2040-]*")
 SOLVE_SECONDS = 2.0  # after which a live test takes the best valid shadow test so far
 MOST_IDS_SHOWN = 20
-_SIMULATION_ONLY = (
-    "examinees thetas responses lowest_code population groups workers update_interval batch_size scheduler "
-    "keep_shadow_tests out overwrite resume no_report"
-).split()
+_SIMULATION_ONLY = [
+    "examinees",
+    "thetas",
+    "responses",
+    "lowest_code",
+    "population",
+    "groups",
+    "workers",
+    "update_interval",
+    "batch_size",
+    "scheduler",
+    "keep_shadow_tests",
+    "out",
+    "overwrite",
+    "resume",
+    "no_report",
+]
 
 
 class Served:
@@ -43,8 +56,11 @@ class Served:
         live = {"withdrawn": (), "time_limit": min(self.study.time_limit or SOLVE_SECONDS, SOLVE_SECONDS)}
         self.design = self.study.model_copy(update=live).read_design()
         self.withdrawn: list[str] = self.study.listed(self.design.pool)["withdrawn"]
-        if self.withdrawn:
-            self.study.read_design()  # a valid test must be left without them
+        # A valid test must be left without them. Panels that hold one are passed over.
+        if self.withdrawn and self.design.panels is None:
+            self.study.read_design()
+        elif self.withdrawn:
+            Session(self.design, excluded=self.withdrawn)
 
     @cached_property
     def digest(self) -> str:

@@ -235,3 +235,16 @@ def test_a_later_schema_is_refused(serve):
     serve().engine.database.write(INSTALLATION.update(), schema_version=99)
     with pytest.raises(sc.InputError, match=r"schema version 99.*upgrade"):
         serve()
+
+
+def test_a_panel_with_a_withdrawn_item_is_finished_but_not_begun_again(serve, tmp_path, caplog):
+    second = [("R2", 1, (10, 11)), ("E2", 2, (12, 13, 15)), ("H2", 2, (14, 17, 19))]
+    rows = [f"A,{row}" for row in PANEL.splitlines()[1:]]
+    rows += [f"B,{module},{stage},I{item}" for module, stage, items in second for item in items]
+    (tmp_path / "panel.csv").write_text("\n".join(["panel,module,stage,item_id", *rows]))
+    begun = serve(panel_file="panel.csv").platform.start()
+    after = serve(panel_file="panel.csv", withdrawn="I1").platform
+    assert after.finish(*begun)[0][:2] == ["I0", "I1"] and "without the withdrawn I1" in caplog.text
+    assert [items_of(after.start()[1])[0] for _ in range(2)] == ["I10", "I10"]
+    with pytest.raises(sc.InfeasibleError, match="every panel"):
+        serve(panel_file="panel.csv", withdrawn="I1,I10")
