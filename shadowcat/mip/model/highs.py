@@ -1,15 +1,13 @@
 """The one module that talks to HiGHS."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
-from highspy import HighsBasisStatus as Basis
 from highspy import HighsModelStatus as Status
 
-from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import ShadowcatError
 from shadowcat.mip.model.program import ROW_TOLERANCE, Model, Solution
 
@@ -18,6 +16,7 @@ Watch = Callable[[float, float], bool]
 
 # HiGHS's ratio test fails or loops once this vanishes in rounding, so costs must stay within 1e14 times it.
 DUAL_TOLERANCE = 5e-9
+SIMPLEX_PIVOTS = 20_000  # without cost perturbation the simplex could cycle
 SIMPLEX_SECONDS = 5.0  # far past what any call needs; the caller then falls back to the MIP solver
 
 INFEASIBLE = (Status.kInfeasible, Status.kUnboundedOrInfeasible)
@@ -105,21 +104,19 @@ def _holds(model: Model, x: Floats) -> bool:
     return bool(model.satisfied_by(x, np.where(loose, 1e-5, ROW_TOLERANCE)))
 
 
-@dataclass(frozen=True, eq=False)
-class Vertex:
+class SimplexError(ShadowcatError):
+    """The simplex ended with neither a solution nor a proof that there is none."""
+
+
+class Vertex(NamedTuple):
     """An optimal basic solution of a linear program."""
 
     x: Floats
     duals: Floats
-    basic: Bools  # of the columns
-    tight: Bools  # the rows whose slack is not basic
 
 
 class Simplex:
-    """HiGHS's dual simplex, for many small programs that each start from a known basis."""
-
-    LOWER, BASIC, UPPER = range(3)
-    _STATUS = np.array([Basis.kLower, Basis.kBasic, Basis.kUpper], dtype=object)
+    """HiGHS's dual simplex, for many small programs whose rows are equations."""
 
     def __init__(self) -> None:
         self._highs: Any = _new(
@@ -130,33 +127,23 @@ class Simplex:
                 "simplex_scale_strategy": 0,
                 "simplex_dual_edge_weight_strategy": 0,
                 "dual_simplex_cost_perturbation_multiplier": 0.0,
+                "simplex_iteration_limit": SIMPLEX_PIVOTS,
                 "primal_feasibility_tolerance": 1e-9,
                 "dual_feasibility_tolerance": DUAL_TOLERANCE,
             }
         )
 
     def solve(
-        self,
-        cost: Floats,
-        bounds: tuple[Floats, Floats],
-        row_bounds: tuple[Floats, Floats],
-        by_column: tuple[Ints, Ints, Floats],
-        status: tuple[Ints, Ints],
+        self, cost: Floats, lower: Floats, upper: Floats, totals: Floats, by_column: tuple[Ints, Ints, Floats]
     ) -> Vertex | None:
-        """Maximise from the basis that `status` gives for columns and rows. None if no optimum was found."""
-        highs, n, m = self._highs, len(cost), len(row_bounds[0])
+        """Maximise, with each row equal to its total. None if that is infeasible."""
+        highs, n, m = self._highs, len(cost), len(totals)
         layout = n, m, len(by_column[2]), int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMaximize)
-        highs.passModel(*layout, 0.0, cost, *bounds, *row_bounds, *by_column, np.zeros(n, dtype=np.int32))
-        basis = highspy.HighsBasis()
-        basis.col_status, basis.row_status = (self._STATUS[part].tolist() for part in status)
-        basis.alien = False
-        highs.setBasis(basis)
-        # Without cost perturbation the simplex could cycle.
-        highs.setOptionValue("simplex_iteration_limit", 1000 + 20 * (n + m))
+        highs.passModel(*layout, 0.0, cost, lower, upper, totals, totals, *by_column, np.zeros(n, np.int32))
         highs.setOptionValue("time_limit", highs.getRunTime() + SIMPLEX_SECONDS)  # its clock never restarts
-        if _run(highs) != Status.kOptimal:
+        if (status := _run(highs)) == Status.kInfeasible:
             return None
+        if status != Status.kOptimal:
+            raise SimplexError(highs.modelStatusToString(status))
         found = highs.getSolution()
-        basic = np.zeros(n + m, dtype=bool)
-        basic[highs.getBasicVariables()[1] if m else []] = True  # row r is listed as -1 - r
-        return Vertex(np.array(found.col_value), np.array(found.row_dual), basic[:n], ~basic[n:][::-1])
+        return Vertex(np.array(found.col_value), np.array(found.row_dual))

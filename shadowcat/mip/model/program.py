@@ -75,7 +75,7 @@ class Program:
         return self.n_items + self.n_passages
 
 
-def _scales(rows: tuple[Row, ...]) -> Floats:
+def row_scales(rows: tuple[Row, ...]) -> Floats:
     """Solvers' tolerances are absolute, so they suit only entries of a moderate size."""
     bits = np.frexp([np.abs(row.coefficients).max(initial=0) or 1.0 for row in rows])[1]
     return np.ldexp(1.0, bits.clip(1, ENTRY_BITS) - bits)
@@ -89,7 +89,7 @@ def compile_blueprint(pool: Pool, blueprint: Blueprint) -> Program:
     n_binary = len(names)
     row_names = tuple(f"{row.rule} {row.label}".strip() for row in rows)
 
-    scale = _scales(rows)
+    scale = row_scales(rows)
     columns = [row.columns for row in rows]
     values = [row.coefficients * factor for row, factor in zip(rows, scale, strict=True)]
     weights, reaches = [], []

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.blueprint.blueprint import PASSAGE_LINK
 from shadowcat.mip.model.program import Program
 
 MAX_ENEMIES = 50  # in a row that is merged; the pairs of a row grow with its square
@@ -17,77 +18,86 @@ class Reductions:
     """Rows that force their columns have become bounds, and rows that cannot bind are gone."""
 
     matrix: sparse.csr_array
-    lower: Floats  # finite, like `upper`: with everything boxed, any basis can start the dual simplex
+    lower: Floats
     upper: Floats
-    hard: Bools
-    passage: Ints  # the passage that a row concerns alone, or -1
+    under: Ints  # the column of a soft row's miss below `lower`, or -1
+    over: Ints
+    source: Ints  # each row's number in the program, or -1 for one that is derived
+    is_size: Bools  # the row bounds the items of one passage; it leaves it to the solver to tie them to it
     forced: Bools  # of the columns
     allowed: Bools
     fewest: Ints  # items from each passage that is used
     most: Ints
 
 
-def presolve(program: Program) -> Reductions:
-    model, matrix = program.model, program.model.matrix
-    soft = abs(matrix) @ ~model.integer > 0
-    whole = ~soft & (abs(matrix - matrix.rint()).sum(axis=1) == 0)
+def presolve(program: Program, varying: Ints) -> Reductions:
+    """The `varying` rows are kept, and nothing is concluded from their bounds."""
+    model, n = program.model, program.n_binary
+    matrix, misses = model.matrix[:, :n], model.matrix[:, n:].tocoo()
+    under, over = np.full((2, len(model.row_lower)), -1)
+    for side, column in ((misses.data > 0, under), (misses.data < 0, over)):
+        column[misses.row[side]] = n + misses.col[side]
+    steady = ~np.isin(np.arange(len(under)), varying)
+    whole = steady & (under < 0) & (over < 0) & (abs(matrix - matrix.rint()).sum(axis=1) == 0)
     lower = np.where(whole, np.ceil(model.row_lower - 1e-9), model.row_lower)
     upper = np.where(whole, np.floor(model.row_upper + 1e-9), model.row_upper)
-    passage = np.array([-1 if row.weight else row.passage for row in program.rows], dtype=int)
     counts = whole & ((matrix == 1).sum(axis=1) == np.diff(matrix.indptr))
     matrix = merge_enemies(matrix, counts & (lower <= 0) & (upper == 1))
 
-    fewest, most, implied = _passage_sizes(program)
-    lower[implied] = -np.inf
+    fewest, most, replaced = _passage_sizes(program)
     at = np.flatnonzero(counts)
     cuts, cut_lower, cut_upper = _passage_cuts(program, matrix[at], lower[at], upper[at], (fewest, most))
-    matrix, added = sparse.vstack([matrix, cuts], format="csr"), (0, len(cut_lower))
-    lower, upper = np.append(lower, cut_lower), np.append(upper, cut_upper)
-    whole, soft = np.pad(whole, added, constant_values=True), np.pad(soft, added)
-    passage = np.pad(passage, added, constant_values=-1)
+    matrix = sparse.vstack([matrix, cuts, _size_rows(program, fewest)], format="csr")
+    lower = np.concatenate([lower, cut_lower, np.zeros(len(most))])
+    upper = np.concatenate([upper, cut_upper, most - fewest])
+    added = 0, len(cut_lower) + len(most)
+    source = np.pad(np.arange(len(under)), added, constant_values=-1)
+    whole, steady = (np.pad(flags, added, constant_values=True) for flags in (whole, steady))
+    under, over = (np.pad(column, added, constant_values=-1) for column in (under, over))
+    is_size = np.arange(len(lower)) >= len(lower) - len(most)
 
     positive, negative = matrix.maximum(0), matrix.minimum(0)
-    forced, allowed = model.lower > 0, model.upper > 0
+    forced, allowed = model.lower[:n] > 0, model.upper[:n] > 0
     while True:
-        top, free = allowed * model.upper, allowed & ~forced
-        least, greatest = positive @ forced + negative @ top, positive @ top + negative @ forced
-        pull = np.where(whole, (greatest == lower) * 1.0 - (least == upper), 0)
+        free = allowed & ~forced
+        least, greatest = positive @ forced + negative @ allowed, positive @ allowed + negative @ forced
+        pull = np.where(whole & ~is_size, (greatest == lower) * 1.0 - (least == upper), 0)
         to_one = free & ((pull > 0) @ positive - (pull < 0) @ negative > 0)
         to_zero = free & ((pull < 0) @ positive - (pull > 0) @ negative > 0) & ~to_one
         if not (to_one | to_zero).any():
             break
         forced, allowed = forced | to_one, allowed & ~to_zero
 
-    kept = np.flatnonzero((least < lower) | (greatest > upper))
-    boxed_lower = np.where(np.isfinite(lower), lower, np.minimum(least, upper))
-    boxed_upper = np.where(np.isfinite(upper), upper, np.maximum(greatest, lower))
-    return Reductions(
-        matrix[kept],
-        boxed_lower[kept],
-        boxed_upper[kept],
-        ~soft[kept],
-        passage[kept],
-        forced,
-        allowed,
-        fewest,
-        most,
-    )
+    needed = (least < lower) | (greatest > upper) | ~steady | is_size
+    needed[replaced] = False
+    rows = (part[np.flatnonzero(needed)] for part in (matrix, lower, upper, under, over, source, is_size))
+    return Reductions(*rows, forced, allowed, fewest, most)
 
 
 def _passage_sizes(program: Program) -> tuple[Ints, Ints, Ints]:
-    """The fewest and most items of each passage, and the rows that ask for fewer than another row does."""
+    """The fewest and most items of each passage, and the rows that say so or tie an item to its passage."""
     size = _items_in(program, np.arange(program.n_items))[1:]
-    fewest, most, strongest, asking = np.zeros_like(size), size.copy(), np.full(len(size), -1), []
+    fewest, most, replaced = np.zeros_like(size), size.copy(), []
     for number, row in enumerate(program.rows):
-        if (s := row.passage) < 0 or row.weight is not None or len(row.columns) != size[s] + 1:
+        if (s := row.passage) < 0 or row.weight is not None:
             continue
-        if row.lb == 0:
-            asking.append(number)
-            if -row.coefficients[-1] > fewest[s]:
-                fewest[s], strongest[s] = -row.coefficients[-1], number
-        else:
-            most[s] = min(most[s], -row.coefficients[-1])
-    return fewest, most, np.setdiff1d(np.array(asking, dtype=int), strongest)
+        if len(row.columns) == size[s] + 1:
+            replaced.append(number)
+            if row.lb == 0:
+                fewest[s] = max(fewest[s], np.ceil(-row.coefficients[-1] - 1e-9))
+            else:
+                most[s] = min(most[s], np.floor(-row.coefficients[-1] + 1e-9))
+        elif row.rule == PASSAGE_LINK:
+            replaced.append(number)
+    return fewest, most, np.array(replaced, dtype=int)
+
+
+def _size_rows(program: Program, fewest: Ints) -> sparse.csr_array:
+    """For each passage, its items less the fewest that it needs."""
+    items, passages = np.flatnonzero(program.passage_of >= 0), np.arange(program.n_passages)
+    places = np.append(program.passage_of[items], passages), np.append(items, program.n_items + passages)
+    entries = np.append(np.ones(len(items)), -fewest)
+    return sparse.csr_array((entries, places), shape=(program.n_passages, program.n_binary))
 
 
 def _passage_cuts(

@@ -15,11 +15,11 @@ from shadowcat.mip.model.extend import Builder
 from shadowcat.mip.model.highs import solve_mip
 from shadowcat.mip.model.program import ROW_TOLERANCE, Model, Solution
 from shadowcat.mip.shadow.objective import TIE_BREAK, VALUE_SCALE, ShadowObjective, costs, merits, tier_costs
-from shadowcat.mip.shadow.relaxation import TOLERANCE
 from shadowcat.mip.shadow.solver import Shadows, ShadowSolver
 
 # At the default of 1e-6, a miss of a few units goes unseen in a Sum over millions.
 EXACT_MIP = {"mip_feasibility_tolerance": ROW_TOLERANCE, "mip_heuristic_run_feasibility_jump": False}
+TOLERANCE = 1e-8  # the least difference in scaled cost that every solve can tell
 LARGEST_COST = 1e12  # in the MIP solver
 
 
@@ -35,7 +35,7 @@ def solve_by_priority(
 
     rows = np.flatnonzero(folded.squeezed & found.chosen.any(axis=1) & ~found.timed_out)
     doubtful = np.zeros(len(lower), dtype=bool)
-    if len(paying := rows[_pays(solver, folded.cut[rows], (lower[rows], upper[rows]), found.chosen[rows])]):
+    if len(paying := rows[_pays(solver, folded.cut[rows], (lower[rows], upper[rows]), found.take(rows))]):
         within = lower[paying], upper[paying]
         found.chosen[paying], doubtful[paying] = _at_full_cost(
             solver, objective.take(paying), within, found.take(paying)
@@ -45,17 +45,17 @@ def solve_by_priority(
     )
     for row in np.flatnonzero(doubtful):
         own, within = objective.take(slice(row, row + 1)), (lower[row], upper[row])
-        solution = _solve_alone(solver, own, within, found.chosen[row])
+        solution = _solve_alone(solver, own, within, found.take(slice(row, row + 1)))
         found.timed_out[row] = solution.status == "stopped"
         if solution.x is not None:
             found.chosen[row] = solution.x[: program.n_binary] > 0.5
     return found, folded.cost
 
 
-def _pays(solver: ShadowSolver, cut: Floats, bounds: tuple[Bools, Bools], chosen: Bools) -> Bools:
+def _pays(solver: ShadowSolver, cut: Floats, bounds: tuple[Bools, Bools], tests: Shadows) -> Bools:
     """Whether each test gains by a cost that was cut, in a column that it was free to change."""
     n, (lower, upper) = solver.program.n_binary, bounds
-    missed = solver.presolved.completed(chosen)[:, n:] > 0
+    chosen, missed = tests.chosen, solver.completed(tests)[:, n:] > 0
     gains = np.where(cut[:, :n] < 0, chosen & ~lower, upper & ~chosen)
     return np.asarray((np.hstack([gains, missed]) & (cut != 0)).any(axis=1))
 
@@ -67,7 +67,7 @@ def _at_full_cost(
     values are enough; where it is the same, the given tests have the finer values and are kept."""
     program, whole = solver.program, costs(solver.program, objective, may_cut=False)
     found, merit = solver.solve(whole.cost, *bounds, tests), merits(program, objective)
-    old, new = ((solver.presolved.completed(t.chosen) * merit).sum(axis=1) for t in (tests, found))
+    old, new = ((solver.completed(t) * merit).sum(axis=1) for t in (tests, found))
     kept = old >= new
     for tier in objective.tiers:
         kept &= _count(tier, tests.chosen) == _count(tier, found.chosen)
@@ -76,17 +76,11 @@ def _at_full_cost(
 
 
 def _solve_alone(
-    solver: ShadowSolver, own: ShadowObjective, bounds: tuple[Bools, Bools], start: Bools
+    solver: ShadowSolver, own: ShadowObjective, bounds: tuple[Bools, Bools], start: Shadows
 ) -> Solution:
-    model, misses = solver.program.model, slice(solver.program.n_binary, None)
     merit, size = merits(solver.program, own)[0], np.abs(own.values).max() or 1
-    model = replace(
-        model,
-        cost=merit * min(VALUE_SCALE / size, LARGEST_COST / (np.abs(merit).max() or 1)),
-        lower=np.append(bounds[0], model.lower[misses]),
-        upper=np.append(bounds[1], model.upper[misses]).astype(float),
-    )
-    first = solver.presolved.completed(start[None])[0]
+    cost = merit * min(VALUE_SCALE / size, LARGEST_COST / (np.abs(merit).max() or 1))
+    model, first = solver.model_for(cost, *bounds, start), solver.completed(start)[0]
     return solve_in_turn(model, [tier[0] for tier in own.tiers], solver.time_limit, first)
 
 

@@ -1,135 +1,92 @@
-"""The linear relaxations of many shadow tests, solved together.
+"""Exact row prices, from the linear relaxation as the simplex of HiGHS solves it."""
 
-Each is restricted to a working set of columns and starts from its own earlier basis. HiGHS solves them as
-the blocks of one program, so the cost of a call is shared. The other columns are priced from the duals, and
-any that would improve a block join its working set, until none is left.
-"""
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.mip.model.highs import DUAL_TOLERANCE, Simplex
-from shadowcat.mip.shadow.blocks import solve_blocks
-from shadowcat.mip.shadow.nodes import Relaxed, SearchNodes
-from shadowcat.mip.shadow.presolved import Presolved
+from shadowcat.arrays import Bools, Floats
+from shadowcat.mip.model.highs import Simplex
+from shadowcat.mip.shadow.layout import Presolved
 
-BLOCKS_PER_CALL = 64
-WORKING_COLUMNS = 24  # the fewest added to a working set at a time
-WORKING_PASSAGES = 2
-TOLERANCE = 2 * DUAL_TOLERANCE  # on reduced costs and bounds, in units of scaled cost
+WORKING_COLUMNS = 48  # given to the simplex at first, besides two for each priced row
+TOLERANCE = 1e-7  # of a reduced cost that the simplex calls zero
 
 
-class Relaxation:
-    def __init__(self, presolved: Presolved) -> None:
-        self.presolved, self._simplex = presolved, Simplex()
+class Node(NamedTuple):
+    """The tests within these bounds, and prices to start from."""
 
-    def solve(self, cost: Floats, nodes: SearchNodes, cutoff: Floats) -> Relaxed:
-        """Updates the nodes in place. A node is given up once its bound is below its cutoff."""
-        n = len(nodes.test)
-        found = Relaxed(
-            np.full(n, np.nan), np.zeros(n, dtype=bool), np.full(n, -1), np.zeros(nodes.point.shape)
-        )
-        waiting = np.arange(n)
-        while len(waiting):
-            calls = np.array_split(waiting, -(-len(waiting) // BLOCKS_PER_CALL))
-            waiting = np.concatenate([self._step(cost, nodes, rows, cutoff, found) for rows in calls])
-        return found
-
-    def _step(self, cost: Floats, nodes: SearchNodes, rows: Ints, cutoff: Floats, found: Relaxed) -> Ints:
-        """Solve and price these nodes once. Returns those that need another round."""
-        together = rows[-1] - rows[0] == len(rows) - 1
-        at = slice(rows[0], rows[-1] + 1) if together else rows
-        part = nodes.take(at)
-        own_cost = cost[at] if len(cost) == len(nodes.test) and (part.test == rows).all() else cost[part.test]
-        outcome = solve_blocks(self._simplex, self.presolved, own_cost, part)
-        if outcome is None:
-            found.bound[at], found.solved[at], found.split[at] = np.nan, False, -1
-            if len(rows) == 1:
-                return rows if self.enlarge(cost, nodes, rows) else rows[:0]
-            halves = np.array_split(rows, 2)
-            return np.concatenate([self._step(cost, nodes, half, cutoff, found) for half in halves])
-        found.bound[at], found.solved[at], found.split[at] = outcome
-        margin, fractional = self.margins(own_cost, part), np.flatnonzero(~outcome[1])
-        found.margin[rows[fractional]] = margin[fractional]
-        wrong = (margin < -TOLERANCE) > part.working
-        again = np.flatnonzero(wrong.any(axis=1))
-        if len(again):
-            margin = margin[again]
-            found.bound[rows[again]] -= np.where(wrong[again], margin, 0).sum(axis=1)
-            found.solved[rows[again]] = False
-            wider = part.take(again)
-            np.putmask(margin, wider.working, np.inf)
-            self.widen(wider, margin)
-            part.working[again] = wider.working
-        if not together:
-            for name in ("point", "working", "basic", "tight", "artificial", "duals"):
-                getattr(nodes, name)[rows] = getattr(part, name)
-        return rows[again][found.bound[rows[again]] > cutoff[rows[again]]]
-
-    def prepare(self, cost: Floats, nodes: SearchNodes) -> None:
-        """Open the working sets: guess from the last duals which columns the new costs will move."""
-        if self.presolved.passages is not None:
-            self.presolved.passages.shed(nodes)
-        for first in range(0, len(cost), BLOCKS_PER_CALL):
-            at = slice(first, first + BLOCKS_PER_CALL)
-            part = nodes.take(at)
-            margin = self.margins(cost[at], part)
-            np.putmask(margin, part.basic, np.inf)
-            self.widen(part, margin)
-
-    def enlarge(self, cost: Floats, nodes: SearchNodes, rows: Ints) -> bool:
-        """Multiply the working sets of nodes that may hold no valid test. False if they could not grow."""
-        if not len(rows):
-            return False
-        part = nodes.take(rows)
-        before = int(part.working.sum())
-        margin = self.margins(cost[part.test], part)
-        np.putmask(margin, part.working, np.inf)
-        self.widen(part, margin, max(8, 4 * before // len(rows) // WORKING_COLUMNS))
-        nodes.working[rows] = part.working
-        return int(part.working.sum()) > before
-
-    def margins(self, cost: Floats, nodes: SearchNodes) -> Floats:
-        """Reduced costs, signed so that a negative one asks its column to change."""
-        margin, fixed = self.presolved.losses(cost, nodes.tight, nodes.duals), nodes.upper <= nodes.lower
-        if self.presolved.passages is not None:
-            self.presolved.passages.price(margin, fixed, nodes)
-        margin.reshape(-1)[np.flatnonzero(nodes.point)] *= -1
-        np.putmask(margin, fixed, np.inf)
-        return margin
-
-    def widen(self, nodes: SearchNodes, margin: Floats, times: int = 1) -> None:
-        """Add the columns most likely to change to the working sets. A passage comes with all its items."""
-        if (passages := self.presolved.passages) is None:
-            nodes.working |= _smallest(margin, times * WORKING_COLUMNS, 1)
-            return
-        items, entering = (
-            slice(passages.n_items),
-            _smallest(margin[:, passages.columns], times * WORKING_PASSAGES, 0),
-        )
-        nodes.working[:, passages.columns] |= entering
-        inside = (
-            passages.on_items(nodes.working[:, passages.columns])
-            & nodes.upper[:, items]
-            & ~nodes.lower[:, items]
-        )
-        nodes.working[:, items] |= inside | _smallest(margin[:, items], times * WORKING_COLUMNS, 1)
-
-    def fix_columns(self, nodes: SearchNodes, margin: Floats, lead: Floats) -> None:
-        """Fix the columns that cannot change in a test within `lead` of the bound."""
-        fixed = (margin > lead[:, None] + TOLERANCE) & (margin < np.inf)
-        fixed[:, self.presolved.n_binary :] = False
-        if (passages := self.presolved.passages) is not None:
-            # An item can also leave with its whole passage, which may cost less than leaving alone.
-            items, movable = slice(passages.n_items), ~(fixed | nodes.lower)[:, passages.columns]
-            fixed[:, items] &= ~(nodes.point[:, items] & passages.on_items(movable))
-        nodes.lower |= fixed & nodes.point
-        nodes.upper &= ~fixed | nodes.point
+    lower: Bools
+    upper: Bools
+    price: Floats
 
 
-def _smallest(margin: Floats, count: int, growth: int) -> Bools:
-    """`count` columns a row, and `growth` more for each that wants to change, as after new bans."""
-    last = min(6 * count, margin.shape[1]) - 1
-    lowest = np.sort(np.partition(margin, last, axis=1)[:, : last + 1], axis=1)
-    place = np.minimum(count - 1 + growth * (lowest < 0).sum(axis=1), last)
-    return margin <= np.minimum(lowest[np.arange(len(place)), place], np.finfo(float).max)[:, None]
+def relax(simplex: Simplex, presolved: Presolved, limits: Any, cost: Floats, node: Node, to_beat: float) -> Floats | None:
+    """Give a node whose passages are decided the prices of its linear relaxation, and fix the columns that
+    no better test can change. Returns the relaxation's solution, or None if the node holds no better test.
+    """
+    (lower, upper, price), columns = node, presolved.columns
+    working, size = np.zeros(len(cost), dtype=bool), WORKING_COLUMNS + 2 * np.count_nonzero(price)
+    x = None
+    while True:
+        reduced, free = cost - presolved.rows @ price, upper & ~lower
+        point, toll = lower | (free & (reduced > 0)), np.abs(reduced)
+        priced = price.nonzero()[0]
+        income = price[priced] @ np.where(price > 0, limits["upper"], limits["lower"])[priced]
+        gap = reduced @ point + income - to_beat
+        if gap < -TOLERANCE:
+            return None
+        decided = free & (toll > gap + TOLERANCE)
+        lower |= decided & point
+        upper &= point | ~decided
+        free &= ~decided
+        if x is not None and not (free & ~working & (point != x) & (toll > TOLERANCE)).any():
+            return x
+        if x is not None:
+            working |= point != x
+        candidates = (free & ~working).nonzero()[0]
+        if len(candidates) > size:
+            candidates = candidates[toll[candidates].argpartition(size)[:size]]
+        working[candidates] = True
+        working &= free
+        x, inside = (point & ~working) * 1.0, working.nonzero()[0]
+        found = _solve(simplex, presolved, limits, inside, reduced, price, columns @ x)
+        if found is not None:
+            x[inside] = found
+        elif len(inside) == np.count_nonzero(free):
+            return None
+        else:
+            x, size = None, 4 * size
+
+
+def _solve(
+    simplex: Simplex, presolved: Presolved, limits: Any, inside: Any, reduced: Floats, price: Floats, fixed: Floats
+) -> Floats | None:
+    """Solve for the columns `inside`, and correct the prices.
+
+    Each row is stated as an equation with a column for its activity, which earns the row's price. The simplex
+    then starts from these prices, and needs only a few pivots.
+    """
+    columns, m = presolved.columns, len(price)
+    first, count = columns.indptr[inside], columns.indptr[inside + 1] - columns.indptr[inside]
+    ends = count.cumsum()
+    at = np.arange(count.sum()) + (first - ends + count).repeat(count)
+    under, over = (limits["under"] < np.inf).nonzero()[0], (limits["over"] < np.inf).nonzero()[0]
+    extra, n_misses = np.concatenate([np.arange(m), over, under]), len(under) + len(over)
+    found = simplex.solve(
+        np.concatenate([reduced[inside], price, price[over] - limits["over"][over], -price[under] - limits["under"][under]]),
+        np.concatenate([np.zeros(len(inside)), limits["lower"], np.zeros(n_misses)]),
+        np.concatenate([np.ones(len(inside)), limits["upper"], np.full(n_misses, np.inf)]),
+        -fixed,
+        (
+            np.concatenate([[0], ends, len(at) + 1 + np.arange(len(extra))]),
+            np.concatenate([columns.indices[at], extra]),
+            np.concatenate([columns.data[at], np.full(m + len(over), -1.0), np.ones(len(under))]),
+        ),
+    )
+    if found is None:
+        return None
+    price += found.duals
+    price[np.abs(price) < 1e-11] = 0
+    lowest = np.where(limits["lower"] > -np.inf, -limits["under"], 0)
+    price.clip(lowest, np.where(limits["upper"] < np.inf, limits["over"], 0), out=price)
+    return found.x[: len(inside)]

@@ -1,24 +1,37 @@
-"""Optimal shadow tests for a batch of examinees."""
+"""Optimal shadow tests for a batch of examinees.
 
+The compiled search proves nearly all of them. For the rest, HiGHS's simplex gives exact prices and the search
+runs again. Where that is not enough, a column is tried both in and out; and after many such branches, HiGHS's
+MIP solver takes over. No examinee's solve depends on another's, so a test is the same in any batch.
+"""
+
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from shadowcat.arrays import Bools, Floats, Ints, RowWise
-from shadowcat.mip.model.highs import solve_mip
-from shadowcat.mip.model.program import Program
-from shadowcat.mip.shadow.branching import Incumbents
-from shadowcat.mip.shadow.nodes import Relaxed, SearchNodes
-from shadowcat.mip.shadow.presolved import Presolved
-from shadowcat.mip.shadow.reduced_pool import branch_shortlist_first
-from shadowcat.mip.shadow.relaxation import Relaxation
-from shadowcat.mip.shadow.row_prices import RowPrices
+from shadowcat.arrays import Bools, Floats, RowWise
+from shadowcat.mip.model.highs import Simplex, SimplexError, solve_mip
+from shadowcat.mip.model.program import Model, Program, row_scales
+from shadowcat.mip.shadow.layout import Presolved
+from shadowcat.mip.shadow.relaxation import Node, relax
 
-SEARCH_CELLS = 80_000  # rows and columns of the tests that branch together; bounds the open nodes' memory
+# Sweeps over the rows; nodes of the search for items; sets of passages; and the first steps of their prices.
+EFFORT = np.dtype([("sweeps", int), ("nodes", int), ("sets", int), ("steps", int)])
+FIRST_EFFORT = np.array([(6, 4_000, 2_048, 4)], EFFORT)
+BRANCH_EFFORT = np.array([(2, 30_000, 2_048, 8)], EFFORT)
+MAX_BRANCHES = 400
+MAX_UNSOLVED = 64  # sets of passages that wait for the simplex
+
+# The value of the best test so far, the lead over it that may be forgone, and the bound that ends a search.
+STANDING = np.dtype([("value", float), ("allowance", float), ("to_beat", float)])
+
 MIP_COST = 1e6  # the MIP solver's tolerances are coarser, so its costs are larger to break ties alike
-
-# After reduced-cost fixing the program is small and has an incumbent, so these only cost time.
-SMALL_MIP = {
+# With a good test to start from, these only cost time.
+STARTED_MIP = {
     "mip_allow_restart": False,
     "mip_detect_symmetry": False,
     "mip_heuristic_effort": 0.0,
@@ -31,157 +44,174 @@ SMALL_MIP = {
 
 @dataclass(frozen=True, eq=False)
 class Shadows(RowWise):
-    """The latest shadow test of each examinee, and the basis that the next solve starts from."""
+    """The latest shadow test of each examinee, and the prices that the next solve starts from."""
 
     chosen: Bools  # (examinees, binary columns); all false where none exists
     timed_out: Bools
-    needs_simplex: Bools  # its relaxation is of a kind that prices alone will not settle next time either
-    basic: Bools
-    tight: Bools
-    artificial: Bools
-    duals: Floats
+    prices: Floats
+    row_lower: Floats  # (examinees, the solver's varying rows), in the rows' own units; callers may change them
+    row_upper: Floats
 
-    def put(self, rows: Bools | Ints, new: "Shadows") -> None:
+    def put(self, rows: Any, new: "Shadows") -> None:
         for name, value in vars(new).items():
             getattr(self, name)[rows] = value
 
 
 class ShadowSolver:
-    def __init__(self, program: Program, time_limit: float) -> None:
-        if "prices" not in program.cache:
-            program.cache["prices"] = RowPrices(Presolved(program), program.longest)
-        self._prices: RowPrices = program.cache["prices"]
-        self.program, self.presolved, self.time_limit = program, self._prices.presolved, time_limit
-        self._relaxation = Relaxation(self.presolved)
+    """A test may fall short of the best by the share `gap` of its value; if that is infinite, any test will do.
+
+    `varying` lists the program's rows whose bounds differ by examinee, and are read from their `Shadows`.
+    """
+
+    def __init__(self, program: Program, time_limit: float, gap: float = 0.0, varying: Sequence[int] = ()) -> None:
+        self.program, self.time_limit, self.gap = program, time_limit, float(gap)
+        self.varying, key = np.array(varying, dtype=int), f"presolved {list(varying)}"
+        if key not in program.cache:
+            program.cache[key] = Presolved(program, self.varying)
+        self.presolved: Presolved = program.cache[key]
+        self._limits, self._standing = self.presolved.limits.copy(), np.zeros(1, STANDING)
+        self._unsolved = np.zeros((MAX_UNSOLVED, program.n_passages), dtype=bool)
 
     def blank(self, n: int) -> Shadows:
-        m, width = self.presolved.rows.shape
-        shapes = (n, self.program.n_binary), n, n, (n, width), (n, m), (n, m)
-        chosen, timed_out, needs_simplex, basic, tight, artificial = (
-            np.zeros(shape, dtype=bool) for shape in shapes
+        rows = [self.program.rows[row] for row in self.varying]
+        return Shadows(
+            np.zeros((n, self.program.n_binary), dtype=bool),
+            np.zeros(n, dtype=bool),
+            np.zeros((n, len(self._limits))),
+            np.tile(np.array([row.lb for row in rows], dtype=float), (n, 1)),
+            np.tile(np.array([row.ub for row in rows], dtype=float), (n, 1)),
         )
-        return Shadows(chosen, timed_out, needs_simplex, basic, tight, artificial, np.zeros((n, m)))
 
-    def solve(self, cost: Floats, lower: Bools, upper: Bools, start: Shadows) -> Shadows:
-        """Maximise each row of `cost`, with the binary columns held within `lower` and `upper`."""
-        presolved, n = self.presolved, self.program.n_binary
-        lower, upper = lower | presolved.forced[:n], upper & presolved.allowed[:n]
-        if presolved.only_length:
-            return replace(start, chosen=self._top(cost, lower, upper))
-        first, kind = _distinct(cost, lower, upper)
-        if len(first) < len(cost):
-            return self._solve(cost[first], lower[first], upper[first], start.take(first)).take(kind)
-        return self._solve(cost, lower, upper, start)
+    def solve(self, cost: Floats, lower: Bools, upper: Bools, start: Shadows, values: Floats | None = None) -> Shadows:
+        """Maximise each row of `cost`, with the binary columns held within `lower` and `upper`.
 
-    def _top(self, cost: Floats, lower: Bools, upper: Bools) -> Bools:
-        """The top k items; in a range of lengths, those past the shortest only if they add something."""
-        presolved, n = self.presolved, cost.shape[1]
-        fewest, most = int(presolved.row_lower.max(initial=0)), int(presolved.row_upper.min(initial=n))
-        loss = np.negative(cost)
-        np.putmask(loss, ~upper, np.inf)
-        np.putmask(loss, lower, -np.inf)
-        best = np.argpartition(loss, min(most, n) - 1, axis=1)[:, :most]
-        loss = np.take_along_axis(loss, best, axis=1)
-        taken = loss < np.inf
-        if fewest < most:
-            taken &= (loss < 0) | (loss.argsort(axis=1).argsort(axis=1) < fewest)
-        chosen = np.zeros_like(lower)
-        np.put_along_axis(chosen, best, taken, axis=1)
-        chosen[(taken.sum(axis=1) < fewest) | ~_within(chosen, lower, upper)] = False
-        return chosen
-
-    def _solve(self, cost: Floats, lower: Bools, upper: Bools, start: Shadows) -> Shadows:
-        n, presolved = len(cost), self.presolved
-        warm = _within(start.chosen, lower, upper)
-        if n > 1 and not warm.any():
-            # One examinee's first shadow test is a good start for everyone's.
-            one = self._solve(cost[:1], lower[:1], upper[:1], start.take(slice(1)))
-            start = one.take(np.zeros(n, dtype=int))
-            warm = _within(start.chosen, lower, upper)
-
-        def widened(mask: Bools, value: bool) -> Bools:
-            extra = len(presolved.reach) - presolved.n_binary
-            return np.hstack([mask, np.full((n, extra), value)]) if extra else mask
-
-        point = widened((start.chosen & upper) | lower, False)
-        basis = start.basic.copy(), start.tight.copy(), start.artificial.copy(), start.duals.copy()
-        bounds = widened(lower, False), widened(upper, True)
-        nodes = SearchNodes(np.arange(n), *bounds, point, np.zeros_like(point), *basis, np.full(n, -1))
-        impossible = (lower & ~upper).any(axis=1)
-        hopeful = np.flatnonzero(~start.needs_simplex)
-        rest = np.flatnonzero(~self._prices.settle(cost, nodes, hopeful) & ~impossible)
-        found = self._shadows(nodes)
-        if len(rest):
-            previous = start.chosen[rest] & warm[rest, None]
-            found.put(rest, self._relax(cost[rest], nodes.take(rest), previous))
-        found.chosen[impossible] = False
+        `values` are the part of the items' costs that the gap is a share of, if it is not all of them.
+        """
+        n, own = len(cost), (start.row_lower.copy(), start.row_upper.copy())
+        found = Shadows(start.chosen.copy(), np.zeros(n, dtype=bool), start.prices.copy(), *own)
+        cost, lower, upper = _plain(cost), _plain(lower), _plain(upper)
+        values, test = cost if values is None else _plain(values), 0
+        while test < n:
+            test, left = self._search(cost, values, lower, upper, found, test, FIRST_EFFORT)
+            if left:
+                one = slice(test, test + 1)
+                root = Node(lower[test], upper[test], found.prices[test])
+                found.timed_out[test] = not self._finish(cost[one], values[one], root, found.take(one), left)
+                test += 1
         return found
 
-    def _shadows(self, nodes: SearchNodes) -> Shadows:
-        chosen, no = nodes.point[:, : self.presolved.n_binary].copy(), np.zeros(len(nodes.test), bool)
-        return Shadows(chosen, no, no.copy(), nodes.basic, nodes.tight, nodes.artificial, nodes.duals)
+    def model_for(self, cost: Floats, lower: Bools, upper: Bools, test: Shadows) -> Model:
+        """The whole program of the one examinee in `test`."""
+        model, n = self.program.model, self.program.n_binary
+        row_lower, row_upper = model.row_lower.copy(), model.row_upper.copy()
+        scale = row_scales(tuple(self.program.rows[row] for row in self.varying))
+        row_lower[self.varying], row_upper[self.varying] = test.row_lower[0] * scale, test.row_upper[0] * scale
+        lower, upper = np.append(lower, model.lower[n:]), np.append(upper, model.upper[n:])
+        return replace(model, cost=cost, lower=lower, upper=upper, row_lower=row_lower, row_upper=row_upper)
 
-    def _relax(self, cost: Floats, nodes: SearchNodes, previous: Bools) -> Shadows:
-        """Solve the relaxations, then search the fractional ones. `previous` holds valid tests, or none."""
-        nodes.test, relaxation = np.arange(len(cost)), self._relaxation
-        relaxation.prepare(cost, nodes)
-        relaxation.enlarge(cost, nodes, np.flatnonzero(~previous.any(axis=1)))
-        relaxed = relaxation.solve(cost, nodes, np.full(len(cost), -np.inf))
-        found, rest = self._shadows(nodes), np.flatnonzero(~relaxed.solved)
-        found.needs_simplex[:] = self._prices.out_of_reach(nodes, relaxed.solved)
-        together = int(np.clip(SEARCH_CELLS // sum(self.presolved.rows.shape), 4, 64))
-        for first in range(0, len(rest), together):
-            rows = rest[first : first + together]
-            found.chosen[rows], found.timed_out[rows] = self._search(
-                cost[rows], nodes.take(rows), relaxed.take(rows), previous[rows]
-            )
-        return found
+    def completed(self, tests: Shadows) -> Floats:
+        """The tests with the misses of their soft rows appended."""
+        model, n = self.program.model, self.program.n_binary
+        x = np.zeros((len(tests.chosen), len(model.cost)))
+        x[:, :n] = tests.chosen
+        if len(model.cost) > n:
+            misses, activity = model.matrix[:, n:].tocoo(), (model.matrix @ x.T).T
+            short, over = model.row_lower - activity, activity - model.row_upper
+            x[:, n + misses.col] = np.where(misses.data > 0, short[:, misses.row], over[:, misses.row]).clip(min=0)
+        return x
+
+    @cached_property
+    def _simplex(self) -> Simplex:
+        return Simplex()
 
     def _search(
-        self, cost: Floats, roots: SearchNodes, relaxed: Relaxed, previous: Bools
-    ) -> tuple[Bools, Bools]:
-        """The best tests where the relaxation is fractional, and whose time ran out."""
-        n, value = len(cost), (self.presolved.completed(previous) * cost).sum(axis=1)
-        value[~previous.any(axis=1)] = -np.inf
-        best, timed_out = Incumbents(previous, value, np.zeros(n, dtype=bool), np.zeros(n)), np.zeros(n, bool)
-        roots.test = np.arange(n)
-        branch_shortlist_first(self._relaxation, cost, roots, relaxed, best, self.time_limit)
-        if not best.proved.all():
-            self._relaxation.fix_columns(roots, relaxed.margin, relaxed.bound - best.value)
-        for test in np.flatnonzero(~best.proved).tolist():
-            timed_out[test] = self._hand_over(cost[test], roots.lower[test], roots.upper[test], best, test)
-        return best.chosen, timed_out
+        self, cost: Floats, values: Floats, lower: Bools, upper: Bools, tests: Shadows, first: int, effort: Any
+    ) -> tuple[int, int]:
+        from shadowcat.mip.shadow.search.batch import search_tests  # loads Numba
 
-    def _hand_over(self, cost: Floats, lower: Bools, upper: Bools, best: Incumbents, test: int) -> bool:
-        """Finish one test with HiGHS's MIP solver. Returns whether its time ran out."""
-        model, known = self.program.model, best.value[test] > -np.inf
-        scaled = cost * (MIP_COST / np.abs(cost).max())
-        solution = solve_mip(
-            replace(model, cost=scaled, lower=lower * 1.0, upper=upper * model.upper),
-            time_limit=self.time_limit - float(best.seconds[test]),
-            start=self.presolved.completed(best.chosen[[test]])[0] if known else None,
-            options=SMALL_MIP if known else None,
+        return search_tests(
+            self.presolved.layout,
+            self._limits,
+            cost,
+            values,
+            self.gap,
+            lower,
+            upper,
+            *self.presolved.varying_bounds(tests.row_lower, tests.row_upper),
+            tests.chosen,
+            tests.prices,
+            first,
+            effort is FIRST_EFFORT,
+            effort,
+            self._standing,
+            self._unsolved,
         )
-        if solution.x is not None:
-            best.offer(np.array([test]), solution.x[None] > 0.5, np.array([cost @ solution.x]))
-        return solution.status == "stopped"
+
+    def _finish(self, cost: Floats, values: Floats, root: Node, test: Shadows, left: int) -> bool:
+        """Improve one examinee's test in place. Returns whether it was proved the best in time."""
+        deadline, layout = time.monotonic() + self.time_limit, self.presolved.layout
+        n_items, n = self.program.n_items, self.program.n_binary
+        nodes = self._children(Node(root.lower | layout.forced, root.upper & layout.allowed, root.price), left, test)
+        for branch in range(MAX_BRANCHES):
+            if not nodes or time.monotonic() > deadline:
+                return not nodes
+            node, x = nodes.pop(), None
+            if (node.lower == node.upper)[n_items:].all():
+                try:
+                    x = relax(self._simplex, self.presolved, self._limits, cost[0, :n], node, self._standing["to_beat"][0])
+                except SimplexError:
+                    break
+                if x is None:
+                    continue
+                if branch == 0 and not self.program.n_passages:
+                    root.price[:] = node.price
+            own = replace(test, prices=node.price[None])
+            left = self._search(cost, values, node.lower[None], node.upper[None], own, 0, BRANCH_EFFORT)[1]
+            if left and x is None:
+                nodes += self._children(node, left, test)
+            elif left:
+                doubt = np.where(node.upper & ~node.lower, np.minimum(x, 1 - x), -1)
+                nodes += _split(node, column := int(doubt.argmax()), x[column] > 0.5)
+        return not nodes or self._hand_over(cost[0], root, test, deadline - time.monotonic())
+
+    def _children(self, node: Node, left: int, test: Shadows) -> list[Node]:
+        """What the search has left of a node: some sets of passages, or both sides of one passage."""
+        n_items, passage_of = self.program.n_items, self.program.passage_of
+        if left < 0:
+            undecided = (node.upper & ~node.lower)[n_items:]
+            return _split(node, n_items + int((undecided * (1 + test.chosen[0, n_items:])).argmax()), True)
+        children = []
+        for passages in self._unsolved[:left][::-1]:
+            lower, upper = node.lower.copy(), node.upper.copy()
+            if len(passages):
+                lower[n_items:] = upper[n_items:] = passages
+                upper[:n_items] &= passages[passage_of] | (passage_of < 0)
+            children.append(Node(lower, upper, node.price.copy()))
+        return children
+
+    def _hand_over(self, cost: Floats, root: Node, test: Shadows, seconds: float) -> bool:
+        """Finish one test with HiGHS's MIP solver."""
+        scale, known = MIP_COST / (np.abs(cost).max() or 1), test.chosen.any()
+        options = {**(STARTED_MIP if known else {}), "mip_abs_gap": scale * self._standing["allowance"][0]}
+        solution = solve_mip(
+            self.model_for(cost * scale, root.lower, root.upper, test),
+            time_limit=seconds,
+            start=self.completed(test)[0] if known else None,
+            options=options,
+        )
+        if solution.x is not None and cost @ solution.x > self._standing["value"][0]:
+            test.chosen[0] = solution.x[: self.program.n_binary] > 0.5
+        return solution.status != "stopped"
 
 
-def _within(chosen: Bools, lower: Bools, upper: Bools) -> Bools:
-    """Whether each row holds a test, and one within the bounds."""
-    return np.asarray(chosen.any(axis=1) & ~((lower > chosen) | (chosen > upper)).any(axis=1))
+def _split(node: Node, column: int, first: bool) -> list[Node]:
+    """The node with this column out and in. The side to try `first` is the last of the two."""
+    children = [Node(node.lower.copy(), node.upper.copy(), node.price.copy()) for _ in range(2)]
+    for child, side in zip(children, (not first, first), strict=True):
+        child.lower[column] = child.upper[column] = side
+    return children
 
 
-def _distinct(cost: Floats, lower: Bools, upper: Bools) -> tuple[Ints, Ints]:
-    """Like histories pose the same program. Returns one row of each kind, and each row's kind."""
-    rows = np.arange(len(cost))
-    totals = cost.sum(axis=1)
-    if len(np.unique(totals)) == len(cost):
-        return rows, rows
-    keys = np.hstack([totals[:, None].view(np.uint8), np.packbits(lower, axis=1), np.packbits(upper, axis=1)])
-    _, first, kind = np.unique(keys.view(f"V{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True)
-    twin = first[kind]
-    copies = np.flatnonzero(twin != rows)
-    differ = copies[(cost[copies] != cost[twin[copies]]).any(axis=1)]
-    twin[differ] = differ
-    return np.unique(twin, return_inverse=True)
+def _plain(array: Any) -> Any:
+    """Numba would compile the search again for an array that is strided or read-only."""
+    return array if array.flags.carray else array.copy()

@@ -1,0 +1,27 @@
+"""Compiles plain loops with Numba. Importing it takes half a second, so import its users only when needed."""
+
+import inspect
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """For a function that Python calls. It is compiled once and kept on disk."""
+    # Numba notices a change to the function's own file, but not to the files of those that it calls.
+    sources = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
+    function.__qualname__ += f"_{zlib.crc32(b''.join(path.read_bytes() for path in sources)):x}"
+    try:
+        return numba.njit(function, cache=True, **_OPTIONS)
+    except RuntimeError:  # no folder can be written to
+        return numba.njit(function, **_OPTIONS)
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """For a function that only compiled code of the same folder calls. It compiles sooner."""
+    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)

@@ -1,0 +1,143 @@
+"""A presolved program as the plain arrays that the compiled search reads."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.mip.model.program import ROW_TOLERANCE, Program, row_scales
+from shadowcat.mip.shadow.presolve import presolve
+
+LIMIT = np.dtype(
+    [
+        ("lower", float),
+        ("upper", float),
+        ("under", float),  # what a unit below `lower` costs; infinite in a hard row
+        ("over", float),
+        ("under_column", int),  # where an examinee's costs give `under`; -1 in a hard row
+        ("over_column", int),
+        ("step", float),  # the most that one column moves the row
+        ("least_step", float),  # the least that one adds to a hard row; -inf if it may fall again, or is soft
+        ("spread", float),  # the mean square of its entries
+    ]
+)
+
+
+class Matrix(NamedTuple):
+    """By column. Indices are unsigned, which spares Numba a check at each use."""
+
+    start: Ints
+    row: Ints
+    entry: Floats
+    kind: Ints  # the same number for columns that can stand in for each other
+
+
+class Layout(NamedTuple):
+    """Rows come in three runs: the size of each passage, rows that count items, and rows of passages alone."""
+
+    matrix: Matrix
+    passages: Matrix  # the last run of rows, by passage
+    first_item_row: int
+    first_passage_row: int
+    varying: Ints  # the rows whose bounds differ by examinee
+    forced: Bools
+    allowed: Bools
+    members: Ints  # the items that stand alone, and then those of each passage
+    first_member: Ints
+    fewest: Ints  # items from each passage that is used
+    most: Ints
+    key: Ints  # random bits for each passage, by which a set of them is recognised
+
+
+class Presolved:
+    """A soft row has no columns for its misses here: its limits say what they cost."""
+
+    def __init__(self, program: Program, varying: Ints) -> None:
+        tight, n, n_items = presolve(program, varying), program.n_binary, program.n_items
+        rows, lower, upper = tight.matrix[:, :n], tight.lower, tight.upper
+        on_items = np.diff(rows[:, :n_items].indptr) > 0
+        run = np.where(tight.is_size, 0, np.where(on_items | (program.n_passages == 0), 1, 2))
+        self._whole = abs(rows - rows.rint()).sum(axis=1) == 0
+        self._soft = (tight.under >= 0) | (tight.over >= 0)
+        self._varying = np.array([np.flatnonzero(tight.source == row)[0] for row in varying], dtype=int)
+        self._scale = row_scales(tuple(program.rows[row] for row in varying))
+        steady = ~np.isin(tight.source, varying)
+        rows, self._shift = _centred(rows, n_items, steady & ~self._soft & (lower == upper), lower, self._whole)
+
+        limits = np.zeros(len(lower), LIMIT)
+        limits["lower"], limits["upper"] = self._searched(np.arange(len(lower)), lower, upper)
+        limits["under"] = limits["over"] = np.inf
+        limits["under_column"], limits["over_column"] = tight.under, tight.over
+        for row, entries in enumerate(np.split(rows.data, rows.indptr[1:-1])[: len(lower)]):
+            entries = entries if len(entries) else np.ones(1)
+            rises = entries.min() > 0 and tight.over[row] < 0
+            limits["step"][row], limits["spread"][row] = np.abs(entries).max(), (entries**2).mean()
+            limits["least_step"][row] = entries.min() if rises else -np.inf
+
+        order = np.argsort(run, kind="stable")
+        self.limits, self.columns = limits[order], sparse.csc_array(rows[order])
+        self.rows, split = self.columns.T, int((run < 2).sum())
+        group = program.passage_of + 1 if program.n_passages else np.zeros(n_items, dtype=int)
+        self.layout = Layout(
+            _by_column(self.columns, _kinds(self.columns)),
+            _by_column(self.columns[split:, n_items:], np.arange(program.n_passages)),
+            int((run < 1).sum()),
+            split,
+            np.argsort(order)[self._varying],
+            tight.forced[:n].copy(),
+            tight.allowed[:n].copy(),
+            np.argsort(group, kind="stable"),
+            np.append(0, np.bincount(group, minlength=program.n_passages + 1).cumsum()),
+            tight.fewest,
+            tight.most,
+            np.random.default_rng(0).integers(2**63, size=program.n_passages),
+        )
+
+    def varying_bounds(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        """The bounds of the varying rows, from their own units to those of the search."""
+        if not len(self._varying):
+            return lower, upper
+        return self._searched(self._varying, lower * self._scale, upper * self._scale)
+
+    def _searched(self, rows: Ints, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        """Hard rows are rounded inwards if they are whole, and otherwise widened by less than the checker allows."""
+
+        def raised(bound: Floats) -> Floats:
+            wider = bound + ROW_TOLERANCE / 2 * np.abs(bound).clip(1, 1e300)
+            return np.where(self._soft[rows], bound, np.where(self._whole[rows], np.floor(wider), wider))
+
+        return -raised(-lower) - self._shift[rows], raised(upper) - self._shift[rows]
+
+
+def _centred(
+    rows: sparse.csr_array, n_items: int, exact: Bools, count: Floats, whole: Bools
+) -> tuple[sparse.csr_array, Floats]:
+    """Take from each Sum its mean times the fixed length, and return what that takes from its bounds.
+
+    A Sum of positive values is nearly parallel to the length, and the two could hardly be priced in turn.
+    """
+    shift, sizes = np.zeros(len(count)), np.diff(rows.indptr)
+    counts = (rows == 1).sum(axis=1) == sizes
+    for part in (slice(n_items), slice(n_items, None)):
+        inside = np.diff(rows[:, part].indptr) == sizes
+        if not (totals := exact & counts & inside & (sizes > 0)).any():
+            continue
+        total = int(np.where(totals, sizes, 0).argmax())
+        mean = (rows @ rows[[total]].T).toarray()[:, 0] / sizes[total]
+        mean = np.where(whole, mean.round(), mean) * (inside & ~counts & (sizes > 0.8 * sizes[total]))
+        rows = sparse.csr_array(rows - sparse.csr_array(mean[:, None]) @ rows[[total]])
+        shift += mean * count[total]
+    rows.eliminate_zeros()
+    return rows, shift
+
+
+def _kinds(columns: sparse.csc_array) -> Ints:
+    columns.sort_indices()
+    known: dict[Any, int] = {}
+    parts = zip(*(np.split(part, columns.indptr[1:-1]) for part in (columns.indices, columns.data)), strict=True)
+    return np.array([known.setdefault((rows.tobytes(), data.tobytes()), len(known)) for rows, data in parts])
+
+
+def _by_column(columns: sparse.csc_array, kind: Ints) -> Matrix:
+    return Matrix(columns.indptr.astype(np.uint64), columns.indices.astype(np.uint32), columns.data * 1.0, kind)

@@ -1,0 +1,66 @@
+"""The one call from Python into the search."""
+
+from typing import Any
+
+import numpy as np
+
+from shadowcat.arrays import Bools, Floats
+from shadowcat.compiled import compiled
+from shadowcat.mip.shadow.layout import Layout
+from shadowcat.mip.shadow.search.basics import allowed_price
+from shadowcat.mip.shadow.search.items import Task, appraise
+from shadowcat.mip.shadow.search.passages import best_passages
+
+
+@compiled
+def search_tests(
+    layout: Layout,
+    limits: Any,
+    cost: Floats,
+    values: Floats,
+    gap: float,
+    lower: Bools,
+    upper: Bools,
+    row_lower: Floats,
+    row_upper: Floats,
+    chosen: Bools,
+    prices: Floats,
+    first: int,
+    is_root: bool,
+    efforts: Any,
+    standing: Any,
+    unsolved: Bools,
+) -> tuple[int, int]:
+    """Replace the `chosen` tests and their `prices` by the best, from examinee `first` on.
+
+    Stops at an examinee whose test it cannot prove, and returns their number and what `best_passages` said.
+    Below the root of a tree, the chosen test is valid even if it is outside the bounds.
+    """
+    n = chosen.shape[1]
+    low, high = np.empty(n, np.bool_), np.empty(n, np.bool_)
+    for test in range(first, len(cost)):
+        best, price = chosen[test], prices[test]
+        for k, row in enumerate(layout.varying):
+            limits[row].lower, limits[row].upper = row_lower[test, k], row_upper[test, k]
+        for row, limit in enumerate(limits):
+            limit.under = -cost[test, limit.under_column] if limit.under_column >= 0 else np.inf
+            limit.over = -cost[test, limit.over_column] if limit.over_column >= 0 else np.inf
+            price[row] = 0.0 if row < layout.first_item_row else allowed_price(limit, price[row])
+        task = Task(cost[test][:n], values[test], gap, best, standing)
+        outside, clash, empty = False, False, True
+        for column in range(n):
+            low[column] = lower[test, column] | layout.forced[column]
+            high[column] = upper[test, column] & layout.allowed[column]
+            outside |= (low[column] > best[column]) | (best[column] > high[column])
+            clash |= low[column] > high[column]
+            empty &= not best[column]
+        appraise(layout.matrix, limits, task)
+        if empty or (outside and is_root):
+            standing[0].value = standing[0].to_beat = -np.inf
+        left = 0 if clash else best_passages(layout, limits, task, low, high, price, efforts[0], unsolved)
+        if standing[0].value == -np.inf:
+            for column in range(n):
+                best[column] = False
+        if left:
+            return test, left
+    return len(cost), 0

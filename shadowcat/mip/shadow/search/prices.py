@@ -1,0 +1,104 @@
+"""Prices the rows in turn, each so that the columns worth more than their charges just meet it."""
+
+from typing import Any
+
+import numpy as np
+
+from shadowcat.arrays import Floats, Ints
+from shadowcat.compiled import inner
+from shadowcat.mip.shadow.layout import Matrix
+from shadowcat.mip.shadow.search.basics import allowed_price, crossing, floats, ints, reduce_costs, row_income
+
+
+@inner
+def sweep_prices(
+    matrix: Matrix,
+    limits: Any,
+    cost: Floats,
+    columns: Ints,
+    fixed: Floats,
+    price: Floats,
+    sweeps: int,
+    floor: float,
+) -> bool:
+    """Lower the bound on what `columns` can add to a test that has `fixed` in its rows already.
+
+    Stops once the bound is down to `floor`. Returns False if the columns cannot meet some hard row.
+    """
+    m, n = len(limits), len(columns)
+    first, least, most = ints(m + 2), floats(m), floats(m)
+    for column in columns:
+        for k in range(matrix.start[column], matrix.start[column + 1]):
+            row, entry = matrix.row[k], matrix.entry[k]
+            first[row + 2] += 1
+            least[row] += entry if entry < 0 else 0.0
+            most[row] += entry if entry > 0 else 0.0
+    binding, n_binding, possible = ints(m), 0, True
+    for row in range(m):
+        limit, low, high = limits[row], fixed[row] + least[row], fixed[row] + most[row]
+        if (low > limit.upper and limit.over == np.inf) or (high < limit.lower and limit.under == np.inf):
+            possible = False
+        if (price[row] > 0 and high <= limit.upper) or (price[row] < 0 and low >= limit.lower):
+            price[row] = 0.0
+        if low < limit.lower or high > limit.upper:
+            binding[n_binding] = row
+            n_binding += 1
+        first[row + 2] += first[row + 1]
+    if not possible:
+        return False
+    member, entries = ints(first[m + 1]), floats(first[m + 1])
+    for place in range(n):
+        for k in range(matrix.start[columns[place]], matrix.start[columns[place] + 1]):
+            at = first[matrix.row[k] + 1]
+            member[at], entries[at] = place, matrix.entry[k]
+            first[matrix.row[k] + 1] = at + 1
+
+    reduced, key, weight = floats(n), floats(n), floats(n)
+    reduce_costs(matrix, cost, price, columns, reduced)
+    for _ in range(sweeps):
+        settled = True
+        for row in binding[:n_binding]:
+            limit, old, begin, size = limits[row], price[row], first[row], first[row + 1] - first[row]
+            # A column's key is the price at which it stops adding to the row.
+            now, at_zero, low, high = 0.0, 0.0, -np.inf, np.inf
+            for k in range(size):
+                at = np.uint32(begin + k)
+                own, heft = old + reduced[np.uint32(member[at])] / entries[at], abs(entries[at])
+                key[k], weight[k] = own, heft
+                now += heft * (own > old)
+                at_zero += heft * (own > 0)
+                above, under = own if own > old else np.inf, -np.inf if own > old else own
+                low, high = under if under > low else low, above if above < high else high
+            fewest, room = limit.lower - fixed[row] - least[row], limit.upper - fixed[row] - least[row]
+            if fewest < at_zero < room:
+                new = 0.0
+                settled &= old == 0
+            else:
+                need = room if at_zero >= room else fewest
+                if now != need:
+                    low, high = crossing(key, weight, size, need)
+                if fewest < room:
+                    low, high = (max(low, 0.0), high) if at_zero >= room else (low, min(high, 0.0))
+                new = allowed_price(limit, _between(low, high, old))
+                settled &= now == need or new == old
+            if new != old:
+                price[row] = new
+                for k in range(size):
+                    at = np.uint32(begin + k)
+                    reduced[np.uint32(member[at])] -= (new - old) * entries[at]
+        bound = row_income(limits, price, fixed)
+        for left in reduced:
+            bound += left if left > 0 else 0.0
+        if settled or bound <= floor:
+            break
+    return True
+
+
+@inner
+def _between(low: float, high: float, old: float) -> float:
+    """A price well inside the range. At either end a column is tied, and ties stall the other rows."""
+    if low > -np.inf and high < np.inf:
+        return (low + high) / 2
+    if low < old < high:
+        return old
+    return high - 0.05 * abs(high) - 1e-3 if high < np.inf else low + 0.05 * abs(low) + 1e-3
