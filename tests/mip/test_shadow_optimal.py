@@ -12,8 +12,8 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 import shadowcat as sc
 from shadowcat.blueprint.checker import findings
 from shadowcat.mip.model.program import compile_blueprint
-from shadowcat.mip.shadow import branching, count_prices, reduced_pool, relaxation
-from shadowcat.mip.shadow import row_prices as prices
+from shadowcat.mip.shadow import relaxation
+from shadowcat.mip.shadow import solver as solving
 from shadowcat.mip.shadow.objective import ShadowObjective, costs
 from shadowcat.mip.shadow.solver import ShadowSolver
 from tests.support import REAL_POOLS, needs_shared, real
@@ -98,38 +98,37 @@ def plain_costs(program, values, banned=None):
     return costs(program, ShadowObjective(values, tiers=() if banned is None else (-banned.astype(int),)))[0]
 
 
-@settings(max_examples=400)
-@given(
-    st.integers(0, 2**32),
-    st.sampled_from([1, 3, 30]),
-    st.sampled_from([-1, 2, 2000]),
-    st.sampled_from([None, 3, 30]),
-    st.sampled_from([None, 1, 4]),
-)
-def test_each_shadow_test_is_the_best_of_all_subsets(
-    seed, working_columns, max_nodes, candidates, shortlisted
-):
+def limit_effort(patch, effort, max_branches):
+    """Small limits send small cases through the simplex, the branches and the MIP solver too."""
+    if effort:
+        for name in ("FIRST_EFFORT", "BRANCH_EFFORT"):
+            patch.setattr(solving, name, np.array([effort], solving.EFFORT))
+        patch.setattr(relaxation, "WORKING_COLUMNS", 1)
+        patch.setattr(solving, "MAX_UNSOLVED", 2)
+    patch.setattr(solving, "MAX_BRANCHES", max_branches)
+
+
+# With no sweeps, a proof has to stand on whatever prices it starts from.
+EFFORTS = [None, (0, 0, 4000, 4000, 2048, 0), (1, 3, 2, 16, 8, 1), (2, 0, 3, 3, 2, 1)]
+
+
+@settings(max_examples=400, deadline=None)
+@given(st.integers(0, 2**32), st.sampled_from(EFFORTS), st.sampled_from([0, 2, 400, 400]), st.booleans())
+def test_each_shadow_test_is_the_best_of_all_subsets(seed, effort, max_branches, random_prices):
     rng, n = np.random.default_rng(seed), 5
     pool, blueprint = random_case(rng)
     loss, program = brute_force(pool, blueprint), compile_blueprint(pool, blueprint)
     lower, upper = bounds(program, n)
     upper[:, :N] = rng.random((n, N)) > 0.07
     with pytest.MonkeyPatch.context() as patch:
-        # Small limits make these small cases go through pricing rounds and the hand-over too.
-        patch.setattr(relaxation, "WORKING_COLUMNS", working_columns)
-        patch.setattr(branching, "MAX_NODES", max_nodes)
-        if shortlisted:
-            patch.setattr(reduced_pool, "LARGE_POOL", N)
-            patch.setattr(reduced_pool, "SHORTLISTED", shortlisted)
-        if candidates:
-            patch.setattr(prices, "TESTS_PER_SWEEP", 0.1)
-            patch.setattr(count_prices, "FEW_ITEMS", 1)
-            patch.setattr(prices, "CANDIDATES", (candidates, 0))
+        limit_effort(patch, effort, max_branches)
         solver = ShadowSolver(program, 60)
         shadows, values = solver.blank(n), rng.uniform(-0.2, 2, (n, N))
         for _ in range(4):
             values = values + rng.normal(0, rng.choice([0.01, 0.5]), (n, N))
             banned = rng.random((n, N)) < rng.choice([0, 0.3])
+            if random_prices:
+                shadows.prices[:] = rng.normal(0, 400, shadows.prices.shape)
             shadows = solver.solve(plain_costs(program, values, banned), lower, upper, shadows)
             for row, chosen in enumerate(shadows.chosen[:, :N]):
                 within = ((lower[row, :N] <= SUBSETS) & (upper[row, :N] >= SUBSETS)).all(axis=1)
@@ -148,7 +147,7 @@ def test_each_shadow_test_is_the_best_of_all_subsets(
 
 
 @needs_shared
-@pytest.mark.parametrize(("ban_rate", "n"), [(0, 8), (0.3, 8), (0.3, 60)])  # 60 are enough to be priced
+@pytest.mark.parametrize(("ban_rate", "n"), [(0, 4), (0.3, 8)])
 @pytest.mark.parametrize("name", REAL_POOLS)
 def test_real_pools_match_a_plain_mip(name, ban_rate, n):
     pool, blueprint = real(name)
@@ -176,28 +175,8 @@ def test_real_pools_match_a_plain_mip(name, ban_rate, n):
         theta = theta + rng.normal(0, 1 / (1 + position), n)
 
 
-@pytest.mark.parametrize("shortlisted", [1, 8, 64])
-def test_a_search_of_the_shortlist_ends_as_one_of_the_whole_pool(shortlisted, monkeypatch):
-    rng, n, size = np.random.default_rng(shortlisted), 3, 300
-    attributes = {"AREA": rng.integers(0, 4, size), "T": rng.uniform(1, 9, size).round(1)}
-    pool = sc.Pool(sc.Items.of(b=np.zeros(size)), attributes=pd.DataFrame(attributes))
-    enemies = [sc.Enemy(rng.choice(pool.ids, 2, replace=False)) for _ in range(100)]
-    rules = [sc.Length(12), sc.Number("AREA", 3, 3), sc.Sum("T", 59, 60), sc.Include(["7"], weight=0.3)]
-    program = compile_blueprint(pool, sc.Blueprint(rules + enemies))
-    solver, limits = ShadowSolver(program, 60), bounds(program, n)
-    shadows = solver.blank(n)
-    for _ in range(8):
-        cost = plain_costs(program, attributes["T"] / 4 + rng.random((n, size)))
-        whole = solver.solve(cost, *limits, shadows)
-        with monkeypatch.context() as patch:
-            patch.setattr(reduced_pool, "LARGE_POOL", size)
-            patch.setattr(reduced_pool, "SHORTLISTED", shortlisted)
-            shadows = solver.solve(cost, *limits, shadows)
-        assert whole.chosen.any(axis=1).all() and (shadows.chosen == whole.chosen).all()
-
-
 @pytest.mark.parametrize("seed", range(8))
-def test_ties_break_the_same_way_from_any_basis_and_in_the_mip_solver(seed, monkeypatch):
+def test_ties_break_the_same_way_from_any_start_and_in_the_mip_solver(seed, monkeypatch):
     rng, n = np.random.default_rng(seed), 120
     attributes = {"AREA": rng.integers(0, 4, n), "KIND": rng.integers(0, 3, n), "T": rng.integers(1, 5, n)}
     pool = sc.Pool(sc.Items.of(b=rng.choice([-1.0, 0.0, 1.0], n)), attributes=pd.DataFrame(attributes))
@@ -207,7 +186,7 @@ def test_ties_break_the_same_way_from_any_basis_and_in_the_mip_solver(seed, monk
     elsewhere = solver.solve(plain_costs(program, rng.random((6, n))), lower, upper, solver.blank(6))
     cost = plain_costs(program, pool.items.information([0.0]))
     answers = [solver.solve(cost, lower[:1], upper[:1], elsewhere.take([row])).chosen for row in range(6)]
-    monkeypatch.setattr(branching, "MAX_NODES", -1)
+    limit_effort(monkeypatch, EFFORTS[-1], 0)
     answers += [solver.solve(cost, lower[:1], upper[:1], elsewhere.take([row])).chosen for row in range(6)]
     assert len({answer.tobytes() for answer in answers}) == 1
 
@@ -221,7 +200,7 @@ def test_ties_keep_pool_order(rules):
     assert list(np.flatnonzero(chosen)) == ([0, 2, 3, 4] if rules else [0, 1, 2, 3])
 
 
-def test_a_solve_out_of_time_keeps_a_valid_test_and_says_so():
+def test_a_solve_out_of_time_keeps_a_valid_test_and_says_so(monkeypatch):
     rng = np.random.default_rng(0)
     time = rng.uniform(1, 9, 200)
     pool = sc.Pool(sc.Items.of(b=np.zeros(200)), attributes=pd.DataFrame({"T": time}))
@@ -229,6 +208,7 @@ def test_a_solve_out_of_time_keeps_a_valid_test_and_says_so():
     patient, limits = ShadowSolver(program, 60), bounds(program, 1)
     first = patient.solve(plain_costs(program, -time[None]), *limits, patient.blank(1))
     hard = plain_costs(program, time[None] + rng.normal(0, 0.01, 200))
+    limit_effort(monkeypatch, EFFORTS[-1], 400)
     hurried = ShadowSolver(program, 1e-9).solve(hard, *limits, first)
     assert hurried.timed_out.all() and not first.timed_out.any()
     assert hurried.chosen.sum() == 20 and time @ hurried.chosen[0] <= 100

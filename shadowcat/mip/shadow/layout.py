@@ -34,15 +34,17 @@ class Matrix(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Rows come in three runs: the size of each passage, rows that count items, and rows of passages alone."""
-
     matrix: Matrix
-    passages: Matrix  # the last run of rows, by passage
-    first_item_row: int
-    first_passage_row: int
     varying: Ints  # the rows whose bounds differ by examinee
     forced: Bools
     allowed: Bools
+
+
+class Passages(NamedTuple):
+    """Rows come in three runs: the passages' sizes, rows that count items, and rows of passages alone."""
+
+    matrix: Matrix  # the last run of rows, by passage
+    first_row: int  # of that run
     members: Ints  # the items that stand alone, and then those of each passage
     first_member: Ints
     fewest: Ints  # items from each passage that is used
@@ -63,7 +65,9 @@ class Presolved:
         self._varying = np.array([np.flatnonzero(tight.source == row)[0] for row in varying], dtype=int)
         self._scale = row_scales(tuple(program.rows[row] for row in varying))
         steady = ~np.isin(tight.source, varying)
-        rows, self._shift = _centred(rows, n_items, steady & ~self._soft & (lower == upper), lower, self._whole)
+        rows, self._shift = _centred(
+            rows, n_items, steady & ~self._soft & (lower == upper), lower, self._whole
+        )
 
         limits = np.zeros(len(lower), LIMIT)
         limits["lower"], limits["upper"] = self._searched(np.arange(len(lower)), lower, upper)
@@ -78,21 +82,18 @@ class Presolved:
         order = np.argsort(run, kind="stable")
         self.limits, self.columns = limits[order], sparse.csc_array(rows[order])
         self.rows, split = self.columns.T, int((run < 2).sum())
-        group = program.passage_of + 1 if program.n_passages else np.zeros(n_items, dtype=int)
-        self.layout = Layout(
-            _by_column(self.columns, _kinds(self.columns)),
-            _by_column(self.columns[split:, n_items:], np.arange(program.n_passages)),
-            int((run < 1).sum()),
-            split,
-            np.argsort(order)[self._varying],
-            tight.forced[:n].copy(),
-            tight.allowed[:n].copy(),
-            np.argsort(group, kind="stable"),
-            np.append(0, np.bincount(group, minlength=program.n_passages + 1).cumsum()),
-            tight.fewest,
-            tight.most,
-            np.random.default_rng(0).integers(2**63, size=program.n_passages),
-        )
+        matrix, own = _by_column(self.columns, _kinds(self.columns)), np.argsort(order)[self._varying]
+        self.layout, self.passages = Layout(matrix, own, tight.forced, tight.allowed), None
+        if program.n_passages:
+            self.passages = Passages(
+                _by_column(self.columns[split:, n_items:], np.arange(program.n_passages)),
+                split,
+                np.argsort(program.passage_of, kind="stable"),
+                np.append(0, np.bincount(program.passage_of + 1, minlength=program.n_passages + 1).cumsum()),
+                tight.fewest,
+                tight.most,
+                np.random.default_rng(0).integers(2**63, size=program.n_passages),
+            )
 
     def varying_bounds(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
         """The bounds of the varying rows, from their own units to those of the search."""
@@ -101,7 +102,7 @@ class Presolved:
         return self._searched(self._varying, lower * self._scale, upper * self._scale)
 
     def _searched(self, rows: Ints, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
-        """Hard rows are rounded inwards if they are whole, and otherwise widened by less than the checker allows."""
+        """Whole hard rows are rounded inwards; other hard rows are widened, by less than the checker does."""
 
         def raised(bound: Floats) -> Floats:
             wider = bound + ROW_TOLERANCE / 2 * np.abs(bound).clip(1, 1e300)
@@ -135,9 +136,13 @@ def _centred(
 def _kinds(columns: sparse.csc_array) -> Ints:
     columns.sort_indices()
     known: dict[Any, int] = {}
-    parts = zip(*(np.split(part, columns.indptr[1:-1]) for part in (columns.indices, columns.data)), strict=True)
+    parts = zip(
+        *(np.split(part, columns.indptr[1:-1]) for part in (columns.indices, columns.data)), strict=True
+    )
     return np.array([known.setdefault((rows.tobytes(), data.tobytes()), len(known)) for rows, data in parts])
 
 
 def _by_column(columns: sparse.csc_array, kind: Ints) -> Matrix:
-    return Matrix(columns.indptr.astype(np.uint64), columns.indices.astype(np.uint32), columns.data * 1.0, kind)
+    return Matrix(
+        columns.indptr.astype(np.uint64), columns.indices.astype(np.uint32), columns.data * 1.0, kind
+    )

@@ -49,7 +49,7 @@ def presolve(program: Program, varying: Ints) -> Reductions:
     cuts, cut_lower, cut_upper = _passage_cuts(program, matrix[at], lower[at], upper[at], (fewest, most))
     matrix = sparse.vstack([matrix, cuts, _size_rows(program, fewest)], format="csr")
     lower = np.concatenate([lower, cut_lower, np.zeros(len(most))])
-    upper = np.concatenate([upper, cut_upper, most - fewest])
+    upper = np.concatenate([upper, cut_upper, (most - fewest).clip(min=0)])
     added = 0, len(cut_lower) + len(most)
     source = np.pad(np.arange(len(under)), added, constant_values=-1)
     whole, steady = (np.pad(flags, added, constant_values=True) for flags in (whole, steady))

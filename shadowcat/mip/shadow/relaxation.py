@@ -20,7 +20,9 @@ class Node(NamedTuple):
     price: Floats
 
 
-def relax(simplex: Simplex, presolved: Presolved, limits: Any, cost: Floats, node: Node, to_beat: float) -> Floats | None:
+def relax(
+    simplex: Simplex, presolved: Presolved, limits: Any, cost: Floats, node: Node, to_beat: float
+) -> Floats | None:
     """Give a node whose passages are decided the prices of its linear relaxation, and fix the columns that
     no better test can change. Returns the relaxation's solution, or None if the node holds no better test.
     """
@@ -59,7 +61,13 @@ def relax(simplex: Simplex, presolved: Presolved, limits: Any, cost: Floats, nod
 
 
 def _solve(
-    simplex: Simplex, presolved: Presolved, limits: Any, inside: Any, reduced: Floats, price: Floats, fixed: Floats
+    simplex: Simplex,
+    presolved: Presolved,
+    limits: Any,
+    inside: Any,
+    reduced: Floats,
+    price: Floats,
+    fixed: Floats,
 ) -> Floats | None:
     """Solve for the columns `inside`, and correct the prices.
 
@@ -73,7 +81,14 @@ def _solve(
     under, over = (limits["under"] < np.inf).nonzero()[0], (limits["over"] < np.inf).nonzero()[0]
     extra, n_misses = np.concatenate([np.arange(m), over, under]), len(under) + len(over)
     found = simplex.solve(
-        np.concatenate([reduced[inside], price, price[over] - limits["over"][over], -price[under] - limits["under"][under]]),
+        np.concatenate(
+            [
+                reduced[inside],
+                price,
+                price[over] - limits["over"][over],
+                -price[under] - limits["under"][under],
+            ]
+        ),
         np.concatenate([np.zeros(len(inside)), limits["lower"], np.zeros(n_misses)]),
         np.concatenate([np.ones(len(inside)), limits["upper"], np.full(n_misses, np.inf)]),
         -fixed,

@@ -20,9 +20,9 @@ from shadowcat.mip.shadow.layout import Presolved
 from shadowcat.mip.shadow.relaxation import Node, relax
 
 # Sweeps over the rows; nodes of the search for items; sets of passages; and the first steps of their prices.
-EFFORT = np.dtype([("sweeps", int), ("nodes", int), ("sets", int), ("steps", int)])
-FIRST_EFFORT = np.array([(6, 4_000, 2_048, 4)], EFFORT)
-BRANCH_EFFORT = np.array([(2, 30_000, 2_048, 8)], EFFORT)
+EFFORT = np.dtype([(name, int) for name in ("sweeps", "passes", "first_nodes", "nodes", "sets", "steps")])
+FIRST_EFFORT = np.array([(2, 48, 40, 10_000, 2_048, 4)], EFFORT)
+BRANCH_EFFORT = np.array([(2, 0, 30_000, 30_000, 2_048, 8)], EFFORT)
 MAX_BRANCHES = 400
 MAX_UNSOLVED = 64  # sets of passages that wait for the simplex
 
@@ -49,7 +49,7 @@ class Shadows(RowWise):
     chosen: Bools  # (examinees, binary columns); all false where none exists
     timed_out: Bools
     prices: Floats
-    row_lower: Floats  # (examinees, the solver's varying rows), in the rows' own units; callers may change them
+    row_lower: Floats  # (examinees, the solver's varying rows), in the rows' own units; callers set them
     row_upper: Floats
 
     def put(self, rows: Any, new: "Shadows") -> None:
@@ -58,12 +58,14 @@ class Shadows(RowWise):
 
 
 class ShadowSolver:
-    """A test may fall short of the best by the share `gap` of its value; if that is infinite, any test will do.
+    """A test may fall short of the best by the share `gap` of its value; if infinite, any test will do.
 
     `varying` lists the program's rows whose bounds differ by examinee, and are read from their `Shadows`.
     """
 
-    def __init__(self, program: Program, time_limit: float, gap: float = 0.0, varying: Sequence[int] = ()) -> None:
+    def __init__(
+        self, program: Program, time_limit: float, gap: float = 0.0, varying: Sequence[int] = ()
+    ) -> None:
         self.program, self.time_limit, self.gap = program, time_limit, float(gap)
         self.varying, key = np.array(varying, dtype=int), f"presolved {list(varying)}"
         if key not in program.cache:
@@ -82,7 +84,9 @@ class ShadowSolver:
             np.tile(np.array([row.ub for row in rows], dtype=float), (n, 1)),
         )
 
-    def solve(self, cost: Floats, lower: Bools, upper: Bools, start: Shadows, values: Floats | None = None) -> Shadows:
+    def solve(
+        self, cost: Floats, lower: Bools, upper: Bools, start: Shadows, values: Floats | None = None
+    ) -> Shadows:
         """Maximise each row of `cost`, with the binary columns held within `lower` and `upper`.
 
         `values` are the part of the items' costs that the gap is a share of, if it is not all of them.
@@ -105,7 +109,10 @@ class ShadowSolver:
         model, n = self.program.model, self.program.n_binary
         row_lower, row_upper = model.row_lower.copy(), model.row_upper.copy()
         scale = row_scales(tuple(self.program.rows[row] for row in self.varying))
-        row_lower[self.varying], row_upper[self.varying] = test.row_lower[0] * scale, test.row_upper[0] * scale
+        row_lower[self.varying], row_upper[self.varying] = (
+            test.row_lower[0] * scale,
+            test.row_upper[0] * scale,
+        )
         lower, upper = np.append(lower, model.lower[n:]), np.append(upper, model.upper[n:])
         return replace(model, cost=cost, lower=lower, upper=upper, row_lower=row_lower, row_upper=row_upper)
 
@@ -117,7 +124,9 @@ class ShadowSolver:
         if len(model.cost) > n:
             misses, activity = model.matrix[:, n:].tocoo(), (model.matrix @ x.T).T
             short, over = model.row_lower - activity, activity - model.row_upper
-            x[:, n + misses.col] = np.where(misses.data > 0, short[:, misses.row], over[:, misses.row]).clip(min=0)
+            x[:, n + misses.col] = np.where(misses.data > 0, short[:, misses.row], over[:, misses.row]).clip(
+                min=0
+            )
         return x
 
     @cached_property
@@ -125,12 +134,20 @@ class ShadowSolver:
         return Simplex()
 
     def _search(
-        self, cost: Floats, values: Floats, lower: Bools, upper: Bools, tests: Shadows, first: int, effort: Any
+        self,
+        cost: Floats,
+        values: Floats,
+        lower: Bools,
+        upper: Bools,
+        tests: Shadows,
+        first: int,
+        effort: Any,
     ) -> tuple[int, int]:
         from shadowcat.mip.shadow.search.batch import search_tests  # loads Numba
 
         return search_tests(
             self.presolved.layout,
+            self.presolved.passages,
             self._limits,
             cost,
             values,
@@ -151,14 +168,23 @@ class ShadowSolver:
         """Improve one examinee's test in place. Returns whether it was proved the best in time."""
         deadline, layout = time.monotonic() + self.time_limit, self.presolved.layout
         n_items, n = self.program.n_items, self.program.n_binary
-        nodes = self._children(Node(root.lower | layout.forced, root.upper & layout.allowed, root.price), left, test)
+        nodes = self._children(
+            Node(root.lower | layout.forced, root.upper & layout.allowed, root.price), left, test
+        )
         for branch in range(MAX_BRANCHES):
             if not nodes or time.monotonic() > deadline:
                 return not nodes
             node, x = nodes.pop(), None
             if (node.lower == node.upper)[n_items:].all():
                 try:
-                    x = relax(self._simplex, self.presolved, self._limits, cost[0, :n], node, self._standing["to_beat"][0])
+                    x = relax(
+                        self._simplex,
+                        self.presolved,
+                        self._limits,
+                        cost[0, :n],
+                        node,
+                        self._standing["to_beat"][0],
+                    )
                 except SimplexError:
                     break
                 if x is None:

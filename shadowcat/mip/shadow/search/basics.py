@@ -23,19 +23,13 @@ def bit_count(_: Any, word: Any) -> Any:
 
 
 @inner
-def floats(n: int) -> Floats:
-    values = np.empty(n, np.float64)
-    for k in range(n):
-        values[k] = 0.0
-    return values
+def ints(n: int) -> Ints:
+    return np.zeros(n, np.int64)
 
 
 @inner
-def ints(n: int) -> Ints:
-    values = np.empty(n, np.int64)
-    for k in range(n):
-        values[k] = 0
-    return values
+def floats(n: int) -> Floats:
+    return np.zeros(n, np.float64)
 
 
 @inner
@@ -70,7 +64,9 @@ def row_income(limits: Any, price: Floats, activity: Floats) -> float:
     income = 0.0
     for row in range(len(price)):
         if price[row] != 0:
-            income += price[row] * ((limits[row].upper if price[row] > 0 else limits[row].lower) - activity[row])
+            income += price[row] * (
+                (limits[row].upper if price[row] > 0 else limits[row].lower) - activity[row]
+            )
     return income
 
 
@@ -93,12 +89,12 @@ def miss_cost(limit: Any, activity: float) -> float:
 
 
 @inner
-def crossing(key: Floats, weight: Floats, n: int, need: float) -> tuple[float, float]:
+def crossing(key: Floats, weight: Floats, need: float) -> tuple[float, float]:
     """The range of p over which the keys above p weigh `need`; one key, if that key takes them past it.
 
-    A quickselect over the first n keys, which it overwrites.
+    A quickselect, which overwrites both arrays.
     """
-    low, high = -np.inf, np.inf
+    low, high, n = -np.inf, np.inf, len(key)
     while n > 0:
         pivot, above, level = key[n >> 1], 0.0, 0.0
         for k in range(n):
@@ -121,13 +117,13 @@ def crossing(key: Floats, weight: Floats, n: int, need: float) -> tuple[float, f
 
 @inner
 def smallest(values: Floats, below: float, most: int) -> tuple[Ints, float]:
-    """The places of at most `most` of the values under `below`, in rising order; and the least one left out."""
+    """The places of up to `most` values under `below`, in rising order; and the least one left out."""
     key, weight, n = floats(len(values) + 1), floats(len(values) + 1), 0
     for value in values:
         key[n], weight[n] = -value, 1.0
         n += value < below
     if n > most:
-        below = -crossing(key, weight, n, float(most))[0]
+        below = -crossing(key[:n], weight, float(most))[0]
     order, n = ints(most + 1), 0
     for place in range(len(values)):
         order[n] = place

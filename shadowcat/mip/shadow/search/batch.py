@@ -6,15 +6,16 @@ import numpy as np
 
 from shadowcat.arrays import Bools, Floats
 from shadowcat.compiled import compiled
-from shadowcat.mip.shadow.layout import Layout
-from shadowcat.mip.shadow.search.basics import allowed_price
-from shadowcat.mip.shadow.search.items import Task, appraise
+from shadowcat.mip.shadow.layout import Layout, Passages
+from shadowcat.mip.shadow.search.basics import allowed_price, ints
+from shadowcat.mip.shadow.search.items import Task, appraise, best_items
 from shadowcat.mip.shadow.search.passages import best_passages
 
 
 @compiled
 def search_tests(
     layout: Layout,
+    passages: Passages | None,
     limits: Any,
     cost: Floats,
     values: Floats,
@@ -37,7 +38,7 @@ def search_tests(
     Below the root of a tree, the chosen test is valid even if it is outside the bounds.
     """
     n = chosen.shape[1]
-    low, high = np.empty(n, np.bool_), np.empty(n, np.bool_)
+    low, high, taken, free = np.empty(n, np.bool_), np.empty(n, np.bool_), ints(n + 1), ints(n + 1)
     for test in range(first, len(cost)):
         best, price = chosen[test], prices[test]
         for k, row in enumerate(layout.varying):
@@ -45,7 +46,7 @@ def search_tests(
         for row, limit in enumerate(limits):
             limit.under = -cost[test, limit.under_column] if limit.under_column >= 0 else np.inf
             limit.over = -cost[test, limit.over_column] if limit.over_column >= 0 else np.inf
-            price[row] = 0.0 if row < layout.first_item_row else allowed_price(limit, price[row])
+            price[row] = allowed_price(limit, price[row])
         task = Task(cost[test][:n], values[test], gap, best, standing)
         outside, clash, empty = False, False, True
         for column in range(n):
@@ -57,7 +58,20 @@ def search_tests(
         appraise(layout.matrix, limits, task)
         if empty or (outside and is_root):
             standing[0].value = standing[0].to_beat = -np.inf
-        left = 0 if clash else best_passages(layout, limits, task, low, high, price, efforts[0], unsolved)
+        if clash:
+            left = 0
+        elif passages is None:  # Numba then compiles nothing for passages
+            n_taken, n_free = 0, 0
+            for column in range(n):
+                taken[n_taken] = free[n_free] = column
+                n_taken, n_free = n_taken + low[column], n_free + (high[column] > low[column])
+            left = 1 - best_items(
+                layout.matrix, limits, task, taken[:n_taken], free[:n_free], price, efforts[0]
+            )
+        else:
+            left = best_passages(
+                layout.matrix, passages, limits, task, low, high, price, efforts[0], unsolved
+            )
         if standing[0].value == -np.inf:
             for column in range(n):
                 best[column] = False

@@ -1,13 +1,11 @@
 """The cheapest changes to the choice that the prices suggest.
 
-At any prices, taking each column with a positive reduced cost gives a bound. A test falls short of that bound
-by its loss: the size of the reduced cost of each column that it flips, and the price of the room that it leaves
-in each row. So the best test is the set of flips with the least loss, and only cheap columns can be in it.
+At any prices, taking each column with a positive reduced cost gives a bound. A test falls short of the bound
+by its loss: the size of the reduced cost of each column that it flips, and the price of the room that it
+leaves in each row. So the best test is the set of flips with the least loss, and only cheap ones are in it.
 """
 
 from typing import Any
-
-import numpy as np
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.compiled import inner
@@ -45,8 +43,8 @@ def cheapest_flips(
 ) -> tuple[Ints, Floats, float]:
     """The `wanted` valid choices of `columns` with the least losses under `gap`, within `budget` nodes.
 
-    Returns the choices, one after another, as a 0 or 1 for each column; their losses; and a loss that no other
-    choice is under. Once a choice is found, only one that is better by the `allowance` is looked for.
+    Returns the choices, one after another, as a 0 or 1 for each column; their losses; and a loss that no
+    other choice is under. Once a choice is found, only one that is better by the `allowance` is looked for.
     """
     m, size = len(limits), len(columns)
     activity, toll = floats(m), floats(size)
@@ -68,7 +66,8 @@ def cheapest_flips(
     order, horizon = smallest(toll, gap, min(size, 63 + budget // 16))
     n, words = len(order), len(order) // 64 + 1
     cost, twin, last_of = floats(n), ints(n), ints(2 * len(matrix.kind) if n else 0)
-    movers, free = ints(2 * m * words), ints(words)  # movers: the flips that lower each row, and that raise it
+    movers = ints(2 * m * words)  # for each row, the flips that lower it and those that raise it
+    free = ints(words)
     for flip in range(n - 1, -1, -1):
         column, leaves = columns[order[flip]], reduced[order[flip]] > 0
         cost[flip], kind = toll[order[flip]], 2 * matrix.kind[column] + leaves
@@ -79,8 +78,8 @@ def cheapest_flips(
             movers[(2 * matrix.row[k] + raises) * words + (flip >> 6)] |= 1 << (flip & 63)
 
     choices, losses, n_found, worst = ints(wanted * size), floats(wanted), 0, 0
-    path, flipped, spent, within = ints(n + 1), ints(n + 1), floats(n + 2), ints(n + 2)
-    usable, claimed, charge, repairs = ints(words), ints(words), floats(m), ints(m)
+    path, flipped, spent, within = (ints(n + 1), ints(n + 1), floats(n + 2), ints(n + 2))
+    usable, claimed, charge, repairs = (ints(words), ints(words), floats(m), ints(m))
     # Depth first under a ceiling on the loss, which rises until it meets the best choice found.
     ceiling, cleared, nodes, last_round = max(cost[8], 1e-6) if n > 16 else horizon, 0.0, 0, 0
     while True:
@@ -120,7 +119,11 @@ def cheapest_flips(
             for k in range(n_losing):
                 row = losing[k]
                 limit, level = limits[row], activity[row]
-                goal = limit.upper if price[row] > 0 or (price[row] == 0 and level > limit.upper) else limit.lower
+                goal = (
+                    limit.upper
+                    if price[row] > 0 or (price[row] == 0 and level > limit.upper)
+                    else limit.lower
+                )
                 repairs[k] = (2 * row + (level < goal)) * words
                 least, paid, ways, cheapest = loss[row], 0.0, 0, -1
                 for word in range(words):
@@ -130,7 +133,9 @@ def cheapest_flips(
                         flip = 64 * word + lowest_bit(bits)
                         bits &= bits - 1
                         cheapest = flip if cheapest < 0 else cheapest
-                        level = min(level + limit.step, goal) if level < goal else max(level - limit.step, goal)
+                        level = (
+                            min(level + limit.step, goal) if level < goal else max(level - limit.step, goal)
+                        )
                         paid += cost[flip]
                         least = min(least, paid + _row_loss(limit, price[row], level))
                 charge[k] = least

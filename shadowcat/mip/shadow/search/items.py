@@ -17,7 +17,7 @@ from shadowcat.mip.shadow.search.basics import (
     row_income,
 )
 from shadowcat.mip.shadow.search.flips import cheapest_flips
-from shadowcat.mip.shadow.search.prices import sweep_prices
+from shadowcat.mip.shadow.search.prices import ease_prices, sweep_prices
 
 ROUNDING = 2e-15  # of a sum of costs, as a share of it
 SHORTLIST = 24  # columns that are priced, besides twice as many as the last test had free
@@ -52,7 +52,7 @@ def appraise(matrix: Matrix, limits: Any, task: Task) -> None:
 
 @inner
 def best_items(
-    matrix: Matrix, limits: Any, task: Task, taken: Ints, free: Ints, price: Floats, sweeps: int, budget: int
+    matrix: Matrix, limits: Any, task: Task, taken: Ints, free: Ints, price: Floats, effort: Any
 ) -> bool:
     """Improve the task's test with those that hold `taken` and some of `free`, which is overwritten.
 
@@ -74,25 +74,30 @@ def best_items(
         n_known += task.best[free[place]]
         n += reduced[place] > -np.inf
 
-    listed, shortlist, nodes, rounds = ints(n), ints(n + 1), budget // 16, 0
+    listed, shortlist, nodes, rounds = ints(n), ints(n + 1), effort.first_nodes, 0
+    passes = np.int64(0)
     while True:
         rounds += 1
         threshold, size, n_listed = -np.inf, SHORTLIST + 2 * n_known, 0
-        if n > 2 * size and n_known > 0 and rounds < 4:
+        if n > 2 * size and n_known > 0 and rounds < 8:
             for place in range(n):
                 key[place], weight[place] = reduced[place], 1.0
-            threshold = crossing(key, weight, n, float(size))[0]
+            threshold = crossing(key[:n], weight, float(size))[0]
         for place in range(n):
             listed[place] |= (reduced[place] >= threshold) | task.best[free[place]]
             shortlist[n_listed] = free[place]
             n_listed += listed[place]
         floor = standing.to_beat - value
-        if not sweep_prices(matrix, limits, cost, shortlist[:n_listed], fixed, price, sweeps, floor):
+        if passes:
+            ease_prices(matrix, limits, cost, shortlist[:n_listed], fixed, price, passes)
+        if not sweep_prices(matrix, limits, cost, shortlist[:n_listed], fixed, price, effort.sweeps, floor):
             if n_listed == n:
                 return True
             n_known = 0
             continue
-        bound = value + row_income(limits, price, fixed) + reduce_costs(matrix, cost, price, free[:n], reduced)
+        bound = (
+            value + row_income(limits, price, fixed) + reduce_costs(matrix, cost, price, free[:n], reduced)
+        )
         gap, overlooked, kept = bound - standing.to_beat, False, 0
         if gap <= 0:
             return True
@@ -107,7 +112,7 @@ def best_items(
 
         allowance = standing.allowance if standing.value > -np.inf else task.gap * 1e3
         choice, loss, cleared = cheapest_flips(
-            matrix, limits, free[:n], reduced, fixed, price, gap, allowance, len(task.standing), nodes
+            matrix, limits, free[:n], reduced, fixed, price, gap, allowance, np.int64(1), nodes
         )
         if len(loss):
             for column in range(len(task.best)):
@@ -120,6 +125,6 @@ def best_items(
             gap = loss[0] - standing.allowance
         if cleared >= gap or gap <= 0:
             return True
-        if nodes >= budget:
+        if nodes >= effort.nodes:
             return False
-        nodes, sweeps = budget, 3 * sweeps
+        nodes, passes = min(6 * nodes, effort.nodes), passes + effort.passes

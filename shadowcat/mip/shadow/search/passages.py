@@ -10,7 +10,7 @@ import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.compiled import inner
-from shadowcat.mip.shadow.layout import Layout
+from shadowcat.mip.shadow.layout import Matrix, Passages
 from shadowcat.mip.shadow.search.basics import (
     add_column,
     allowed_price,
@@ -28,7 +28,8 @@ from shadowcat.mip.shadow.search.prices import sweep_prices
 
 @inner
 def _bound(
-    layout: Layout,
+    matrix: Matrix,
+    passages: Passages,
     limits: Any,
     cost: Floats,
     lower: Bools,
@@ -45,7 +46,7 @@ def _bound(
     Fills in the `reduced` costs of the undecided passages, what the others have `fixed` in the rows of
     passages, and the `activity` of the choice that the prices suggest.
     """
-    matrix, split, n_passages = layout.matrix, layout.first_passage_row, len(layout.fewest)
+    split, n_passages = passages.first_row, len(passages.fewest)
     n_items = len(cost) - n_passages
     left, charge, worth = floats(len(allowed)), floats(len(limits)), floats(n_passages)
     copy_into(charge, price[:split])
@@ -67,8 +68,8 @@ def _bound(
         for place in range(begin, end):
             wanted[place] = lower[allowed[place]] | (left[place] > 0)
             count, total = count + wanted[place], total + wanted[place] * left[place]
-        while not layout.fewest[passage] <= count <= layout.most[passage]:
-            side, change, gain = 1 if count < layout.fewest[passage] else -1, begin, -np.inf
+        while not passages.fewest[passage] <= count <= passages.most[passage]:
+            side, change, gain = 1 if count < passages.fewest[passage] else -1, begin, -np.inf
             for place in range(begin, end):
                 if wanted[place] == (side < 0) and not lower[allowed[place]] and side * left[place] > gain:
                     change, gain = place, side * left[place]
@@ -79,12 +80,12 @@ def _bound(
     for passage in range(n_passages):
         if lower[n_items + passage]:
             bound, is_in[passage] = bound + worth[passage], 1
-            add_column(layout.passages, passage, fixed)
+            add_column(passages.matrix, passage, fixed)
     sweeps = np.int64(2)
-    if not sweep_prices(layout.passages, own_limits, worth, undecided, fixed, own_price, sweeps, -np.inf):
+    if not sweep_prices(passages.matrix, own_limits, worth, undecided, fixed, own_price, sweeps, -np.inf):
         return -np.inf
     bound += row_income(own_limits, own_price, fixed)
-    bound += reduce_costs(layout.passages, worth, own_price, undecided, reduced)
+    bound += reduce_costs(passages.matrix, worth, own_price, undecided, reduced)
     for place in range(len(undecided)):
         is_in[undecided[place]] = reduced[place] > 0
     for passage in range(n_passages):
@@ -97,11 +98,11 @@ def _bound(
 
 @inner
 def _step_prices(
-    layout: Layout, limits: Any, activity: Floats, excess: float, price: Floats, direction: Floats
+    passages: Passages, limits: Any, activity: Floats, excess: float, price: Floats, direction: Floats
 ) -> None:
     """One subgradient step on the rows of items, of the size that would lower the bound by `excess`."""
     norm = 0.0
-    for row in range(layout.first_item_row, layout.first_passage_row):
+    for row in range(len(passages.fewest), passages.first_row):
         limit, level = limits[row], activity[row]
         goal = min(max(level, limit.lower), limit.upper)
         if price[row] != 0:
@@ -110,7 +111,7 @@ def _step_prices(
         norm += direction[row] ** 2 / limit.spread
     if norm == 0:
         return
-    for row in range(layout.first_item_row, layout.first_passage_row):
+    for row in range(len(passages.fewest), passages.first_row):
         limit, new = limits[row], price[row] + excess / norm * direction[row] / limits[row].spread
         if limit.lower < limit.upper and (new * price[row] < 0 or price[row] == 0 == direction[row]):
             new = 0.0
@@ -119,7 +120,8 @@ def _step_prices(
 
 @inner
 def best_passages(
-    layout: Layout,
+    matrix: Matrix,
+    passages: Passages,
     limits: Any,
     task: Task,
     lower: Bools,
@@ -128,22 +130,32 @@ def best_passages(
     effort: Any,
     unsolved: Any,
 ) -> int:
-    """Improve the task's test. Returns how many sets of passages may still hold a better one, and marks them in
-    the rows of `unsolved`; or -1 if they are not known.
+    """Improve the task's test. Returns how many sets of passages may still hold a better one, and marks
+    them in the rows of `unsolved`; or -1 if they are not known.
     """
-    n_passages, m, split, standing = len(layout.fewest), len(limits), layout.first_passage_row, task.standing[0]
+    n_passages, m, split, standing = len(passages.fewest), len(limits), passages.first_row, task.standing[0]
     n_items = len(task.cost) - n_passages
+    for passage in range(n_passages):
+        price[passage] = 0.0  # its size is kept to exactly
     # The allowed items that stand alone, and then those of each usable passage, followed by its own column.
-    allowed, ends, undecided, n_undecided, n = ints(len(task.cost)), ints(n_passages + 1), ints(n_passages), 0, 0
+    allowed, ends, undecided, n_undecided, n = (
+        ints(len(task.cost)),
+        ints(n_passages + 1),
+        ints(n_passages),
+        0,
+        0,
+    )
     for group in range(n_passages + 1):
         begin, given = n, 0
-        for item in layout.members[layout.first_member[group] : layout.first_member[group + 1]]:
+        for item in passages.members[passages.first_member[group] : passages.first_member[group + 1]]:
             allowed[n] = item
             n, given = n + upper[item], given + lower[item]
         if group > 0:
             passage, column = group - 1, n_items + group - 1
             lower[column] |= given > 0
-            if upper[column] and max(given, layout.fewest[passage]) <= min(n - begin, layout.most[passage]):
+            if upper[column] and max(given, passages.fewest[passage]) <= min(
+                n - begin, passages.most[passage]
+            ):
                 allowed[n], undecided[n_undecided] = column, passage
                 n, n_undecided = n + 1, n_undecided + (not lower[column])
             elif lower[column]:
@@ -153,15 +165,29 @@ def best_passages(
         ends[group] = n
     allowed, undecided = allowed[:n], undecided[:n_undecided]
 
-    reduced, fixed, activity, trial, direction = floats(n_undecided), floats(m - split), floats(m), floats(m), floats(m)
-    taken, free, is_in, seen, n_seen, n_unsolved = ints(n), ints(n), ints(n_passages), ints(2 * effort.sets + 9), 0, 0
+    reduced, fixed, activity, trial, direction = (
+        floats(n_undecided),
+        floats(m - split),
+        floats(m),
+        floats(m),
+        floats(m),
+    )
+    taken, free, is_in, seen, n_seen, n_unsolved = (
+        ints(n),
+        ints(n),
+        ints(n_passages),
+        ints(2 * effort.sets + 9),
+        0,
+        0,
+    )
     # The first round tries the passages of the last test, or the only set that there is.
-    choices, losses, cleared, bound = ints(n_undecided), floats(min(n_passages + 1, 1)), 0.0, np.inf
+    choices, losses, cleared, bound = ints(n_undecided), floats(1), 0.0, np.inf
     for place in range(n_undecided):
         choices[place] = task.best[n_items + undecided[place]]
     wanted, steps, pace = 2, effort.steps, 1.0
     while True:
-        for choice in smallest(losses, np.inf, len(losses))[0]:
+        order = smallest(losses, np.inf, len(losses))[0]
+        for choice in order:
             if bound - losses[choice] <= standing.to_beat:
                 break
             key, is_seen = 0, False
@@ -169,7 +195,7 @@ def best_passages(
                 is_in[passage] = lower[n_items + passage]
             for place in range(n_undecided):
                 is_in[undecided[place]] = choices[choice * n_undecided + place]
-                key ^= is_in[undecided[place]] * layout.key[undecided[place]]
+                key ^= is_in[undecided[place]] * passages.key[undecided[place]]
             for k in range(n_seen):
                 is_seen |= seen[k] == key
             if is_seen:
@@ -183,9 +209,7 @@ def best_passages(
                         n_taken, n_free = n_taken + is_taken, n_free + (not is_taken)
             own = trial if n_undecided else price
             copy_into(own, price)
-            if not best_items(
-                layout.matrix, limits, task, taken[:n_taken], free[:n_free], own, effort.sweeps, effort.nodes
-            ):
+            if not best_items(matrix, limits, task, taken[:n_taken], free[:n_free], own, effort):
                 if n_unsolved == len(unsolved):
                     return -1
                 for passage in range(n_passages):
@@ -202,7 +226,20 @@ def best_passages(
         for step in range(steps + 1):
             if step == steps:
                 copy_into(trial, price)
-            now = _bound(layout, limits, task.cost, lower, allowed, ends, undecided, trial, reduced, fixed, activity)
+            now = _bound(
+                matrix,
+                passages,
+                limits,
+                task.cost,
+                lower,
+                allowed,
+                ends,
+                undecided,
+                trial,
+                reduced,
+                fixed,
+                activity,
+            )
             if now <= standing.to_beat:
                 return n_unsolved
             failures = 0 if now < bound else failures + 1
@@ -212,10 +249,19 @@ def best_passages(
             if failures == 3:
                 pace, failures = pace / 2, 0
             excess = min(bound - standing.value, 0.1 * abs(bound) if standing.value == -np.inf else np.inf)
-            _step_prices(layout, limits, activity, pace * excess, trial, direction)
+            _step_prices(passages, limits, activity, pace * excess, trial, direction)
         wanted, steps, gap = 4 * wanted, 2 * steps, bound - standing.to_beat
         choices, losses, cleared = cheapest_flips(
-            layout.passages, limits[split:], undecided, reduced, fixed, price[split:], gap, 0.0, wanted, 500 * wanted
+            passages.matrix,
+            limits[split:],
+            undecided,
+            reduced,
+            fixed,
+            price[split:],
+            gap,
+            0.0,
+            wanted,
+            500 * wanted,
         )
         if cleared >= gap:
             cleared = np.inf

@@ -7,7 +7,15 @@ import numpy as np
 from shadowcat.arrays import Floats, Ints
 from shadowcat.compiled import inner
 from shadowcat.mip.shadow.layout import Matrix
-from shadowcat.mip.shadow.search.basics import allowed_price, crossing, floats, ints, reduce_costs, row_income
+from shadowcat.mip.shadow.search.basics import (
+    allowed_price,
+    copy_into,
+    crossing,
+    floats,
+    ints,
+    reduce_costs,
+    row_income,
+)
 
 
 @inner
@@ -76,7 +84,7 @@ def sweep_prices(
             else:
                 need = room if at_zero >= room else fewest
                 if now != need:
-                    low, high = crossing(key, weight, size, need)
+                    low, high = crossing(key[:size], weight, need)
                 if fewest < room:
                     low, high = (max(low, 0.0), high) if at_zero >= room else (low, min(high, 0.0))
                 new = allowed_price(limit, _between(low, high, old))
@@ -102,3 +110,67 @@ def _between(low: float, high: float, old: float) -> float:
     if low < old < high:
         return old
     return high - 0.05 * abs(high) - 1e-3 if high < np.inf else low + 0.05 * abs(low) + 1e-3
+
+
+@inner
+def ease_prices(
+    matrix: Matrix, limits: Any, cost: Floats, columns: Ints, fixed: Floats, price: Floats, passes: int
+) -> None:
+    """Move all prices together, where crossing rows have stalled the sweeps: the method of multipliers.
+
+    Columns may be taken in part. A row charges its price, plus `stiffness` for each unit that it is off its
+    bound. Each column in turn moves towards its best share, and then the charges become the prices.
+    """
+    start, rows, entry, m, n = matrix.start, matrix.row, matrix.entry, len(limits), len(columns)
+    share, give, moving = floats(n), floats(n), ints(n + 1)
+    activity, charge, firmness = floats(m), floats(m), floats(m)
+    copy_into(activity, fixed)
+    reduce_costs(matrix, cost, price, columns, share)
+    size, stiffest = 0.0, 1e-6
+    for place in range(n):
+        column, curvature = columns[place], 1e-9
+        size, stiffest = size + np.log(abs(share[place]) + 1e-3), max(stiffest, abs(cost[column]))
+        share[place] = share[place] > 0
+        for k in range(start[column], start[column + 1]):
+            activity[rows[k]] += share[place] * entry[k]
+            curvature += entry[k] ** 2 / limits[rows[k]].spread
+        give[place] = 1 / curvature
+    stiffness, n_moving = 0.2 * np.exp(size / max(n, 1)), 0
+    for turn in range(passes):
+        for row in range(m):
+            firmness[row] = stiffness / limits[row].spread
+            charge[row] = _charge(limits[row], price[row], firmness[row], activity[row])
+        # Most passes skip the columns that are far from moving.
+        is_full, moved, off, kept, slackness = turn % 6 == 0, 0.0, 0.0, 0, 1 / stiffness
+        for at in range(n if is_full else n_moving):
+            place = np.uint32(at if is_full else moving[at])
+            column = np.uint32(columns[place])
+            left, begin, end = cost[column], start[column], start[column + np.uint32(1)]
+            for k in range(begin, end):
+                left -= charge[rows[k]] * entry[k]
+            change = min(max(left * give[place] * slackness, -share[place]), 1 - share[place])
+            moving[kept] = place
+            kept += (change != 0) | (abs(left) < 2 * stiffness) | (not is_full)
+            if change != 0:
+                share[place], moved = share[place] + change, moved + change**2
+                for k in range(begin, end):
+                    row = rows[k]
+                    activity[row] += change * entry[k]
+                    charge[row] = _charge(limits[row], price[row], firmness[row], activity[row])
+        n_moving = kept
+        for row in range(m):
+            off += (charge[row] - price[row]) ** 2 * limits[row].spread
+            price[row] = charge[row]
+        off *= slackness**2
+        if is_full and off + moved < 1e-3:
+            break
+        if off > 6 * moved:
+            stiffness = min(stiffness * 1.3, stiffest)
+        elif moved > 9 * off:
+            stiffness /= 1.3
+
+
+@inner
+def _charge(limit: Any, price: float, firmness: float, activity: float) -> float:
+    over, under = price + firmness * (activity - limit.upper), price + firmness * (activity - limit.lower)
+    return min(max(over, 0.0), limit.over) + max(min(under, 0.0), -limit.under)
