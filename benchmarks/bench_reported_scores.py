@@ -20,13 +20,13 @@ def run(quick: bool) -> Iterator[Figure]:
     n, paths = 500 if quick else 5000, files("discrete")
     pool, random = sc.read_pool(paths["pool"], paths["attributes"]), np.random.default_rng(1)
     people = pd.DataFrame({"true_theta": random.normal(size=n), "school": random.integers(10, size=n)})
-    for name, rules in {"blueprint": sc.read_blueprint(paths["constraints"]), "length alone": None}.items():
-        simulate = partial(sc.simulate, sc.Design(pool, rules, length=20), thetas=people, seed=1, workers=1)
-        simulate(thetas=people[:20])
-        bare = cpu_seconds(simulate, repeats=2)
-        whole = cpu_seconds(partial(simulate, scale=SCALE, subscores="AREA", groups="school"), repeats=2)
-        yield Figure(f"{n:,} tests, {name}, without reported scores", bare, unit="s")
-        yield Figure(f"{n:,} tests, {name}, added by them", 100 * (whole / bare - 1), target="20", unit="%")
+    # A test without rules is the quickest to give, so reported scores add the largest share to it.
+    simulate = partial(sc.simulate, sc.Design(pool, length=20), thetas=people, seed=1, workers=1)
+    simulate(thetas=people[:20])
+    bare = cpu_seconds(simulate, repeats=2)
+    whole = cpu_seconds(partial(simulate, scale=SCALE, subscores="AREA", groups="school"), repeats=2)
+    yield Figure(f"{n:,} tests, without reported scores", bare, unit="s")
+    yield Figure(f"{n:,} tests, added by them", 100 * (whole / bare - 1), target="20", unit="%")
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
