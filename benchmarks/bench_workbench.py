@@ -48,7 +48,7 @@ def cpu_used() -> float:
     total = 0.0
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.NoSuchProcess):
-            total += 0 if process.name() in ("node", "MainThread") else sum(process.cpu_times()[:4])
+            total += 0 if re.search("node|MainThread", process.name()) else sum(process.cpu_times()[:4])
     return total
 
 
@@ -56,7 +56,9 @@ def waited(page: Page, action: Callable[[], object], shown: str) -> float:
     begun = cpu_used()
     action()
     page.wait_for_function(
-        "text => document.querySelector('main').textContent.includes(text)", arg=shown, polling=50
+        "text => [...document.querySelectorAll('h2, figcaption')].some(h => h.textContent.includes(text))",
+        arg=shown,
+        polling=50,
     )
     return cpu_used() - begun
 

@@ -123,7 +123,7 @@ class Form:
             chosen = form.text(f"{name}.name")
             table = self._read_table(f"{name}.", members.get(chosen, {}), form)
             return {"name": chosen} | table if table else chosen or None
-        keys = next((way["properties"] for way in ways if "properties" in way), {})
+        keys: Schema = next((way["properties"] for way in ways if "properties" in way), {})
         return self._read_table(f"{name}.", keys, form) or None
 
     def _typed(self, name: str, text: str, ways: list[Schema]) -> Any:

@@ -18,6 +18,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 import shadowcat.report
+from shadowcat import data
 from shadowcat.app.guard import LOOPBACK, Guard
 from shadowcat.app.screen import Bench, Screen, shiny_app
 from shadowcat.app.screens.blueprint import BlueprintScreen
@@ -72,7 +73,7 @@ def serve(folder: Path, port: int, started: Callable[[str], object], example: st
     with listener, chdir(folder), _temporary_files_here():
         bench, token, port = Bench(Path()), secrets.token_urlsafe(24), listener.getsockname()[1]
         if example is not None and "pool" not in bench.workspace.settings():
-            bench.workspace.use_example(example)
+            bench.workspace.use_example(data.files(example))
         settings = uvicorn.Config(
             workbench(bench, token, port),
             lifespan="off",

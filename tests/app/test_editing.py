@@ -141,7 +141,7 @@ def test_the_sheets_of_a_workbook_take_their_places(tmp_path):
     book.save(tmp_path / "upload.xlsx")
     (tmp_path / "bank").mkdir()
     workspace = Workspace(tmp_path / "bank")
-    workspace.use_example("passages")
+    workspace.use_example(sc.data.files("passages"))
     workspace.bring([("grade 4.xlsx", tmp_path / "upload.xlsx")])
     assert workspace.settings() == {
         "format_version": 1,
@@ -149,3 +149,18 @@ def test_the_sheets_of_a_workbook_take_their_places(tmp_path):
         "constraints": "grade 4.xlsx#Blueprint",
     }
     assert Draft(workspace).standing().matches == {"C1": "2"}
+
+
+def test_the_verdict_after_any_edits_is_that_of_a_fresh_check(workspace):
+    draft, rng, verdicts = Draft(workspace), np.random.default_rng(1), []
+    draft.add({"TYPE": "Number", "WHAT": "Item", "LB": "3", "UB": "3"})
+    for _ in range(30):
+        ids = [f"i{n}" for n in rng.choice(12, rng.integers(2, 11), replace=False)]
+        kind = str(rng.choice(["Include", "Exclude", "Enemy", "AllOrNone"]))
+        draft.add({"TYPE": kind, "WHAT": "Item", "CONDITION": f"ID in {ids}"})
+        fresh = sc.check(workspace.pool(), sc.read_blueprint(workspace.folder.path("workbench-rules.csv")))
+        verdicts.append(draft.standing().feasible)
+        assert verdicts[-1] == fresh.feasible
+        if not fresh.feasible:
+            draft.undo()
+    assert set(verdicts) == {True, False}

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
+from shadowcat import data
 from shadowcat.errors import InputError
 from shadowcat.studies.workspace.draft import Draft
 from shadowcat.studies.workspace.runs import Runs
@@ -128,7 +129,7 @@ def test_links_outside_are_neither_listed_nor_written_through(workspace, tmp_pat
     (root / "workbench.toml").symlink_to(tmp_path / "new.toml")
     for write in (
         lambda: Runs(workspace.folder).start("simulate", study),
-        lambda: workspace.use_example("discrete"),
+        lambda: workspace.use_example(data.files("discrete")),
         lambda: workspace.change({"length": 2}),
     ):
         with pytest.raises(InputError, match="outside"):

@@ -139,7 +139,7 @@ class PoolScreen(Screen):
             raise InputError("the files are now in the folder; choose under Files what each one holds")
 
     def on_example(self, event: Event) -> None:
-        self.workspace.use_example(event.args["name"])
+        self.workspace.use_example(data.files(event.args["name"]))
         self._start_browsing()
 
     def on_settings(self, event: Event) -> None:

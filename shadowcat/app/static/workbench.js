@@ -67,8 +67,10 @@ let marks = new Map();
 function showMarks() {
   for (const row of document.querySelectorAll("tr[data-rule]")) {
     const mark = marks.get(row.dataset.rule) ?? {};
-    row.className = mark.tone ?? "";
-    row.querySelector(".matches").textContent = mark.matches ?? "";
+    const [cell, tone, matches] = [row.querySelector(".matches"), mark.tone ?? "", mark.matches ?? ""];
+    // Writing even the same text would lay out a table of hundreds of rules again.
+    if (row.className !== tone) row.className = tone;
+    if (cell.textContent !== matches) cell.textContent = matches;
   }
 }
 Shiny.addCustomMessageHandler("marks", ({ rules }) => {

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from shadowcat.arrays import Floats
 from shadowcat.blueprint.blueprint import for_pool
 from shadowcat.blueprint.rules import Number, Rule, Total
 from shadowcat.blueprint.shares import Share, percent
@@ -22,7 +23,8 @@ from shadowcat.io.tables.table import Table, read_table
 from shadowcat.io.tables.typed_csv import write_csv
 from shadowcat.mip.conflicts.feasibility import explain
 from shadowcat.mip.conflicts.search import Conflict
-from shadowcat.mip.model.merged import is_feasible
+from shadowcat.mip.model.merged import any_solution
+from shadowcat.mip.model.program import Model
 from shadowcat.mip.model.system import Scope, System
 from shadowcat.pool.pool import Pool
 from shadowcat.studies.settings.base import as_list
@@ -59,6 +61,7 @@ class Draft:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._history: list[Edit] = []
+        self._last_test: Floats | None = None
 
     def files(self) -> list[str]:
         return [str(name) for name in as_list(self._workspace.settings().get("constraints", []))]
@@ -172,8 +175,18 @@ class Draft:
         except InputError as error:
             return Standing(faults=error.faults, matches=matches)
         doubts = {rule.id: found for rule in rules.active if (found := rule.doubts(pool))}
-        feasible = is_feasible(system.model)
+        feasible = self._is_feasible(system.model)
         return Standing(feasible, (), explain(system) if feasible is False else None, matches, doubts)
+
+    def _is_feasible(self, model: Model) -> bool | None:
+        """Most edits leave the last test found valid, which spares a large pool a second of solving."""
+        if self._last_test is not None and _solves(self._last_test, model):
+            return True
+        found = any_solution(model)
+        if found.x is None:
+            return False if found.status == "infeasible" else None
+        self._last_test = found.x
+        return True
 
 
 def preview(cells: Mapping[str, str], pool: Pool) -> str:
@@ -201,6 +214,14 @@ def matching(rule: Rule, pool: Pool) -> str:
 def own_rules(paths: Path | tuple[Path, ...] | None) -> Path | None:
     """The one of a study's rule files that later edits will change."""
     return next((path for path in as_list(paths or ()) if OWN_RULES.fullmatch(path.name)), None)
+
+
+def _solves(x: Floats, model: Model) -> bool:
+    """An edit may change the columns and their bounds, as well as the rows."""
+    if len(x) != len(model.cost):
+        return False
+    whole = np.where(model.integer, x.round(), x)
+    return bool(((model.lower <= whole) & (whole <= model.upper)).all() and model.satisfied_by(whole))
 
 
 def _starts_with_own(files: list[str]) -> bool:

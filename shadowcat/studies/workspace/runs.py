@@ -80,7 +80,7 @@ class Run:
     def start(self, resume: bool = False) -> None:
         if self.progress is not None:
             return
-        overrides = {"out": self.path("results"), "overwrite": False, "resume": resume}
+        overrides: dict[str, Any] = {"out": self.path("results"), "overwrite": False, "resume": resume}
         self.study(**overrides)
         for path in self.path("results").glob("*"):
             self.folder.require(path)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from shadowcat import data
 from shadowcat.errors import InputError
 from shadowcat.pool.pool import Pool
 from shadowcat.studies.settings.base import spelled
@@ -104,10 +103,9 @@ class Workspace:
         study = self.study(kind)
         return self.settings_for(kind), study.format_arguments(), list(map(stamp, paths_in(study)))
 
-    def use_example(self, name: str) -> None:
-        """Copy one of the synthetic pools into the folder, and work on it."""
-        files = data.files(name).items()
-        copies = {key: self.folder.add(path, path.name, f"{EXAMPLES}/{name}") for key, path in files}
+    def use_example(self, files: Mapping[str, Path]) -> None:
+        """Copy a synthetic pool's `files`, given by key, into the folder, and work on them."""
+        copies = {key: self.folder.add(p, p.name, f"{EXAMPLES}/{p.parent.name}") for key, p in files.items()}
         self.change(dict.fromkeys(SHARED) | copies)
 
     def bring(self, files: Sequence[tuple[str, Path]]) -> dict[str, str]:
