@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from shadowcat.loops import loop
+
 # NumPy's stubs lose the dtype in most arithmetic, so these names document it rather than enforce it.
 Floats = NDArray[Any]
 Ints = NDArray[Any]
@@ -45,11 +47,22 @@ def places(mask: Bools) -> tuple[Ints, Ints]:
     return np.divmod(np.flatnonzero(mask), mask.shape[1])
 
 
+def some(mask: Bools) -> bool:
+    """As `mask.any()`, which takes five times as long on the small arrays of a live test."""
+    return np.count_nonzero(mask) > 0
+
+
 def best_of(mask: Bools, rank: Floats) -> Ints:
-    """The first of each row's highest-ranked marked columns. Quick where few are marked."""
-    row, column = places(mask)
-    value, top = rank[row, column], np.full(len(mask), -np.inf)
-    np.maximum.at(top, row, value)
-    best, at = np.zeros(len(mask), dtype=int), np.flatnonzero(value == top[row])[::-1]
-    best[row[at]] = column[at]
+    """The first of each row's highest-ranked marked columns."""
+    best = np.zeros(len(mask), dtype=int)
+    _find_best(np.ascontiguousarray(mask), rank, best)
     return best
+
+
+@loop
+def _find_best(mask: Bools, rank: Floats, best: Ints) -> None:
+    for row in range(len(mask)):
+        found, top = False, 0.0
+        for column in range(mask.shape[1]):
+            if mask[row, column] and (not found or rank[row, column] > top):
+                found, top, best[row] = True, rank[row, column], column

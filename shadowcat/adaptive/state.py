@@ -41,10 +41,11 @@ class State(RowWise):
 
     def information(self) -> Floats:
         """Of every item at each examinee's estimate."""
-        points, row = np.unique(self.theta, return_inverse=True)
-        if len(points) > 0.8 * len(self):
-            return self.pool.items.information(self.theta)
-        return self.pool.items.information(points)[row]
+        if len(self.theta) > 16:  # early in a test, many of a large batch share an estimate
+            points, row = np.unique(self.theta, return_inverse=True)
+            if len(points) < 0.8 * len(self.theta):
+                return self.pool.items.information(points)[row]
+        return self.pool.items.information(self.theta)
 
     def streams(self, purpose: str) -> Streams:
         """Random streams that are new at each position."""

@@ -15,7 +15,7 @@ from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.refresh import Refresh
 from shadowcat.adaptive.selectors.criteria import FixedTheta
 from shadowcat.arrays import Floats
-from shadowcat.irt.evidence import moments
+from shadowcat.irt.quadrature import moments
 from shadowcat.mip.shadow.caps import cap_prices
 from shadowcat.streams import Streams
 

@@ -1,16 +1,16 @@
 """All that an estimator may know about a batch of examinees."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
 
-from shadowcat.arrays import Bools, Floats, Ints, RowWise
+from shadowcat.arrays import Bools, Floats, Ints, RowWise, some
 from shadowcat.irt.grid import Grid, OpenGrid
 from shadowcat.irt.items import Items
-from shadowcat.irt.posterior import open_ends, shared_out, unresolved, whole_posterior
+from shadowcat.irt.posterior import GridPosterior, grid_posterior, shared_out, whole_posterior
 from shadowcat.irt.priors import Normal, Prior
-from shadowcat.irt.quadrature import Nodes, moments, normalised
+from shadowcat.irt.quadrature import Nodes
 from shadowcat.irt.responses import Responses
 from shadowcat.streams import Streams
 
@@ -60,48 +60,44 @@ class Evidence(RowWise):
         """With one more response each, to an item of the last part. `theta` is the estimate before it."""
         *earlier, last = self.responses
         longer = Responses(
-            last.items, np.column_stack([last.item, item]), np.column_stack([last.score, score])
+            last.items,
+            np.concatenate([last.item, item[:, None]], axis=1),
+            np.concatenate([last.score, score[:, None]], axis=1),
         )
-        on_grid = self.on_grid + last.items.table("log_likelihood", self.grid.points)[item, score]
-        return replace(self, responses=(*earlier, longer), on_grid=on_grid, previous=theta, previous_se=se)
+        on_grid = last.items.table("log_likelihood", self.grid.points)[item, score]
+        on_grid += self.on_grid
+        return Evidence(
+            (*earlier, longer), self.prior, self.grid, on_grid, theta, se, self.streams, self.item_errors
+        )
 
     @cached_property
-    def _heights(self) -> Floats:
-        return _grid_heights(self.on_grid, self.prior, self.grid)
-
-    @cached_property
-    def _weights(self) -> Floats:
-        return normalised(self._heights)
-
-    @cached_property
-    def _grid_moments(self) -> tuple[Floats, Floats]:
-        return moments(self.grid.points, self._weights)
+    def _grid_posterior(self) -> GridPosterior:
+        return grid_posterior(self.on_grid, self.responses, self.prior, self.grid)
 
     @cached_property
     def own_nodes(self) -> dict[int, Nodes]:
         """By row, the posterior of each examinee for whom the grid is too short or too coarse."""
-        if self.grid.fixed:
-            rows = self._grid_moments[1] < 0.75 * self.grid.step
-        else:
-            rows = unresolved(self.responses, self.prior, self.grid, self._heights, self._weights)
-        alone = ((int(row), self.take(slice(row, row + 1))) for row in np.flatnonzero(rows))
+        rows = np.flatnonzero(self._grid_posterior.unresolved)
+        alone = ((int(row), self.take(slice(row, row + 1))) for row in rows)
         return {row: whole_posterior(one.responses, one.prior, self.grid) for row, one in alone}
 
     @cached_property
     def posterior(self) -> Floats:
         """Weights on the grid that sum to 1. What lies past an end of an open grid is counted at that end."""
         if self.grid.fixed or not self.own_nodes:
-            return self._weights
-        weights = self._weights.copy()
+            return self._grid_posterior.weights
+        weights = self._grid_posterior.weights.copy()
         for row, nodes in self.own_nodes.items():
             weights[row] = shared_out(nodes, self.grid)
         return weights
 
     def moments(self) -> tuple[Floats, Floats]:
         """The mean and SD of the posterior."""
-        mean, sd = (values.copy() for values in self._grid_moments)
-        for row, nodes in self.own_nodes.items():
-            mean[row], sd[row] = nodes.moments()
+        found = self._grid_posterior
+        mean, sd = found.mean.copy(), found.sd.copy()
+        if some(found.unresolved):
+            for row, nodes in self.own_nodes.items():
+                mean[row], sd[row] = nodes.moments()
         return mean, sd
 
     @property
@@ -109,8 +105,8 @@ class Evidence(RowWise):
         """Whose posterior reaches the edge of a fixed grid."""
         if not self.grid.fixed:
             return np.zeros(len(self.on_grid), dtype=bool)
-        edge = self._weights[:, open_ends(self.grid, self.prior)].sum(axis=1)
-        return edge * np.maximum(self._grid_moments[1] / self.grid.step, 1) > MAX_CUT
+        found = self._grid_posterior
+        return found.edge * np.maximum(found.sd / self.grid.step, 1) > MAX_CUT
 
     @property
     def count(self) -> Ints:
@@ -141,13 +137,7 @@ def prior_moments(prior: Prior, grid: Grid) -> tuple[float | Floats, float | Flo
     """The mean and SD of as much of the prior as the grid allows."""
     if not grid.fixed:
         return prior.moments()
-    mean, sd = moments(grid.points, normalised(_grid_heights(np.zeros((1, grid.size)), prior, grid)))
-    return mean.round(12) + 0.0, sd  # a symmetric prior starts at exactly 0
-
-
-def _grid_heights(on_grid: Floats, prior: Prior, grid: Grid) -> Floats:
-    """Up to a constant. A point on the prior's edge stands for half a step."""
-    heights = on_grid + prior.log_density(grid.points[None])
-    for end in {0, -1}.difference(open_ends(grid, prior)):
-        heights[:, end] -= np.log(2)
-    return heights
+    # Priors that differ by examinee give a row each.
+    rows = len(np.atleast_2d(prior.log_density(grid.points[None])))
+    found = grid_posterior(np.zeros((rows, grid.size)), (), prior, grid)
+    return found.mean.round(12) + 0.0, found.sd  # a symmetric prior starts at exactly 0

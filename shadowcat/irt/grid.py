@@ -39,7 +39,7 @@ class Grid:
     def points(self) -> Floats:
         return np.linspace(self.low, self.high, self.size)
 
-    @property
+    @cached_property
     def step(self) -> float:
         return (self.high - self.low) / (self.size - 1)
 

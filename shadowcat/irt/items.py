@@ -19,6 +19,7 @@ IMPOSSIBLE = -1e6
 # Far past any calibration, and far short of overflow.
 MAX_SLOPE = 1e3
 MAX_LOCATION = 1e6
+MAX_LOGITS_A_STEP = 1.5  # of a grid that still follows an item's curve
 
 Quantity = Literal["log_likelihood", "information", "warm_term"]
 
@@ -41,7 +42,7 @@ class Items:
     c: Floats
     d: Floats
     scaling: float = 1.0  # D
-    _tables: dict[tuple[str, bytes], Floats] = field(default_factory=dict, init=False, repr=False)
+    _tables: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
@@ -221,6 +222,19 @@ class Items:
                 else:
                     table[members, :-1] = getattr(family, quantity)(grid[:, None]).T[:, None]
             self._tables[key] = table
+        return self._tables[key]
+
+    def hidden_rise(self, low: float, high: float, step: float) -> Floats | None:
+        """How far each item's log likelihood could climb where this grid does not look; None if none can.
+
+        Only items with asymptotes can hide anything: every other likelihood is log-concave.
+        """
+        if (key := (low, high, step)) not in self._tables:
+            steep = self.a[:, 0] > MAX_LOGITS_A_STEP / (self.scaling * step)
+            unseen = steep | (self.b[:, 0] < low) | (self.b[:, 0] > high)
+            floor = np.where(self.c > 0, self.c, 1) * np.where(self.d < 1, 1 - self.d, 1)
+            rise = np.where(steep & (floor < 1), np.inf, -np.log(floor) * unseen)
+            self._tables[key] = rise if rise.any() else None
         return self._tables[key]
 
 

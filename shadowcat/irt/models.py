@@ -29,7 +29,7 @@ def _log(x: Floats) -> Floats:
 def _odds_against(a: Floats, b: Floats, theta: Floats) -> Floats:
     z = b - theta
     z *= a
-    return np.exp(z.clip(-MAX_LOGIT, MAX_LOGIT, out=z), out=z)
+    return np.exp(np.minimum(np.maximum(z, -MAX_LOGIT, out=z), MAX_LOGIT, out=z), out=z)  # clip is slower
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,10 @@
 """Prior distributions of θ. Methods take θ shaped (examinees, points) or (1, points)."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,12 +14,26 @@ from shadowcat.irt.quadrature import integrate
 from shadowcat.named import Named
 
 
+class PriorOnGrid(NamedTuple):
+    """Arrays have one row, or one an examinee."""
+
+    heights: Floats  # the logs of the points' weights, up to a constant
+    open_low: bool  # the prior goes on past this end
+    open_high: bool
+    longest_tail: Floats  # the log of the most posterior weight at open ends that the grid still resolves
+
+
 class Prior(RowWise, Named, ABC):
     kind: ClassVar[str] = "prior"
 
     @abstractmethod
     def log_density(self, theta: Floats) -> Floats:
         """Up to a constant."""
+
+    @cached_property
+    def grids(self) -> dict[Hashable, PriorOnGrid]:
+        """Keeps the prior on each grid that it has met, since every position of a test needs it."""
+        return {}
 
     def gradient(self, theta: Floats) -> Floats:
         step = 1e-4  # a central difference, which is exact for a normal prior

@@ -1,6 +1,7 @@
 """The settings of exposure control per θ segment, by item eligibility or by prices."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -90,8 +91,12 @@ class ExposureControl:
     def n_segments(self) -> int:
         return len(self.cuts) + 1
 
+    @cached_property
+    def _cuts(self) -> Floats:
+        return np.array(self.cuts, dtype=float)
+
     def segment_of(self, theta: Floats) -> Ints:
-        return np.searchsorted(self.cuts, theta)
+        return self._cuts.searchsorted(theta)
 
     def shares(self, grid: Floats, posterior: Floats) -> Floats:
         """The posterior weight in each segment. A grid point's weight is spread over its own cell."""

@@ -58,8 +58,7 @@ class KeptEligibility(Eligibility):
         self._bans, self.over_quota = kept["bans"], kept["over_quota"]
         self.turns = turns(kept["numbers"][:1], self.program.n_binary)
         self.prices = kept["prices"].astype(float) if "prices" in kept else None
-        if "overuse" in kept:
-            self.overuse = kept["overuse"].astype(float)
+        self.overuse = kept["overuse"].astype(float) if "overuse" in kept else np.zeros(self._bans.shape)
 
     def bans(self, rows: Ints, segment: Ints) -> Bools:
         return self._bans[segment]

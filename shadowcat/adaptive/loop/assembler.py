@@ -14,7 +14,7 @@ from shadowcat.adaptive.loop.priorities import Priorities
 from shadowcat.adaptive.loop.time_row import solve_within_time
 from shadowcat.adaptive.loop.top_group import demoted
 from shadowcat.adaptive.plan import Plan
-from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.arrays import Bools, Floats, Ints, some
 from shadowcat.errors import InfeasibleError, ShadowcatError
 from shadowcat.mip.shadow.objective import ShadowObjective, costs
 from shadowcat.mip.shadow.priorities import solve_by_priority
@@ -42,33 +42,38 @@ class Assembler:
         state = tests.state
         if self.design.selector.assembles_once:
             return tests.stale | (state.position == 0)
+        if self.design.refresh.policy == "always":
+            return tests.row >= 0
         move = state.theta - state.evidence.previous
         return self.design.refresh.due(state.position + 1, move, tests.fixed.open_passage < 0) | tests.stale
 
     def refresh(self, tests: OpenTests, due: Bools, fixed: Commitments | None = None) -> None:
         """Give these rows new shadow tests, within `fixed` if not their own commitments."""
-        if not due.any():
+        if not (count := np.count_nonzero(due)):
             return
         self._draw_bans(tests, due)
-        design, part = self.design, tests if due.all() else tests.take(due)
+        design, everyone = self.design, count == len(due)
+        part, rows = (tests, slice(None)) if everyone else (tests.take(due), due)
         fixed = part.fixed if fixed is None else fixed.take(due)
-        # A failed solve must leave these as they were, since a live test goes on after one.
-        part = replace(part, no_test_of=part.no_test_of.copy(), time_price=part.time_price.copy())
+        if design.lengths is not None or self._clock is not None:
+            # A failed solve must leave these as they were, since a live test goes on after one.
+            part = replace(part, no_test_of=part.no_test_of.copy(), time_price=part.time_price.copy())
         found, rank = self._in_time(part, fixed, self.priorities.objective(part))
-        if not (solved := found.chosen.any(axis=1)).all():
+        if np.count_nonzero(solved := found.chosen.any(axis=1)) < count:
             failed = int(solved.argmin())
             who = part.state.examinees.name(failed)
             if found.timed_out[failed]:
                 raise ShadowcatError(f"no test for {who} was found within {design.time_limit:g} s")
             raise InfeasibleError(f"without the items excluded for {who}, no test meets the blueprint")
-        if due.all():
+        if everyone:
             tests.shadows, tests.rank = found, rank
         else:
             tests.shadows.put(due, found)
             tests.rank[due] = rank
-        tests.no_test_of[due], tests.time_price[due] = part.no_test_of, part.time_price
-        tests.stale[due], tests.assembled_at[due] = False, part.state.theta
-        at = part.row, tests.state.position
+        if part is not tests:
+            tests.no_test_of[rows], tests.time_price[rows] = part.no_test_of, part.time_price
+        tests.stale[rows], tests.assembled_at[rows] = False, part.state.theta
+        at = part.place_in(self._log)
         self._log.refreshed[at], self._log.timed_out[at] = True, found.timed_out
 
     def runners_up(self, tests: OpenTests, rows: Ints, passed: Bools) -> Shadows:
@@ -129,6 +134,6 @@ class Assembler:
         if self._eligibility is None:
             return
         segment = self._eligibility.control.current_segment(tests.state)
-        moved = due & (segment != tests.segment)
-        tests.segment[moved] = segment[moved]
-        tests.bans[moved] = self._eligibility.bans(tests.row[moved], segment[moved])
+        if some(moved := due & (segment != tests.segment)):
+            tests.segment[moved] = segment = segment[moved]
+            tests.bans[moved] = self._eligibility.bans(tests.row[moved], segment)

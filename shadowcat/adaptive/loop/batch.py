@@ -22,10 +22,11 @@ from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
 from shadowcat.adaptive.stopping import ratio_test_of
 from shadowcat.adaptive.testing_time import OUT_OF_TIME
-from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.arrays import Bools, Floats, Ints, some
 from shadowcat.errors import InputError, ShadowcatError
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.responses import MISSING
+from shadowcat.loops import loop
 
 # A resumed live test is a new batch at every item, and this is the dearest part of making one.
 _DELIVERIES: WeakKeyDictionary[Plan, Delivery] = WeakKeyDictionary()
@@ -51,6 +52,7 @@ class Batch:
             RuleProgress(program, self._delivery.unscored, design.lengths) if design.stop else None
         )
         self._fewest = design.blueprint.total()[0]
+        self._n_items = len(pool)
         self._pending: Ints | None = None
 
         fixed = self._delivery.begin(n, examinees.excluded)
@@ -92,7 +94,7 @@ class Batch:
 
     @property
     def finished(self) -> bool:
-        return not len(self.rows)
+        return not len(self._tests.row)
 
     @property
     def rows(self) -> Ints:
@@ -106,7 +108,7 @@ class Batch:
     @property
     def shadow_tests(self) -> Bools:
         """The items of the latest shadow test of each of `rows`."""
-        return self._tests.shadows.chosen[:, : len(self.design.pool)]
+        return self._tests.shadows.chosen[:, : self._n_items]
 
     def next_items(self, insist: Ints | None = None) -> Ints:
         """The next item of each of `rows`, as a pool position. `insist` dictates them, to retrace a test."""
@@ -130,23 +132,23 @@ class Batch:
         if self._pending is None:
             raise ShadowcatError("no item is waiting for a response: ask for the next item first")
         tests, state, item, log = self._tests, self.state, self._pending, self.log
-        top = self.design.pool.items.max_score[item]
-        if (out_of_range := (scores < MISSING) | (scores > top)).any():
-            bad = out_of_range.argmax()
-            raise InputError(f"item {state.pool.ids[item[bad]]} is scored 0 to {top[bad]}, not {scores[bad]}")
-
-        counted = np.where(self._delivery.unscored[item], MISSING, scores)
+        top, counted = self.design.pool.items.max_score, np.empty(len(item), dtype=int)
+        if len(scores) != len(item):
+            raise InputError(f"{len(item)} tests are open, so they need as many scores, not {len(scores)}")
+        if (bad := _count_scores(item, scores, top, self._delivery.unscored, counted)) >= 0:
+            wrong = item[bad]
+            raise InputError(f"item {state.pool.ids[wrong]} is scored 0 to {top[wrong]}, not {scores[bad]}")
         if self._clock is not None:
             counted[self._clock.spend(tests.row, state.position, seconds)] = MISSING
         evidence = state.evidence.extended(item, counted, state.theta, state.se)
         scored, at_bound = counted != MISSING, np.zeros(len(item), dtype=bool)
         moves = self._estimates_after(tests.row, state.position, scored, evidence)
-        if self._router is None or moves.any():
+        if self._router is None or some(moves):
             estimate = self.design.interim.interim(evidence)
             state.theta = np.where(moves, estimate.theta, state.theta)
             state.se = np.where(moves, estimate.se, state.se)
             at_bound = estimate.flagged
-        self._pending, at = None, (tests.row, state.position)
+        self._pending, at = None, tests.place_in(log)
         state.evidence, state.position = evidence, state.position + 1
         log.item[at], log.score[at], log.scored[at] = item, scores, scored
         log.theta[at], log.se[at] = state.theta, state.se
@@ -179,12 +181,12 @@ class Batch:
 
     def _masks(self, fixed: Commitments) -> tuple[Bools, Bools]:
         """The items given, and the scored items that still may be."""
-        given, allowed = fixed.lower[:, : len(self.design.pool)], fixed.upper[:, : len(self.design.pool)]
-        return given, allowed & ~(given | self._delivery.unscored)
+        given, allowed = fixed.lower[:, : self._n_items], fixed.upper[:, : self._n_items]
+        return given, allowed > (given | self._delivery.unscored if self._delivery.field_tests else given)
 
     def _pick(self, due: Bools) -> Ints:
         tests, state, delivery, selector = self._tests, self.state, self._delivery, self.design.selector
-        delivery.close_passages(tests.fixed, self.shadow_tests & ~state.given)
+        delivery.close_passages(tests.fixed, tests.shadows.chosen)
         urgent = self._progress.urgent(tests.fixed.lower) if self._progress else None
         candidates = delivery.candidates(
             tests.fixed, tests.shadows.chosen, tests.rank, state.position, urgent
@@ -192,10 +194,10 @@ class Batch:
         # A field-test item comes by its turn, whatever the selector would make of it.
         first = candidates.argmax(axis=1) if delivery.field_tests else None
         group = self._top_group(candidates, urgent, due) if selector.group_size(state) > 1 else None
-        item = selector.pick(state, candidates, tests.rank[:, : len(state.pool)])
+        item = np.asarray(selector.pick(state, candidates, tests.rank[:, : self._n_items]))
         if first is not None:
             item = np.where(delivery.unscored[first], first, item)
-        if not candidates[np.arange(len(item)), item].all():
+        if np.count_nonzero(candidates[np.arange(len(item)), item]) < len(candidates):
             raise ShadowcatError("the selector picked an item that was not a candidate")
         if group is not None:
             group.adopt(item, tests.shadows)
@@ -230,8 +232,10 @@ class Batch:
         tests, state, fixed, rows = self._tests, self.state, self._tests.fixed, np.arange(len(item))
         if len(barred := item[state.given[rows, item] | ~fixed.upper[rows, item]]):
             raise InputError(f"item {state.pool.ids[barred[0]]} cannot come at position {state.position + 1}")
+        staying = np.zeros_like(fixed.upper)
         stays = self.design.program.passage_of[item] == fixed.open_passage
-        self._delivery.close_passages(fixed, state.available & stays[:, None])
+        staying[:, : self._n_items] = state.available & stays[:, None]
+        self._delivery.close_passages(fixed, staying)
         after = fixed.take(rows)
         self._delivery.commit(after, item, after.upper)
         if later is not None:
@@ -242,12 +246,13 @@ class Batch:
         return item
 
     def _log_choice(self, item: Ints) -> None:
-        tests, program, rows = self._tests, self.design.program, np.arange(len(item))
-        at, passage = (tests.row, self.state.position), program.passage_of[item]
-        column = np.where(passage >= 0, program.n_items + passage, item)
-        self.log.ban_relaxed[at] = tests.bans[rows, column] & ~tests.fixed.lower[rows, column]
-        self.log.selection_theta[at] = self.state.theta
-        self.log.segment[at] = tests.segment
+        tests, log = self._tests, self.log
+        at = tests.place_in(log)
+        log.selection_theta[at], log.segment[at] = tests.state.theta, tests.segment
+        if self._eligibility is not None:
+            relaxed = np.empty(len(item), dtype=bool)
+            _find_relaxed(item, self.design.program.passage_of, tests.bans, tests.fixed.lower, relaxed)
+            log.ban_relaxed[at] = relaxed
         if self._keep_shadow_tests:
             row, member = np.nonzero(self.shadow_tests)
             kept = KeptShadowTests(self.state.position + 1, tests.row[row], tests.assembled_at[row], member)
@@ -261,6 +266,12 @@ class Batch:
 
     def _stop(self, at_bound: Bools) -> None:
         tests, state = self._tests, self.state
+        if (
+            self._progress is None
+            and self._clock is None
+            and _all_go_on(tests.shadows.chosen, tests.fixed.lower, self._n_items)
+        ):
+            return
         reason = np.full(len(state), "", dtype=object)
         if self._progress is not None:
             for stopper in reversed(self.design.stop):
@@ -303,3 +314,34 @@ class Batch:
         if self._clock is not None:
             self._clock.finish(rows)
         self._tests = tests.take(~done)
+
+
+@loop
+def _count_scores(item: Ints, scores: Ints, top: Ints, unscored: Bools, counted: Ints) -> int:
+    """Fills in the scores that count. Returns the first row whose score is out of range, or -1."""
+    for test in range(len(item)):
+        if not MISSING <= scores[test] <= top[item[test]]:
+            return test
+        counted[test] = MISSING if unscored[item[test]] else scores[test]
+    return -1
+
+
+@loop
+def _find_relaxed(item: Ints, passage_of: Ints, bans: Bools, given: Bools, relaxed: Bools) -> None:
+    """Whether each item, or the passage that it opens, is given in spite of a ban."""
+    for test in range(len(item)):
+        passage = passage_of[item[test]]
+        column = len(passage_of) + passage if passage >= 0 else item[test]
+        relaxed[test] = bans[test, column] > given[test, column]
+
+
+@loop
+def _all_go_on(shadow: Bools, given: Bools, n_items: int) -> bool:
+    """Whether every shadow test has an unused item."""
+    for test in range(len(shadow)):
+        k = 0
+        while k < n_items and shadow[test, k] <= given[test, k]:
+            k += 1
+        if k == n_items:
+            return False
+    return True

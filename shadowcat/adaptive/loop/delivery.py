@@ -8,6 +8,7 @@ from shadowcat.adaptive.loop.field_test import FieldTests
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.ordering import Ordering
+from shadowcat.loops import loop
 from shadowcat.mip.model.program import Program
 from shadowcat.pool.pool import Pool
 
@@ -39,20 +40,16 @@ class Delivery:
             upper[:, : self.n_items] = ~excluded
         return Commitments(np.zeros_like(upper), upper, np.full(n, -1), np.zeros(n, dtype=int))
 
-    def close_passages(self, fixed: Commitments, unused: Bools) -> None:
-        """Finish each open passage of which the shadow test has no unused item."""
-        if not self.program.n_passages:
-            return
-        inside = (self.passage_of == fixed.open_passage[:, None]) & (fixed.open_passage >= 0)[:, None]
-        done = ~(inside & unused).any(axis=1)
-        fixed.upper[:, : self.n_items] &= fixed.lower[:, : self.n_items] | ~(inside & done[:, None])
-        fixed.open_passage[done] = -1
+    def close_passages(self, fixed: Commitments, shadow: Bools) -> None:
+        """Finish each open passage of which the `shadow` test has no unused item."""
+        if self.program.n_passages:
+            _close_passages(self.passage_of, fixed.lower, fixed.upper, fixed.open_passage, shadow)
 
     def candidates(
         self, fixed: Commitments, shadow: Bools, rank: Floats, position: int, urgent: Bools | None
     ) -> Bools:
         """The shadow test's unused items that may come next. `urgent` ones go first, Order allowing."""
-        unused = shadow[:, : self.n_items] & ~fixed.lower[:, : self.n_items]
+        unused = (shadow > fixed.lower)[:, : self.n_items]
         ready = self.ordering.open_to(unused) if self.ordering else unused
         candidates = ready & ~self.unscored if self.field_tests else ready
         if self.program.n_passages:
@@ -87,27 +84,62 @@ class Delivery:
         """The passage with the highest mean over its shadow-test items; -1 if a standalone item beats it."""
         if urgent is not None:
             candidates = _prefer(candidates, urgent)
-        row, item = np.nonzero(shadow[:, : self.n_items])
-        passage, value = self.passage_of[item], rank[row, item]
-        group = row * (self.program.n_passages + 1) + passage + 1
-        mean = (
-            np.bincount(group, value)[group] / np.bincount(group)[group] + rank[row, self.n_items + passage]
-        )
-        merit = np.full(candidates.shape, -np.inf)
-        merit[row, item] = np.where(candidates[row, item], np.where(passage >= 0, mean, value), -np.inf)
-        return self.passage_of[merit.argmax(axis=1)]
+        best, sums = np.empty(len(shadow), dtype=int), np.empty((2, self.program.n_passages))
+        _find_best_passage(self.passage_of, np.ascontiguousarray(candidates), shadow, rank, sums, best)
+        return best
 
     def commit(self, fixed: Commitments, item: Ints, shadow: Bools) -> None:
         """Fix each examinee's item, and bar what could now only come out of order."""
-        rows, passage, scored = np.arange(len(item)), self.passage_of[item], ~self.unscored[item]
-        fixed.lower[rows, item] = True
-        fixed.unscored_given += ~scored
-        given = fixed.lower[:, : self.n_items]
+        _give(item, self.passage_of, self.unscored, fixed.lower, fixed.open_passage, fixed.unscored_given)
         if self.ordering:
-            fixed.upper[:, : self.n_items] &= given | ~self.ordering.before(item)
-        fixed.lower[rows[passage >= 0], self.n_items + passage[passage >= 0]] = True
-        fixed.open_passage[:] = passage
-        self.close_passages(fixed, shadow[:, : self.n_items] & ~given)
+            fixed.upper[:, : self.n_items] &= fixed.lower[:, : self.n_items] | ~self.ordering.before(item)
+        self.close_passages(fixed, shadow)
+
+
+@loop
+def _give(
+    item: Ints, passage_of: Ints, unscored: Bools, lower: Bools, open_passage: Ints, count: Ints
+) -> None:
+    for test in range(len(item)):
+        lower[test, item[test]] = True
+        count[test] += unscored[item[test]]
+        open_passage[test] = passage = passage_of[item[test]]
+        if passage >= 0:
+            lower[test, len(passage_of) + passage] = True
+
+
+@loop
+def _close_passages(passage_of: Ints, lower: Bools, upper: Bools, open_passage: Ints, shadow: Bools) -> None:
+    for test in range(len(lower)):
+        passage, unused = open_passage[test], 0
+        for k in range(len(passage_of)):
+            unused += (passage_of[k] == passage) & (shadow[test, k] > lower[test, k])
+        if passage >= 0 and not unused:
+            open_passage[test] = -1
+            for k in range(len(passage_of)):
+                upper[test, k] &= lower[test, k] | (passage_of[k] != passage)
+
+
+@loop
+def _find_best_passage(
+    passage_of: Ints, candidates: Bools, shadow: Bools, rank: Floats, sums: Floats, best: Ints
+) -> None:
+    n_items, total, count = len(passage_of), sums[0], sums[1]
+    for test in range(len(shadow)):
+        for passage in range(len(total)):
+            total[passage] = count[passage] = 0
+        for k in range(n_items):
+            if shadow[test, k] and passage_of[k] >= 0:
+                total[passage_of[k]] += rank[test, k]
+                count[passage_of[k]] += 1
+        top, best[test] = -np.inf, passage_of[0]
+        for k in range(n_items):
+            if shadow[test, k] and candidates[test, k]:
+                passage, merit = passage_of[k], rank[test, k]
+                if passage >= 0:
+                    merit = total[passage] / count[passage] + rank[test, n_items + passage]
+                if merit > top:
+                    top, best[test] = merit, passage
 
 
 def _prefer(candidates: Bools, wanted: Bools) -> Bools:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shadowcat.adaptive.examinees import Examinees
+from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.loop.delivery import Commitments
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
@@ -30,6 +31,10 @@ class OpenTests(RowWise):
     stale: Bools  # `stopper_met` has changed since the latest solve
     no_test_of: Bools  # (tests, lengths), where the design is solved by length: those found impossible
     time_price: Floats  # of the latest solve, under a limit on testing time
+
+    def place_in(self, log: Log) -> tuple[Ints | slice, int]:
+        """The cells of this position. While no test has ended, a slice spares the cost of listing rows."""
+        return slice(None) if len(self.row) == len(log.item) else self.row, self.state.position
 
 
 def first_estimates(design: Plan, examinees: Examinees) -> tuple[Evidence, Floats, Floats]:

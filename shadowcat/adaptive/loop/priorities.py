@@ -1,5 +1,7 @@
 """What each shadow test aims at: the selector's values, and the preferences that outrank them."""
 
+import math
+
 import numpy as np
 
 from shadowcat.adaptive.exposure.eligibility import Eligibility
@@ -10,6 +12,7 @@ from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import ShadowcatError
+from shadowcat.loops import loop
 from shadowcat.mip.shadow.objective import ShadowObjective
 
 # Where a ban has to go, a rate 1 / this further over the maximum outweighs any gain in an item's value.
@@ -42,21 +45,45 @@ class Priorities:
         if self._length_tiers:
             tiers.append(-self._length(stopper_met, values).view(np.int8))
         if self.eligibility is not None:
-            turns, bans = self.eligibility.turns, tests.bans & ~tests.fixed.lower
-            over_quota = bans & self.eligibility.over_quota[tests.row]
-            tiers.append(-(bans if self.eligibility.control.method == "hard" else over_quota).view(np.int8))
-            if (prices := self.eligibility.prices) is None:
-                penalty = _added(_ban_costs(self.eligibility, bans, tests.segment, values), penalty)
-            else:
-                shares = self.eligibility.control.shares(state.evidence.grid.points, state.evidence.posterior)
-                penalty = _added(price_costs(prices, shares, self._discounts[tests.row], values), penalty)
-            if over_quota.any():
-                penalty = _added(TURN_WEIGHT * _spread(values) * turns[tests.row] * over_quota, penalty)
+            tier, cost = self._exposure_terms(self.eligibility, tests, values)
+            tiers.append(tier)
+            if penalty is not None:
+                cost[:, : penalty.shape[1]] += penalty
+            penalty = cost
         if avoided is not None:
             tiers.append(-avoided.view(np.int8))
         if self._length_tiers:
             tiers.append(self._length(~stopper_met, values))
         return ShadowObjective(values, penalty, tuple(tiers))
+
+    def _exposure_terms(
+        self, eligibility: Eligibility, tests: OpenTests, values: Floats
+    ) -> tuple[Ints, Floats]:
+        """The tier of the bans that only the blueprint outranks, and what each column costs besides."""
+        control, state, n_items = eligibility.control, tests.state, values.shape[1]
+        tier, cost = np.empty(tests.bans.shape, np.int8), np.empty(tests.bans.shape)
+        weight = OVERUSE_WEIGHT if eligibility.prices is None and control.big_m is None else 0
+        _weigh_bans(
+            values,
+            tests.bans,
+            tests.fixed.lower,
+            tests.row,
+            tests.segment,
+            eligibility.over_quota,
+            eligibility.turns,
+            eligibility.overuse,
+            weight,
+            control.method == "hard",
+            tier,
+            cost,
+        )
+        if eligibility.prices is not None:
+            shares = control.shares(state.evidence.grid.points, state.evidence.posterior)
+            cost += price_costs(eligibility.prices, shares, self._discounts[tests.row], values)
+        elif control.method != "hard":
+            big_m = control.big_m or 1 + np.ptp(values, axis=1, keepdims=True)
+            cost[:, :n_items] += big_m * eligibility.banned_items(tests.bans & ~tests.fixed.lower)
+        return tier, cost
 
     def _length(self, rows: Bools, values: Floats) -> Bools:
         """For these rows, the items that lengthen a test. A field-test passage comes by turn, not by size."""
@@ -65,36 +92,41 @@ class Priorities:
 
     def _values(self, state: State) -> Floats:
         values = np.asarray(self.selector.values(state), dtype=float)
-        if values.shape not in (state.given.shape, state.given.shape[1:], (1, state.given.shape[1])):
-            raise ShadowcatError(
-                f"the selector's values must be shaped {state.given.shape}, not {values.shape}"
-            )
-        if not np.isfinite(values.sum()):
+        if values.shape != (shape := state.given.shape):
+            if values.shape not in (shape[1:], (1, shape[1])):
+                raise ShadowcatError(f"the selector's values must be shaped {shape}, not {values.shape}")
+            values = np.broadcast_to(values, shape)
+        if not values.flags.carray:
+            values = values.copy()
+        if not math.isfinite(np.add.reduce(values, axis=None)):
             raise ShadowcatError("the selector gave an item a value that is not a finite number")
-        values = np.broadcast_to(values, state.given.shape)
         return self.field_tests.revalued(values, state.examinees) if self.field_tests else values
 
 
-def _ban_costs(eligibility: Eligibility, bans: Bools, segment: Ints, values: Floats) -> Floats | None:
-    """What giving up each ban costs, for items and passages, besides the hard form's tier."""
-    control, n_items = eligibility.control, values.shape[1]
-    if control.big_m is not None:
-        return control.big_m * eligibility.banned_items(bans).astype(float)
-    overuse = eligibility.overuse[segment] * bans
-    if control.method == "hard" and not overuse.any():
-        return None
-    cost = OVERUSE_WEIGHT * _spread(values) * overuse
-    if control.method != "hard":
-        cost[:, :n_items] += (1 + np.ptp(values, axis=1, keepdims=True)) * eligibility.banned_items(bans)
-    return cost
-
-
-def _spread(values: Floats) -> Floats:
-    spread = np.ptp(values, axis=1, keepdims=True)
-    return np.where(spread > 0, spread, 1)  # equal items share an excess too
-
-
-def _added(cost: Floats | None, penalty: Floats | None) -> Floats | None:
-    if cost is not None and penalty is not None:
-        cost[:, : penalty.shape[1]] += penalty
-    return penalty if cost is None else cost
+@loop
+def _weigh_bans(
+    values: Floats,
+    bans: Bools,
+    given: Bools,
+    row: Ints,
+    segment: Ints,
+    over_quota: Bools,
+    turns: Floats,
+    overuse: Floats,
+    overuse_weight: int,
+    hard: bool,
+    tier: Ints,
+    cost: Floats,
+) -> None:
+    """Fills in each ban's place in the `tier`, and the `cost` that decides which are given up first."""
+    for test in range(len(bans)):
+        lowest = highest = values[test, 0]
+        for value in values[test]:
+            lowest, highest = value if value < lowest else lowest, value if value > highest else highest
+        spread = highest - lowest if highest > lowest else 1.0  # equal items share an excess too
+        over, turn, excess = over_quota[row[test]], turns[row[test]], overuse[segment[test]]
+        for k in range(bans.shape[1]):
+            banned = bans[test, k] > given[test, k]
+            tier[test, k] = -1 if banned & (hard | over[k]) else 0
+            own = overuse_weight * spread * excess[k] + TURN_WEIGHT * spread * turn[k] * over[k]
+            cost[test, k] = own if banned else 0.0
