@@ -67,12 +67,15 @@ class Served:
         return hashlib.sha256(repr(sorted(design_digests(self.design).items())).encode()).hexdigest()[:32]
 
     def warm_up(self) -> None:
-        """Choose one item, so that no examinee waits for what a design works out on first use."""
+        """Give a few items, so that no examinee waits for what is compiled or worked out on first use."""
         blank, control = self.design.blank_exposure, self.design.exposure
         if control is not None and control.method == "price":  # the real prices are in the database
             blank = replace(blank, prices=np.zeros_like(blank.given))
         with suppress(ShadowcatError):  # a solve that runs out of time here is no reason not to serve
-            Session(self.design, seed=0, exposure=blank).next_item()
+            session = Session(self.design, seed=0, exposure=blank)
+            while not session.finished and len(session.items) < 3:
+                session.record(len(session.items) % 2, session.next_item(), seconds=1)
+            session.end()
 
     def notices(self) -> list[str]:
         """What whoever starts the service should know."""

@@ -32,6 +32,7 @@ def prepare(settings: Settings, say: Callable[[str], object]) -> Engine:
     for served in studies.values():
         for notice in filter(None, [*served.notices(), Counts(database, served).register()]):
             say(notice)
+        served.warm_up()  # what has to be compiled is then on disk for every worker
     return Engine(database, studies, settings.tao)
 
 
@@ -63,15 +64,14 @@ def serve(settings: Settings, host: str, port: int, workers: int, say: Callable[
 def worker() -> FastAPI:
     settings = Settings.model_validate_json(os.environ[_SETTINGS_VARIABLE])
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    return _running(
-        Engine(Database(settings.database), read_served(settings.configs), settings.tao), settings
-    )
+    studies = read_served(settings.configs)
+    for served in studies.values():
+        served.warm_up()
+    return _running(Engine(Database(settings.database), studies, settings.tao), settings)
 
 
 def _running(engine: Engine, settings: Settings) -> FastAPI:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    for served in engine.studies.values():
-        served.warm_up()
     app = make_app(engine, settings)
     threading.Thread(target=_sweep, args=(engine, settings.expire_after), daemon=True).start()
     gc.freeze()  # otherwise each full collection walks every library's objects, and holds up all requests

@@ -6,6 +6,7 @@ import hmac
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, get_args
 from urllib.parse import parse_qsl, unquote_plus, urlencode
@@ -26,6 +27,7 @@ class Tokens(RequestValidator):
     def __init__(self, clients: Sequence[Client], key: str, lifetime: int) -> None:
         self._clients, self._key, self._lifetime = {client.id: client for client in clients}, key, lifetime
         self._signer = URLSafeSerializer(key, signer_kwargs={"digest_method": hashlib.sha256})
+        self._read = lru_cache(maxsize=1024)(self._signer.loads)  # only valid tokens are remembered
         self._server = BackendApplicationServer(self, token_generator=self._token, token_expires_in=lifetime)
 
     def issue(self, form: bytes, authorization: str) -> tuple[dict[str, str], str, int]:
@@ -38,7 +40,7 @@ class Tokens(RequestValidator):
         """The client whose bearer token this is, if it has the scope."""
         scheme, _, token = authorization.partition(" ")
         try:
-            name, scopes, expires, mark = self._signer.loads(token.strip())
+            name, scopes, expires, mark = self._read(token.strip())
         except BadData:
             raise RefusedError(401, "a valid bearer token is needed") from None
         client = self._clients.get(name)

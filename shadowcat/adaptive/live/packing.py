@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ MARK_BYTES = 8
 def pack(arrays: Mapping[str, NDArray[Any]], key: bytes = b"") -> bytes:
     """`key` says what the arrays belong to. It is not kept, but `unpack` needs the same."""
     parts = (np.packbits(array) if array.dtype == bool else array for array in arrays.values())
-    return _mark(arrays, key) + zlib.compress(b"".join(part.tobytes() for part in parts), 1)
+    stream = zlib.compressobj(1, wbits=12, memLevel=5)  # the usual tables take longer to clear than to use
+    return _mark(arrays, key) + stream.compress(b"".join([part.tobytes() for part in parts])) + stream.flush()
 
 
 def unpack(packed: bytes, like: Mapping[str, NDArray[Any]], key: bytes = b"") -> Arrays | None:
@@ -38,5 +40,10 @@ def unpack(packed: bytes, like: Mapping[str, NDArray[Any]], key: bytes = b"") ->
 
 
 def _mark(arrays: Mapping[str, NDArray[Any]], key: bytes) -> bytes:
-    layout = repr([(name, array.dtype.str, array.shape) for name, array in arrays.items()])
-    return hashlib.sha256(layout.encode() + key).digest()[:MARK_BYTES]
+    layout = _described(tuple([(name, array.dtype, array.shape) for name, array in arrays.items()]))
+    return hashlib.sha256(layout + key).digest()[:MARK_BYTES]
+
+
+@lru_cache(maxsize=256)
+def _described(layout: tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]) -> bytes:
+    return repr([(name, kind.str, shape) for name, kind, shape in layout]).encode()

@@ -17,19 +17,13 @@ from shadowcat.adaptive.state import State
 from shadowcat.arrays import RowWise
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.responses import MISSING, Responses
-from shadowcat.mip.shadow.solver import Shadows
 
 Place = tuple[Any, str]  # a record, and one of its fields
-_WORKED_OUT_AGAIN = ("examinees", "evidence", "grid", "stop_reason", "last_posterior")
+_KEPT_OTHERWISE = ("rank", "examinees", "evidence", "grid", "stop_reason", "last_posterior")
 
 
 def take_snapshot(test: OpenTests, log: Log, key: bytes) -> bytes:
-    places = _places(test, log)
-    arrays = _arrays(test, places)
-    chosen = test.shadows.chosen
-    # Until the next solve, only the shadow test's own items are ranked. Zeros take no room.
-    arrays["test.rank"] = np.where(chosen, test.rank[:, : chosen.shape[1]], 0.0)
-    return pack(arrays, key)
+    return pack(_arrays(test, _places(test, log)), key)
 
 
 def restore_snapshot(packed: bytes, test: OpenTests, log: Log, key: bytes) -> bool:
@@ -37,13 +31,13 @@ def restore_snapshot(packed: bytes, test: OpenTests, log: Log, key: bytes) -> bo
     places, state = _places(test, log), test.state
     if (arrays := unpack(packed, _arrays(test, places), key)) is None:
         return False
-    rank = arrays.pop("test.rank")
-    test.rank[:, : rank.shape[1]] = rank
     for name, (record, field) in places.items():
         if isinstance(record, State):  # its first estimates are shared with the evidence
             setattr(record, field, arrays[name])
-        elif name in arrays:  # in place, since other parts of the loop may hold the same array
+        else:  # in place, since other parts of the loop may hold the same array
             getattr(record, field)[...] = arrays[name]
+    chosen = np.flatnonzero(test.shadows.chosen)
+    test.rank[0, chosen] = arrays["rank"][: len(chosen)]
     state.position = int((log.item >= 0).sum())
     state.evidence = _with_responses(state.evidence, log, state.position, arrays)
     return True
@@ -52,12 +46,14 @@ def restore_snapshot(packed: bytes, test: OpenTests, log: Log, key: bytes) -> bo
 def _arrays(test: OpenTests, places: dict[str, Place]) -> Arrays:
     evidence = test.state.evidence
     arrays = {name: getattr(record, field) for name, (record, field) in places.items()}
-    arrays["test.rank"] = test.rank[:, : test.shadows.chosen.shape[1]]
-    return arrays | {"previous": evidence.previous, "previous_se": evidence.previous_se}
+    # Until the next solve, only the shadow test's own items and passages are ranked.
+    chosen, rank = np.flatnonzero(test.shadows.chosen), np.zeros(2 * test.state.length)
+    rank[: len(chosen)] = test.rank[0, chosen]
+    return arrays | {"rank": rank, "previous": evidence.previous, "previous_se": evidence.previous_se}
 
 
 def _places(test: OpenTests, log: Log) -> dict[str, Place]:
-    """Every array of numbers that changes during a test, but for the solver's starting point."""
+    """Every array of numbers that changes during a test. The solver's prices only save it time."""
     places: dict[str, Place] = {}
     records: list[tuple[str, Any]] = [("test", test), ("log", log)]
     for path, record in records:
@@ -72,8 +68,8 @@ def _places(test: OpenTests, log: Log) -> dict[str, Place]:
 @cache
 def _fields(path: str, kind: Any) -> list[tuple[str, str]]:
     """The full name and the own name of each field that may be kept."""
-    names = ["chosen"] if kind is Shadows else [field.name for field in fields(kind)]
-    return [(f"{path}.{name}", name) for name in names if name not in _WORKED_OUT_AGAIN]
+    names = [field.name for field in fields(kind)]
+    return [(f"{path}.{name}", name) for name in names if name not in _KEPT_OTHERWISE]
 
 
 def _with_responses(first: Evidence, log: Log, given: int, arrays: Arrays) -> Evidence:
