@@ -48,8 +48,8 @@ def places(mask: Bools) -> tuple[Ints, Ints]:
 
 
 def some(mask: Bools) -> bool:
-    """As `mask.any()`, which takes five times as long on the small arrays of a live test."""
-    return np.count_nonzero(mask) > 0
+    """As `mask.any()`, which takes ten times as long on the small arrays of a live test."""
+    return b"\1" in mask.tobytes()
 
 
 def best_of(mask: Bools, rank: Floats) -> Ints:

@@ -16,12 +16,18 @@ from shadowcat.errors import InputError
 Words = NDArray[np.unsignedinteger]
 
 
+# SplitMix64's constants. Making a NumPy scalar takes as long as using it.
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MIXES = (np.uint64(30), np.uint64(0xBF58476D1CE4E5B9)), (np.uint64(27), np.uint64(0x94D049BB133111EB))
+_LAST_SHIFT = np.uint64(31)
+
+
 def _split(state: Words, counter: ArrayLike) -> Words:
-    z = state + (np.atleast_1d(counter).astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        z ^= z >> np.uint64(shift)
-        z *= np.uint64(factor)
-    z ^= z >> np.uint64(31)
+    z = state + (np.array(counter, ndmin=1).astype(np.uint64) * _GOLDEN + _GOLDEN)
+    for shift, factor in _MIXES:
+        z ^= z >> shift
+        z *= factor
+    z ^= z >> _LAST_SHIFT
     return z
 
 

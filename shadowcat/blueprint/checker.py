@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import singledispatch
+from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from shadowcat.pool.pool import Pool
 
 REPEATS = "no repeats"
 TOLERANCE = 1e-9  # relative; for sums of decimals
+_RESOLVED: WeakKeyDictionary[Pool, dict[tuple[rules.Rule, str], Any]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +33,13 @@ class Finding:
 
     @property
     def met(self) -> Bools:
-        slack = TOLERANCE * np.maximum(1, np.abs(self.value))
-        return ~((self.value < self.lb - slack) | (self.value > self.ub + slack))
+        return within(self.value, self.lb, self.ub)
+
+
+def within(value: Floats, lb: float | Floats, ub: float | Floats) -> Bools:
+    """Whether each value meets its bounds. NaN does."""
+    slack = TOLERANCE * np.maximum(1, np.abs(value))
+    return ~((value < lb - slack) | (value > ub + slack))
 
 
 class Tests:
@@ -58,6 +66,13 @@ class Tests:
         self.has_passage = self.given_passages & ~self.unscored_passages[:, None]  # the scored ones
         self.per_passage = np.where(self.has_passage, counts[:-1], np.nan)
 
+    def resolved(self, rule: rules.Rule, method: Literal["groups", "pairs", "positions"]) -> Any:
+        """What the rule refers to in the pool. It is kept, since a simulation audits many small batches."""
+        known = _RESOLVED.setdefault(self.pool, {})
+        if (key := (rule, method)) not in known:
+            known[key] = getattr(rule, method)(self.pool)
+        return known[key]
+
     def chosen(self, rule: rules.Rule) -> Bools:
         """Shaped (items or passages, tests)."""
         if rule.what == "passage":
@@ -65,10 +80,10 @@ class Tests:
         return self.given if rule.covers_field_test else self.scored
 
     def count(self, rule: rules.Rule) -> Ints:
-        return self.chosen(rule)[rule.positions(self.pool)].sum(axis=0)
+        return self.chosen(rule)[self.resolved(rule, "positions")].sum(axis=0)
 
     def size(self, rule: rules.Rule) -> int:
-        return int((~self.is_unscored(rule)[rule.positions(self.pool)]).sum())
+        return int((~self.is_unscored(rule)[self.resolved(rule, "positions")]).sum())
 
     def is_unscored(self, rule: rules.Rule) -> Bools:
         """Of the items or the passages, whichever the rule is about."""
@@ -126,7 +141,7 @@ def _number(rule: rules.Number, tests: Tests) -> Measures:
         yield from _counts_in_passages(rule, tests)
         return
     chosen = tests.chosen(rule)
-    for label, members in rule.groups(tests.pool).items():
+    for label, members in tests.resolved(rule, "groups").items():
         if not (label and tests.is_unscored(rule)[members].all()):
             quantity = f"{rule.what}s" if rule.is_total else f"{rule.what}s with {label or rule.text}"
             yield quantity, chosen[members].sum(axis=0), rule.lb, rule.ub
@@ -134,7 +149,7 @@ def _number(rule: rules.Number, tests: Tests) -> Measures:
 
 def _counts_in_passages(rule: rules.Number, tests: Tests) -> Measures:
     passage_of = tests.blueprint.passage_of(tests.pool)
-    for label, members in rule.groups(tests.pool).items():
+    for label, members in tests.resolved(rule, "groups").items():
         inside = members[passage_of[members] >= 0]
         if label and not len(inside):
             continue
@@ -161,7 +176,7 @@ def _total(rule: rules.Total, tests: Tests) -> Measures:
 def _share(rule: shares.Share, tests: Tests) -> Measures:
     chosen = tests.chosen(rule)
     length = np.where(chosen.any(axis=0), chosen.sum(axis=0), np.nan)
-    for label, members in rule.groups(tests.pool).items():
+    for label, members in tests.resolved(rule, "groups").items():
         if not (label and rule.what == "item" and tests.unscored[members].all()):
             share = chosen[members].sum(axis=0) / length
             yield f"share of {rule.what}s with {label or rule.text}", share, rule.lb, rule.ub
@@ -191,7 +206,7 @@ def _exclude(rule: rules.Exclude, tests: Tests) -> Measures:
 
 @_measure.register
 def _enemy(rule: rules.Enemy, tests: Tests) -> Measures:
-    if (pairs := rule.pairs(tests.pool)) is None:
+    if (pairs := tests.resolved(rule, "pairs")) is None:
         yield f"enemy {rule.what}s", tests.count(rule), 0, 1
     else:
         yield f"pairs of enemy {rule.what}s", tests.chosen(rule)[pairs].all(axis=1).sum(axis=0), 0, 0

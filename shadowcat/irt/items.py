@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import InputError, refuse, unknown
+from shadowcat.irt.information import KINDS, fill_information
 from shadowcat.irt.models import FAMILIES, Family
 
-# Numbers per slice of work: small enough for the temporaries to stay in the processor's cache.
-CACHE_CELLS = 24_000
 # The log probability of a score between tied graded thresholds. It is finite, so it cannot spread NaN.
 IMPOSSIBLE = -1e6
 # Far past any calibration, and far short of overflow.
@@ -158,34 +157,28 @@ class Items:
         return groups, group_of, place
 
     @cached_property
-    def _largest_group(self) -> int:
-        return max(family.b.size for _, family in self._groups[0])
-
-    @cached_property
-    def _ungrouped(self) -> Ints:
-        """Takes the groups' items, laid end to end, back to pool order."""
-        return np.concatenate([members for members, _ in self._groups[0]]).argsort()
+    def _columns(self) -> tuple[Floats, ...]:
+        """The parameters as `fill_information` takes them."""
+        kind = np.array([KINDS.index(FAMILIES[name]) for name in self.model.tolist()], dtype=int)
+        numbers = self.a * self.scaling, self.b, self.c, self.d
+        return kind, self.max_score, *(np.array(x, dtype=float, order="C") for x in numbers)
 
     def by_family(self, item: Ints) -> Iterator[tuple[Ints, Family]]:
         """Split a flat list of item indices: the places in the list, and the items there."""
         groups, group_of, place = self._groups
+        if len(groups) == 1:
+            yield np.arange(len(item)), groups[0][1].take(item)
+            return
         group = group_of[item]
         for number, (_, family) in enumerate(groups):
-            if len(where := np.flatnonzero(group == number)):
+            if len(where := (group == number).nonzero()[0]):
                 yield where, family.take(place[item[where]])
 
     def information(self, theta: ArrayLike) -> Floats:
         points = np.asarray(theta, dtype=float)
-        column = points.reshape(-1, 1)
-        result = np.empty((len(column), len(self)))
-        groups, step = self._groups[0], max(1, CACHE_CELLS // self._largest_group)
-        for first in range(0, len(column), step):
-            parts = [family.information(column[first : first + step]) for _, family in groups]
-            if len(parts) == 1:  # already in pool order, which spares a copy
-                result[first : first + step] = parts[0]
-            else:
-                np.hstack(parts).take(self._ungrouped, axis=1, out=result[first : first + step], mode="clip")
-        return result.reshape(*points.shape, len(self))
+        result = np.empty((points.size, len(self.model)))
+        fill_information(result, points.flatten(), *self._columns)
+        return result if points.ndim == 1 else result.reshape(*points.shape, len(self))
 
     def log_probabilities(self, theta: ArrayLike) -> Floats:
         """Shaped (*θ, items, scores); -inf for a score that an item does not have."""
@@ -206,7 +199,7 @@ class Items:
         """The score that each U(0, 1) draw gives. The three arguments are flat and equally long."""
         scores = np.empty(len(item), dtype=int)
         for where, family in self.by_family(item):
-            below = family.derivatives(theta[where])[0].cumsum(axis=0)[:-1]
+            below = family.at_most(theta[where])
             scores[where] = (uniform[where] > below).sum(axis=0)
         return scores
 

@@ -40,7 +40,9 @@ class Family(ABC):
     d: Floats
 
     def take(self, items: Ints) -> Self:
-        return type(self)(self.a[:, items], self.b[:, items], self.c[items], self.d[items])
+        return type(self)(
+            self.a.take(items, axis=1), self.b.take(items, axis=1), self.c[items], self.d[items]
+        )
 
     @abstractmethod
     def log_probabilities(self, theta: Floats) -> Floats: ...
@@ -58,6 +60,10 @@ class Family(ABC):
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         """P and P'/P for each score."""
 
+    def at_most(self, theta: Floats) -> Floats:
+        """The probability of each score or a lower one, but for the highest score, at one θ an item."""
+        return self.derivatives(theta)[0][:-1].cumsum(axis=0)
+
     @abstractmethod
     def warm_term(self, theta: Floats) -> Floats:
         """Σ P'P''/P over scores: the J of Warm's weighted likelihood."""
@@ -70,20 +76,12 @@ class Family(ABC):
 class Logistic(Family):
     """1PL to 4PL. It works out only the score that was given, which halves the cost of a likelihood."""
 
-    @cached_property
-    def _slip(self) -> Floats:
-        return 1 - self.d
-
-    @cached_property
-    def _steepness(self) -> Floats:
-        return self.a[0] * (self.d - self.c)
-
     def log_probabilities(self, theta: Floats) -> Floats:
         return np.stack([self.log_probability(theta, np.array(score)) for score in (0, 1)])
 
     def log_probability(self, theta: Floats, score: Ints) -> Floats:
         z = np.where(score, self.a[0], -self.a[0]) * (theta - self.b[0])
-        asymptote = np.where(score, self.c, self._slip)
+        asymptote = np.where(score, self.c, 1 - self.d)
         return np.logaddexp(_log(asymptote), np.log(self.d - self.c) + _log_logistic(z))
 
     def _parts(self, theta: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -91,16 +89,19 @@ class Logistic(Family):
         odds = _odds_against(self.a[0], self.b[0], theta)
         right = odds * self.c
         wrong = odds - right
-        wrong += self._slip
+        wrong += 1 - self.d
         right += self.d
         denominator = odds + 1
         odds /= denominator
-        odds *= self._steepness
+        odds *= self.a[0] * (self.d - self.c)
         return wrong, right, odds, denominator
 
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         wrong, right, rise, denominator = self._parts(theta)
         return np.stack([wrong, right]) / denominator, np.stack([-rise / wrong, rise / right])
+
+    def at_most(self, theta: Floats) -> Floats:
+        return (1 - self.c - (self.d - self.c) / (1 + _odds_against(self.a[0], self.b[0], theta)))[None]
 
     def gradient(self, theta: Floats, score: Ints) -> Floats:
         wrong, right, rise, _ = self._parts(theta)
@@ -159,6 +160,9 @@ class Graded(Family):
         for k, gap in enumerate(np.diff(self.b, axis=0), start=1):
             log_p[k] += _log(-np.expm1(-self.a[0] * gap))
         return log_p
+
+    def at_most(self, theta: Floats) -> Floats:
+        return 1 - 1 / (1 + _odds_against(self.a[0], self.b, theta))
 
     def _at_least(self, theta: Floats) -> Floats:
         s = np.zeros((len(self.b) + 2, *np.broadcast_shapes(theta.shape, self.c.shape)))

@@ -1,6 +1,7 @@
 """The exposure counts so far, and what finished tests add to them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,7 @@ class ExposureState:
             f"ExposureState({self.usage.tests} tests, {len(self.usage.counts)} items, {len(self.n)} segments)"
         )
 
-    @property
+    @cached_property
     def draws_itself(self) -> Bools:
         """The columns that can be banned or priced: standalone items and passages, unless forced."""
         return np.equal(self.draw_of, np.arange(len(self.draw_of)))
@@ -87,12 +88,12 @@ class ExposureState:
                 # A segment's own bans do not reach what is given elsewhere, so the others must ban it too.
                 spill = (allowed + CHANCE_USES) / self.spilled
                 spill[spill >= 1] = np.inf
-                others = [np.delete(spill, k, axis=0).min(axis=0, initial=np.inf) for k in range(len(n))]
-                ratio = np.minimum(ratio, others)
-            p = np.where(ratio < 1, ratio**control.acceleration, ratio)
+                for k in np.flatnonzero(spill.min(axis=1) < 1):
+                    np.minimum(ratio, spill[k], out=ratio, where=np.arange(len(n))[:, None] != k)
+            p = np.power(ratio, control.acceleration, out=ratio, where=ratio < 1)
             p *= np.where(n > 0, self.eligible / n, 1)
         p = np.where(np.isfinite(p), p, 1).clip(0, 1)
-        return np.where(self.draw_of == NEVER_BANNED, 1.0, p[:, self.draw_of])
+        return np.where(self.draw_of == NEVER_BANNED, 1.0, p.take(self.draw_of, axis=1))
 
     def after(self, update: "ExposureUpdate") -> "ExposureState":
         add, fade, usage = update.added, update.fade, self.usage

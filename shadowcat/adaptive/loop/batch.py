@@ -302,7 +302,7 @@ class Batch:
     def _finish(self, done: Bools, reason: NDArray[np.object_]) -> None:
         """Give these of the open tests their final estimates, and close them."""
         tests, state = self._tests, self.state
-        rows, evidence = tests.row[done], state.evidence.take(done)
+        rows, evidence = tests.row[done], state.evidence if done.all() else state.evidence.take(done)
         final = self.design.estimator.final(
             replace(evidence, previous=state.theta[done], previous_se=state.se[done])
         )

@@ -10,7 +10,7 @@ from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.testing_time import OUT_OF_TIME
 from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.blueprint.checker import findings
+from shadowcat.blueprint.checker import findings, within
 from shadowcat.simulation.statistics.curves import curve_tally
 from shadowcat.simulation.statistics.target import target_tally
 
@@ -67,7 +67,7 @@ def _attainment(design: Plan, items: Ints, cut_short: Bools) -> Tally:
     """One entry for each of the checker's findings, in its order. Tests `cut_short` are not judged."""
     found = list(findings(design.pool, design.blueprint, items))
     value = np.array([finding.value for finding in found], dtype=float)
-    missed = ~np.array([finding.met for finding in found])
+    missed = ~within(value, np.array([[f.lb] for f in found]), np.array([[f.ub] for f in found]))
     value[:, cut_short], missed[:, cut_short] = np.nan, False
     rule, soft = np.array([f.rule for f in found]), np.array([f.soft for f in found])
     by_rule = np.zeros(len(found), dtype=int)
