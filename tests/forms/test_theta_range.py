@@ -30,6 +30,18 @@ def test_a_change_of_scale_moves_advice_and_curves_with_it(centre, unit):
     assert sc.shorten(moved, length=4, thetas=centre + unit * B).loss["theta"].tolist() == points
 
 
+@pytest.mark.parametrize(("centre", "unit"), [(7, 1), (500, 100), (0.5, 0.1)])
+@pytest.mark.parametrize("method", ["optimal", "theta-target"])
+def test_a_short_forms_default_population_follows_the_scale(centre, unit, method):
+    usual, moved = (sc.shorten(p, length=4, method=method) for p in (pool_on(0, 1), pool_on(centre, unit)))
+    assert set(moved.item_ids) == set(usual.item_ids)
+    assert moved.settings["population"] == f"N({centre}, {unit})"
+    reliabilities = [name for name in usual.statistics if "reliability" in name]
+    assert reliabilities
+    for name in reliabilities:
+        assert moved.statistics[name] == pytest.approx(usual.statistics[name])
+
+
 @pytest.mark.parametrize(("centre", "unit"), [(1.8, 1), (-1, 2), (0.5, 0.4)])
 def test_a_pool_near_the_usual_scale_keeps_it(centre, unit):
     assert centre_and_unit(pool_on(centre, unit).items) == (0, 1)

@@ -20,6 +20,7 @@ from shadowcat.forms.short.result import ShortForm, loss_statistics, loss_table,
 from shadowcat.forms.short.targets import cluster_targets, equal_targets, finite
 from shadowcat.forms.short.valid import ValidTests
 from shadowcat.forms.tables import curves_table, forms_table, rules_table
+from shadowcat.forms.theta_range import centre_and_unit
 from shadowcat.irt.grid import Grid
 from shadowcat.irt.priors import Prior
 from shadowcat.mip.conflicts.feasibility import require_feasible
@@ -53,8 +54,9 @@ def shorten(
 ) -> ShortForm:
     """Pick a short form of `length` items from the `pool` that meets the `blueprint`.
 
-    `thetas` are the θ values of the population, N(0, 1) by default. `method` is a greedy procedure (bench,
-    theta-target, isa) or optimal, which solves an `aim` exactly: one of theirs, or population, the most
+    `thetas` are the θ values of the population: by default N(0, 1), or for a pool on another scale the normal
+    distribution with that scale's centre and unit. `method` is a greedy procedure (bench, theta-target, isa)
+    or optimal, which solves an `aim` exactly: one of theirs, or population, the most
     information on average. `theta_targets` are equal, clusters or θ values. `target_curve` is isa's: columns
     theta and information, the mean information of an item; by default the pool's own. isa ends anywhere from
     `min_items` to the length. `time_limit` is in seconds. `conversion`, `scale`, `prior` and `grid` make
@@ -68,7 +70,6 @@ def shorten(
         raise InputError(f"the time limit must be above 0 seconds, not {time_limit}")
     if isinstance(thetas, pd.DataFrame):
         thetas = thetas.get("true_theta", thetas.squeeze(axis=1))
-    population = normal_population() if thetas is None else finite(thetas, "the population's θ values")
     placed: Any = "equal" if theta_targets is None else theta_targets
     placed = placed if isinstance(placed, str) else finite(placed, "the θ targets")
     rules = _with_lengths(pool, blueprint, aim, placed, length, min_items)
@@ -76,6 +77,12 @@ def shorten(
     require_feasible(pool, rules, program)
     fewest, most = map(int, rules.total())
     full = pool.items.subset(scored)
+    centre, unit = centre_and_unit(full)
+    if thetas is None:
+        population, variance = centre + unit * normal_population(), unit**2
+    else:
+        population = finite(thetas, "the population's θ values")
+        variance = float(population.var()) if np.ptp(population) else unit**2
     summary = InformationSummary.of(full, population)
 
     goal: Aim
@@ -100,14 +107,15 @@ def shorten(
         warnings.warn(f"the short form is the whole pool, {len(pool)} items", stacklevel=2)
 
     short = pool.items.subset(choice.picks)
-    variance = 1.0 if thetas is None or not np.ptp(population) else float(population.var())
     settings: dict[str, Any] = {"method": method, "aim": aim, "length": most, "min_items": fewest}
     if isinstance(goal, Targets):
         settings |= {
             "targets": goal.theta.tolist(),
             "targets_from": placed if isinstance(placed, str) else "given",
         }
-    settings["population"] = "N(0, 1)" if thetas is None else f"{len(population)} given θ values"
+    settings["population"] = (
+        f"N({centre:g}, {unit:g})" if thetas is None else f"{len(population)} given θ values"
+    )
     target = target_table(goal, choice.picks, np.flatnonzero(scored)) if isinstance(goal, Curve) else None
     return ShortForm(
         forms_table(pool, rules, form),

@@ -51,7 +51,9 @@ class ShortenStudy(ReportSettings, ExportStudy):
     aim: str | None = setting(
         "What optimal solves: population (the default), bench, theta-target or isa.", usual=True
     )
-    thetas: StudyPath | None = setting("The population's θ. Default: N(0, 1).", title="Examinee table")
+    thetas: StudyPath | None = setting(
+        "The population's θ. Default: N(0, 1) on the pool's scale.", title="Examinee table"
+    )
     theta_targets: (
         Annotated[
             str | tuple[float, ...],
