@@ -79,6 +79,7 @@ def serve(folder: Path, port: int, started: Callable[[str], object], example: st
             lifespan="off",
             log_level="warning",
             proxy_headers=False,
+            ws_ping_interval=None,  # a long solve would pass for a lost connection
             timeout_graceful_shutdown=2,
         )
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # it then tidies up, as after Ctrl-C

@@ -8,6 +8,7 @@ function send(trigger, control) {
   }
   const value = control.type === "checkbox" && !control.checked ? "" : (control.value ?? "");
   typing = null;
+  document.getElementById("working").hidden = false;
   Shiny.setInputValue("event", { ...JSON.parse(trigger), value, form }, { priority: "event" });
 }
 
@@ -81,4 +82,5 @@ Shiny.addCustomMessageHandler("marks", ({ rules }) => {
     document.querySelector("tr.bad")?.scrollIntoView({ block: "nearest" });
   }
 });
+$(document).on("shiny:idle shiny:disconnected", () => (document.getElementById("working").hidden = true));
 $(document).on("shiny:disconnected", () => (document.getElementById("stopped").hidden = false));
