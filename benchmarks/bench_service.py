@@ -177,7 +177,7 @@ async def measure(label: str, study: Path, url: str, size: Size, database_pid: i
 
 def run(quick: bool) -> Iterator[Figure]:
     name = "science" if cases.REAL else "discrete"
-    size = Size(1000, 30, 100, 3) if quick else Size(5000, 90, 300, 12)
+    size = Size(5000, 30, 100, 3) if quick else Size(5000, 90, 300, 12)
     with TemporaryDirectory() as scratch:
         folder, design = Path(scratch), sc.Design(*cases.from_files(name), exposure=0.25)
         sc.io.write_exposure(

@@ -66,7 +66,8 @@ def test_killing_a_worker_the_server_or_the_database_loses_nothing_and_counts_no
         work_goes_on()
         if cluster:
             cluster.kill()
-            assert platform.http.get("/health").status_code == 503
+            with server.http() as http:
+                assert http.get("/health").status_code == 503
             cluster.start()
             work_goes_on()
         server.__exit__()

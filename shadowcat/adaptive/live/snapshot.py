@@ -57,7 +57,7 @@ def _places(test: OpenTests, log: Log) -> dict[str, Place]:
     places: dict[str, Place] = {}
     records: list[tuple[str, Any]] = [("test", test), ("log", log)]
     for path, record in records:
-        for name, field in _fields(path, type(record)):
+        for name, field in _fields(path, record.__class__):
             if type(value := getattr(record, field)) is np.ndarray:
                 places[name] = record, field
             elif isinstance(value, RowWise):
