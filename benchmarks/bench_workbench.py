@@ -76,7 +76,7 @@ def edits(page: Page, name: str, place: int, repeats: int, target: str) -> Itera
         for verdict, bound in ("Infeasible:", "29"), ("Feasible:", own):
             times[verdict].append(waited(page, lambda b=bound: enter(page, f"{place} LB", b), verdict))
     yield Figure(
-        f"{name}: an edit, until it is feasible", median(times["Feasible:"]), target=target, unit="s"
+        f"{name}: an edit that the last test meets", median(times["Feasible:"]), target=target, unit="s"
     )
     yield Figure(
         f"{name}: an edit, until its conflict and repair",
