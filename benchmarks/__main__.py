@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import HERE, Figure, r_version
 
-LIBRARIES = ("shadowcat-engine", "numpy", "scipy", "pandas", "highspy")
+LIBRARIES = ("shadowcat-engine", "numpy", "scipy", "pandas", "highspy", "numba")
 R_PACKAGES = ("TestDesign", "maat", "Rsymphony", "lpSolve", "Rglpk")
 
 

@@ -1,38 +1,37 @@
-"""The whole adaptive loop beside TestDesign, and beside a plain MIP, which needs no R."""
+"""The whole adaptive loop beside TestDesign: one live examinee, a small study and a large one."""
 
 from collections.abc import Iterator
 
 import shadowcat as sc
 from benchmarks import cases
-from benchmarks.baseline import baseline_ms
 from benchmarks.harness import Figure, note
-from benchmarks.loop import shadowcat_ms, testdesign_ms
+from benchmarks.loop import live_ms, shadowcat_ms, testdesign_ms
 from shadowcat import data
 
-UNIT = "ms a position"
-# By maximum exposure. An exposure study needs thousands of examinees to fill its segments.
-EXAMINEES = {None: 1_000, 0.25: 5_000}
-TARGETS = {"science": "100 ×", "reading": "50 ×", "fatigue": "25 ×", "bayes": "25 ×", "maat": "25 ×"}
+UNIT, RATE = "ms a position", 0.25
+SMALL, LARGE = 200, 5_000
+# Times TestDesign's speed, for one live examinee, the small study and the large one.
+TARGETS = {
+    "science": ("50 ×", "150 ×", "300 ×"),
+    "reading": ("50 ×", "150 ×", "150 ×"),
+    "bayes": ("10 ×", "40 ×", "75 ×"),
+    "fatigue": ("10 ×", "40 ×", "75 ×"),
+    "maat": ("", "", "75 ×"),
+}
 
 
 def run(quick: bool) -> Iterator[Figure]:
-    seconds = 2 if quick else 12
     if not cases.REAL:
         note("The real pools are absent, so the synthetic ones stand in.")
     for name in TARGETS if cases.REAL else data.POOLS:
-        for rate in EXAMINEES:
-            design = sc.Design(*cases.from_files(name), exposure=rate)
-            ours, responses = shadowcat_ms(design, EXAMINEES[rate] // (10 if quick else 1))
-            work = f"{name}, exposure {rate}" if rate else name
-            if peer := testdesign_ms(name, rate, seconds):
-                ms, solver, count = peer
-                target = "25 ×" if rate and name in TARGETS else TARGETS.get(name, "")
-                yield Figure(
-                    f"{work}: TestDesign ({solver}, {count} examinees)", ours, ms, None, target, UNIT
-                )
-            elif rate:
-                yield Figure(work, ours, unit=UNIT)
-            if not rate:
-                yield Figure(
-                    f"{work}: plain MIP", ours, baseline_ms(design, responses, seconds / 4), unit=UNIT
-                )
+        design, share = sc.Design(*cases.from_files(name), exposure=RATE), 10 if quick else 1
+        peer = testdesign_ms(name, RATE, 2 if quick else 4)
+        ours = {
+            "one live examinee": live_ms(design, SMALL // share, 50 // share),
+            f"{SMALL // share} examinees": shadowcat_ms(design, SMALL // share)[0],
+            f"{LARGE // share:,} examinees": shadowcat_ms(design, LARGE // share)[0],
+        }
+        if peer:
+            note(f"TestDesign on {name}: {peer[1]}, {peer[2]} examinees")
+        for (work, ms), target in zip(ours.items(), TARGETS.get(name, [""] * 3), strict=True):
+            yield Figure(f"{name}, {work}", ms, peer[0] if peer else None, target=target, unit=UNIT)

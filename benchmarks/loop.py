@@ -3,6 +3,7 @@
 import subprocess
 import time
 
+import numpy as np
 import pandas as pd
 
 import shadowcat as sc
@@ -18,6 +19,25 @@ def shadowcat_ms(design: sc.Design, examinees: int) -> tuple[float, pd.DataFrame
     begun = time.process_time()
     responses = sc.simulate(design, examinees=examinees, seed=1).responses
     return 1000 * (time.process_time() - begun) / len(responses), responses
+
+
+def live_ms(design: sc.Design, earlier: int, examinees: int) -> float:
+    """CPU time a position of live tests, one after another, from each one's start to its final score.
+
+    They follow `earlier` simulated examinees, so that exposure control is at work.
+    """
+    rng, pool, seconds, positions = np.random.default_rng(1), design.pool, 0.0, 0
+    exposure = sc.simulate(design, earlier, seed=2).exposure_state
+    for index, theta in enumerate(rng.normal(size=examinees), start=earlier):
+        drawn = pool.items.draw_scores(np.arange(len(pool)), np.full(len(pool), theta), rng.random(len(pool)))
+        scores = dict(zip(pool.ids, drawn.tolist(), strict=True))
+        begun = time.process_time()
+        session = design.start(seed=1, index=index, exposure=exposure)
+        while not session.finished:
+            session.record(scores[session.next_item()])
+        seconds += time.process_time() - begun
+        exposure, positions = session.added_to(exposure), positions + len(session.items)
+    return 1000 * seconds / positions
 
 
 def testdesign_ms(name: str, rate: float | None, seconds: float) -> tuple[float, str, int] | None:

@@ -44,7 +44,7 @@ def _rows_of(value: Any, rows: Ints | Bools | slice) -> Any:
 
 def places(mask: Bools) -> tuple[Ints, Ints]:
     """As np.nonzero, which is several times slower in two dimensions."""
-    return np.divmod(np.flatnonzero(mask), mask.shape[1])
+    return np.divmod(mask.ravel().nonzero()[0], mask.shape[1])
 
 
 def some(mask: Bools) -> bool:

@@ -51,6 +51,8 @@ def _progress_display() -> Iterator[Callable[[Progress], None]]:
     def display(at: Progress) -> None:
         nonlocal logged
         text = f"{at.done} of {at.total}" if at.total else at.step.capitalize()
+        if at.step == "calibrating":
+            text = f"Calibrating: {text}"
         if at.best is not None:
             text = f"best {figure(at.best)}, bound {figure(at.bound)}"
             if not screen.is_terminal and time.monotonic() >= logged + LOG_INTERVAL:
@@ -59,7 +61,9 @@ def _progress_display() -> Iterator[Callable[[Progress], None]]:
             text += ". Ctrl-C keeps the best."
         bar.update(task, description=text, completed=at.done, total=at.total)
         # Notices are printed while the inputs are read, so the bar waits until then.
-        if screen.is_terminal and at.step != "reading" and not bar.live.is_started:
+        if at.step == "reading":
+            shown.close()
+        elif screen.is_terminal and not bar.live.is_started:
             shown.enter_context(bar)
 
     with ExitStack() as shown:

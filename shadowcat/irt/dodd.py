@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from shadowcat.arrays import some
 from shadowcat.irt.estimators import MLE, Estimate, Estimator
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.scales import standard_error
@@ -26,7 +27,7 @@ class Dodd(Estimator):
 
     def interim(self, evidence: Evidence) -> Estimate:
         found, lowest, highest = MLE().interim(evidence), evidence.all_lowest, evidence.all_highest
-        if not (lowest | highest).any():
+        if not some(lowest | highest):
             return found
         steps, previous = evidence.responses[-1].items.b, evidence.previous
         # Before the first response a pattern is both, and θ stays.

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from shadowcat.arrays import Bools, Floats, Ints, RowWise
+from shadowcat.arrays import Bools, Floats, Ints, RowWise, some
 from shadowcat.errors import InputError
 from shadowcat.irt.evidence import Evidence, prior_moments
 from shadowcat.irt.grid import OpenGrid
@@ -122,10 +122,12 @@ def _maximum(
     """The highest point, and whether an end of the range stands in for it. `endless` curves have none."""
     grid = evidence.grid
     theta = maximise(grid.points, heights, lambda x: gradient(evidence, x))
-    if endless is not None:  # they rise to one end even where rounding makes them level from end to end
+    if endless is not None and some(
+        endless
+    ):  # they rise to one end even where rounding makes them level from end to end
         theta = np.where(endless, np.where(evidence.all_lowest, grid.low, grid.high), theta)
     at_bound = (theta <= grid.low) | (theta >= grid.high)
-    rows = np.flatnonzero(at_bound if endless is None else at_bound & ~endless)
+    rows = (at_bound if endless is None else at_bound & ~endless).nonzero()[0]
     if len(rows) and not grid.fixed:
         part, (low, high) = evidence.take(rows), evidence.prior.support
         step = np.where(theta[rows] <= grid.low, -grid.step, grid.step)
@@ -176,7 +178,7 @@ class MLE(_Likelihood):
     def interim(self, evidence: Evidence) -> Estimate:
         extreme = evidence.all_lowest | evidence.all_highest
         theta, at_bound = _maximum(evidence, evidence.on_grid, Evidence.gradient, extreme)
-        if extreme.any() or self.max_step:
+        if some(extreme) or self.max_step:
             eap, reach = evidence.moments()[0], self.max_step or np.inf
             theta = np.where(extreme, eap, np.clip(theta, eap - reach, eap + reach))
             at_bound = np.where(extreme, evidence.cut, at_bound)

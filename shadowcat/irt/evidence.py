@@ -112,13 +112,13 @@ class Evidence(RowWise):
     def count(self) -> Ints:
         return reduce(np.add, (part.count for part in self.responses))
 
-    @property
+    @cached_property
     def all_lowest(self) -> Bools:
-        return np.all([part.all_lowest for part in self.responses], axis=0)
+        return reduce(np.logical_and, (part.all_lowest for part in self.responses))
 
-    @property
+    @cached_property
     def all_highest(self) -> Bools:
-        return np.all([part.all_highest for part in self.responses], axis=0)
+        return reduce(np.logical_and, (part.all_highest for part in self.responses))
 
     def log_likelihood(self, theta: Floats) -> Floats:
         return reduce(np.add, (part.log_likelihood(theta) for part in self.responses))

@@ -22,9 +22,9 @@ def fill_information(
             if kind[item] == LOGISTIC:
                 z = slope * (b[item, 0] - at)
                 odds = math.exp(MAX_LOGIT if z > MAX_LOGIT else -MAX_LOGIT if z < -MAX_LOGIT else z)
-                rise = odds / (odds + 1) * slope * (d[item] - c[item])
-                guessed = odds * c[item]
-                total = rise * rise / ((odds - guessed + (1 - d[item])) * (guessed + d[item]))
+                guessed, rise = odds * c[item], odds * slope * (d[item] - c[item])
+                wrong, right = odds - guessed + (1 - d[item]), guessed + d[item]
+                total = rise * rise / (wrong * right * (odds + 1) * (odds + 1))
             elif kind[item] == GRADED:
                 total, at_least = 0.0, 1.0
                 for k in range(steps[item]):

@@ -4,46 +4,70 @@ from collections.abc import Callable
 
 import numpy as np
 
-from shadowcat.arrays import Floats, places
+from shadowcat.arrays import Bools, Floats
+from shadowcat.loops import loop_if_long
 
 TOLERANCE = 1e-7
 MAX_STEPS = 60
 PROBES = 12  # each four times as far past the grid as the last
 LEVEL = 1e-11  # heights this close differ by rounding alone
+FLAT = -1e-12  # the least curvature that a step assumes
+THETA, LOW, HIGH, CURVATURE, SLOPE, MOVE = range(6)  # the rows of a search, which has a column an examinee
 
 
 def maximise(grid: Floats, heights: Floats, gradient: Callable[[Floats], Floats]) -> Floats:
     """The maximum within the grid's range of one function an examinee, given its heights on the grid."""
-    step, rows = grid[1] - grid[0], np.arange(len(heights))
-    padded = np.pad(heights, ((0, 0), (1, 1)), mode="reflect")
-    left, right = padded[:, :-2], padded[:, 2:]
-    # Peaks are compared at the top of their parabolas, since the grid may straddle the higher one.
-    peaks, tops = places((heights >= left) & (heights >= right)), np.full(heights.shape, -np.inf)
-    bend = _bend(left[peaks], heights[peaks], right[peaks])
-    tops[peaks] = heights[peaks] - (right[peaks] - left[peaks]) ** 2 / (8 * bend)
-    # A curve that climbs to an asymptote looks level long before the end of the range, where it is highest.
-    tops[:, [0, -1]] = heights[:, [0, -1]] + LEVEL
-    peak = tops.argmax(axis=1)
-    low, high = grid[np.maximum(peak - 1, 0)], grid[np.minimum(peak + 1, len(grid) - 1)]
-    curvature = _bend(left[rows, peak], heights[rows, peak], right[rows, peak]) / step**2
-    theta = grid[peak] - (right[rows, peak] - left[rows, peak]) / (2 * step * curvature)
-
-    slope, moving = gradient(theta), np.ones(len(rows), dtype=bool)
+    search, moving = np.empty((6, len(heights))), np.ones(len(heights), dtype=bool)
+    _start_at_peaks(np.ascontiguousarray(heights, dtype=float), grid, search)
     for _ in range(MAX_STEPS):
-        low, high = np.where(slope >= 0, theta, low), np.where(slope <= 0, theta, high)
-        secant = theta - slope / curvature
-        move = np.where((secant >= low) & (secant <= high), secant, (low + high) / 2) - theta
-        theta = np.where(moving, theta + move, theta)
-        moving &= np.abs(move) > TOLERANCE
-        if not moving.any():
+        if not _step(np.ascontiguousarray(gradient(search[THETA].copy()), dtype=float), search, moving):
             break
-        before, slope = slope, gradient(theta)
-        curvature = np.minimum((slope - before) / np.where(moving, move, 1.0), -1e-12)
-    return theta
+    return search[THETA]
 
 
-def _bend(left: Floats, middle: Floats, right: Floats) -> Floats:
-    return np.minimum(left - 2 * middle + right, -1e-12)
+@loop_if_long
+def _start_at_peaks(heights: Floats, grid: Floats, search: Floats) -> None:
+    last, step = len(grid) - 1, grid[1] - grid[0]
+    for row in range(len(heights)):
+        height = heights[row]
+        # A curve that climbs to an asymptote looks level long before the end of the range, where it is highest.
+        peak, best = 0, height[0] + LEVEL
+        for k in range(1, last):
+            if height[k] > -np.inf and height[k] >= height[k - 1] and height[k] >= height[k + 1]:
+                # Peaks are compared at the top of their parabolas, since the grid may straddle the higher one.
+                rise, bend = height[k + 1] - height[k - 1], height[k - 1] - 2 * height[k] + height[k + 1]
+                top = height[k] - rise * rise / (8 * (bend if bend < FLAT else FLAT))
+                if top > best:
+                    peak, best = k, top
+        if height[last] + LEVEL > best:
+            peak = last
+        left, right = height[peak - 1 if peak else 1], height[peak + 1 if peak < last else last - 1]
+        bend = left - 2 * height[peak] + right
+        search[CURVATURE, row] = curvature = (bend if bend < FLAT else FLAT) / (step * step)
+        search[THETA, row] = grid[peak] - (right - left) / (2 * step * curvature)
+        search[LOW, row], search[HIGH, row] = grid[peak - (peak > 0)], grid[peak + (peak < last)]
+        search[MOVE, row] = 0.0
+
+
+@loop_if_long
+def _step(slopes: Floats, search: Floats, moving: Bools) -> bool:
+    """One secant step, or half the bracket if that would leave it. Returns whether anyone is still moving."""
+    any_moving = False
+    for row in range(len(slopes)):
+        if not moving[row]:
+            continue
+        theta, slope = search[THETA, row], slopes[row]
+        if search[MOVE, row]:
+            curvature = (slope - search[SLOPE, row]) / search[MOVE, row]
+            search[CURVATURE, row] = curvature if curvature < FLAT else FLAT
+        search[LOW, row] = low = theta if slope >= 0 else search[LOW, row]
+        search[HIGH, row] = high = theta if slope <= 0 else search[HIGH, row]
+        secant = theta - slope / search[CURVATURE, row]
+        move = (secant if low <= secant <= high else (low + high) / 2) - theta
+        search[THETA, row], search[SLOPE, row], search[MOVE, row] = theta + move, slope, move
+        moving[row] = abs(move) > TOLERANCE
+        any_moving |= moving[row]
+    return any_moving
 
 
 def maximise_beyond(end: Floats, step: Floats, gradient: Callable[[Floats], Floats]) -> Floats:

@@ -84,16 +84,24 @@ class Logistic(Family):
         asymptote = np.where(score, self.c, 1 - self.d)
         return np.logaddexp(_log(asymptote), np.log(self.d - self.c) + _log_logistic(z))
 
+    @cached_property
+    def _slip(self) -> Floats:
+        return 1 - self.d
+
+    @cached_property
+    def _steepness(self) -> Floats:
+        return self.a[0] * (self.d - self.c)
+
     def _parts(self, theta: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Q, P and P', each times their common denominator, and that denominator."""
         odds = _odds_against(self.a[0], self.b[0], theta)
         right = odds * self.c
         wrong = odds - right
-        wrong += 1 - self.d
+        wrong += self._slip
         right += self.d
         denominator = odds + 1
         odds /= denominator
-        odds *= self.a[0] * (self.d - self.c)
+        odds *= self._steepness
         return wrong, right, odds, denominator
 
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:

@@ -156,9 +156,9 @@ class Router:
     def _start_numbers(
         self, slot: Slot, exposures: Mapping[str, ExposureState], rows: Ints
     ) -> tuple[Ints, Ints]:
-        """Each student's turn, in order of entry to the module, and the tests under way before them.
+        """Each student's turn, and the module's likely share of earlier students who are still under way.
 
-        Those are the module's own, and its likely share of earlier students who have yet to finish the stage.
+        Neither depends on who else is in the batch, so a live year and any batch size give the same items.
         """
         counted = {
             other: exposures[str(other)].usage.tests
@@ -166,11 +166,9 @@ class Router:
             if (other.test, other.phase) == self.stage and str(other) in exposures
         }
         total = sum(counted.values())
-        if self.index[0] < total:  # numbered afresh, after the students of another run
-            return self.index[rows], np.full(len(rows), -1)
-        earlier = int((self.index[0] - total) * ((counted.get(slot, 0) + 1) / (total + 1)))
-        place = np.arange(len(rows))
-        return self.index[0] + place, earlier + place
+        index = self.index[rows]
+        ahead = ((index - total) * ((counted.get(slot, 0) + 1) / (total + 1))).astype(int)
+        return index, np.where(index < total, -1, ahead)  # numbered afresh, after the students of another run
 
     def _route(self, sitting: Sitting) -> Routed:
         plan, slot, rows, batch = self.assessment, sitting.slot, sitting.rows, sitting.batch

@@ -15,7 +15,7 @@ class CancelledError(ShadowcatError):
 
 
 class Progress(NamedTuple):
-    """Where a study stands. Its `step` is "reading", "running", "saving" or "reporting".
+    """Where a study stands. Its `step` is "reading", "calibrating", "running", "saving" or "reporting".
 
     A study of examinees counts `done` out of `total`. A search for forms gives its `best` objective so far
     and the `bound` on it, which are infinite until they are known.
@@ -58,6 +58,10 @@ class Monitor:
     def stop_if_cancelled(self) -> None:
         if self.cancelled is not None and self.cancelled():
             raise CancelledError("the study was cancelled")
+
+    def calibrating(self, done: int, total: int) -> None:
+        self.report(Progress("calibrating", done, total) if done < total else Progress("reading"))
+        self.stop_if_cancelled()
 
     def running(self, done: int | None = None, total: int | None = None) -> None:
         self.report(Progress("running", done, total))

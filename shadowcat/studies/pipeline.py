@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from shadowcat import calibration
 from shadowcat.errors import InfeasibleError, InputError, ShadowcatError
 from shadowcat.io.checkpoints import LONG_TABLES, Checkpoint, fingerprint, holds_run
 from shadowcat.io.results import COMPANIONS, claimed, publish, read_results, spare_files
@@ -71,10 +72,11 @@ def carry_out(
     monitor.report(Progress("reading"))
     monitor.stop_if_cancelled()
     if not steps.tables:
-        product = steps.run(study, Context(monitor, overrides))
+        with calibration.following(monitor.calibrating):
+            product = steps.run(study, Context(monitor, overrides))
         summary = [*product.remarks, *steps.summarize(study, product.result)]
         return Outcome(product.result, summary, steps.passed(product.result))
-    with _claim(steps, study, monitor, overrides) as context:
+    with _claim(steps, study, monitor, overrides) as context, calibration.following(monitor.calibrating):
         if context is None:
             monitor.announce("This run is already finished.")
             result = read_results(study.out)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+from shadowcat import calibration
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.selectors.base import Selector
@@ -109,6 +110,7 @@ class SympsonHetter(Selector):
         sizes, rough = self._sizes(design)
         pooled, mean_exposure = sum(sizes[rough:]), design.blueprint.total()[0] / len(ids)
         for number, n in enumerate(sizes):
+            calibration.report(sum(sizes[:number]), sum(sizes))
             trial = design.replace(selector=SympsonHetter(probabilities=found), exposure=None)
             # The rough rounds are far off, and soon forgotten. The rest are pooled, to average out the noise.
             kept = 0.0 if number < 2 else 0.3 if number <= rough else 0.6 if number == rough + 1 else 1.0
@@ -119,6 +121,7 @@ class SympsonHetter(Selector):
             aim = np.maximum(rate * (1 - margin), min(mean_exposure, rate))
             chance = (aim / np.maximum(selected, aim)).clip(LEAST_PROBABILITY).round(4)
             found = dict(zip(ids[chance < 1], chance[chance < 1].tolist(), strict=True))
+        calibration.report(sum(sizes), sum(sizes))
         return _Calibrated(
             rate, found, self._population(design), self.rounds, self.examinees, self.seed, self
         )
