@@ -39,7 +39,8 @@ def reported_scores(
     """The scores of the finished live test in `session`, as `simulate` reports them.
 
     The table `examinees` has one row, with the score and level on the `scale`. If `subscores` names an item
-    attribute, the table `subscores` has a row for each of its values.
+    attribute, the table `subscores` has a row for each of its values, in which any `earlier` responses to
+    the pool's items count.
 
     Example:
         sc.reported_scores(session, scale=sc.ScoreScale(slope=10, intercept=50)).examinees["scale_score"]
@@ -59,7 +60,13 @@ def reported_scores(
     if parts := Subscores.of(design.pool, subscores):
         given = given[given["scored"]]
         item, score = design.pool.index(given["item_id"]), given["score"].to_numpy(dtype=int)
-        responses = Responses(design.pool.items, item[None], score[None])
+        # Items of another pool have no attribute here, and so belong to no subscore.
+        earlier = [part for part in session.examinee.earlier if part.items is design.pool.items]
+        responses = Responses(
+            design.pool.items,
+            np.hstack([*(part.item for part in earlier), item[None]]),
+            np.hstack([*(part.score for part in earlier), score[None]]),
+        )
         table = parts.table(scorer_of(design, session.examinee), responses, [0], scale)
         tables["subscores"] = table.drop(columns="examinee")
     return Result(tables, {"command": "live", "settings": {"scale": scale}})

@@ -1,6 +1,7 @@
 """Response files: one row an examinee, or one row a response."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral
 from typing import NamedTuple
@@ -18,19 +19,24 @@ from shadowcat.io.tables.table import NOTES, Source, Table, headed, header_place
 from shadowcat.io.tables.text import SAMPLE_ROWS
 from shadowcat.irt.coding import CHECKED, too_few_zeros
 from shadowcat.pool.pool import Pool
-from shadowcat.simulation.carried import doubtful_columns
+from shadowcat.scoring.subscores import one_or_more
+from shadowcat.simulation.carried import OWN, doubtful_columns
 from shadowcat.simulation.people import EXAMINEE
 
 SHIFT_HINT = "if the answers are coded from 1, set lowest_code (--lowest-code) to 1"
+CARRY_HINT = "if the column describes the examinees, name it in carried (--carried)"
 
 
-def read_responses(source: Source | Ints, pool: Pool, *, lowest_code: int | None = None) -> pd.DataFrame:
+def read_responses(
+    source: Source | Ints, pool: Pool, *, lowest_code: int | None = None, carried: str | Iterable[str] = ()
+) -> pd.DataFrame:
     """Scores, with a row for each examinee and a column for each item of the pool. NA is no response.
 
     `source` is a file, a DataFrame or an array. Its columns are headed by item IDs, in any order, beside an
     optional examinee column. Without a header, it has exactly one column an item, in the order of `pool`.
     In long format, it has the columns examinee, item_id and score. Any other column that describes the
-    examinees, such as their age, follows the items' columns in the result.
+    examinees, such as their age, follows the items' columns in the result. One that may be a mistyped item,
+    as when it holds only possible scores, is refused unless `carried` names it.
 
     `lowest_code` is what the file writes for an item's lowest score: `read_responses("answers.csv", pool,
     lowest_code=1)` reads answers coded 1 to 5 as scores 0 to 4. Without it, scores count from 0, and a file
@@ -43,8 +49,10 @@ def read_responses(source: Source | Ints, pool: Pool, *, lowest_code: int | None
         raise InputError(f"lowest_code must be a whole number, not {lowest_code!r}")
     table = _table(source, pool)
     table.expect_rows("examinees")
-    read = _read_long if is_long(table, pool) else _read_wide
-    index, scores, own = read(table, pool, lowest_code)
+    if is_long(table, pool):
+        index, scores, own = _read_long(table, pool, lowest_code)
+    else:
+        index, scores, own = _read_wide(table, pool, lowest_code, one_or_more(carried))
     table.refuse()
     if lowest_code is None and not (scores == 0).any() and too_few_zeros(pool.items, scores.T):
         raise table.error(
@@ -53,7 +61,7 @@ def read_responses(source: Source | Ints, pool: Pool, *, lowest_code: int | None
         )
     columns = {name: pd.arrays.IntegerArray(s, s < 0) for name, s in zip(pool.ids, scores, strict=True)}
     frame = pd.DataFrame(columns | {name: own[name].array for name in own}, index=index, copy=False)
-    frame.attrs[CHECKED] = True
+    frame.attrs |= {CHECKED: True, OWN: tuple(own)}
     return frame
 
 
@@ -63,11 +71,11 @@ class _Read(NamedTuple):
     carried: pd.DataFrame
 
 
-def _read_wide(table: Table, pool: Pool, lowest_code: int | None) -> _Read:
+def _read_wide(table: Table, pool: Pool, lowest_code: int | None, carried: list[str]) -> _Read:
     if _label_place(table.header, pool) is None:
         table = with_empty_rows(table)  # it shares the list of faults
     scores = _no_scores(table, pool, len(table))
-    label, items, own = _columns(table, pool)
+    label, items, own = _columns(table, pool, lowest_code, carried)
     for row in np.flatnonzero(table.cells.widths < len(table.header)):
         table.fault(row, None, f"the row has {table.cells.widths[row]} cells, not {len(table.header)}")
     if label is None:
@@ -189,7 +197,9 @@ def _label_place(header: list[str], pool: Pool) -> int | None:
     return next((keys.index(key(name)) for name in (*EXAMINEE, "") if key(name) in keys), None)
 
 
-def _columns(table: Table, pool: Pool) -> tuple[int | None, dict[int, int], pd.DataFrame]:
+def _columns(
+    table: Table, pool: Pool, lowest_code: int | None, carried: list[str]
+) -> tuple[int | None, dict[int, int], pd.DataFrame]:
     """The examinee column, the item of each item's column, and the other columns."""
     label, items, seen, others = _label_place(table.header, pool), {}, set(), {}
     for place, (name, item) in enumerate(zip(table.header, item_places(pool, table.header), strict=True)):
@@ -205,15 +215,17 @@ def _columns(table: Table, pool: Pool) -> tuple[int | None, dict[int, int], pd.D
         else:
             others[name] = place
     own = pd.DataFrame({name: carried_column(table, place) for name, place in others.items()})
-    doubtful = list(doubtful_columns(pool, set(pool.ids[list(seen)]), own) if items else others)
+    doubtful = doubtful_columns(pool, own, carried, lowest_code) if items else list(others)
     first = table.header[0]
-    if label is None and first in own and own[first].is_unique and first not in doubtful:
+    is_named = key(first) in map(key, carried)
+    if label is None and first in own and own[first].is_unique and not is_named and first not in doubtful:
         doubtful.insert(0, first)  # it may hold the labels, by which other tables are joined
     for name in doubtful:
         # Suggestions are slow on a large pool, so only the first few get one.
         known = [*pool.ids, "examinee"] if len(table.problems) < 5 else ()
         hint = "; head a column of examinees' labels 'examinee'" if label is None and name == first else ""
-        table.fault(None, others[name], unknown("item", name, known) + hint)
+        cause = unknown("item", name, known) + hint
+        table.fault(None, others[name], f"{cause} ({CARRY_HINT})" if items else cause)
     if not items:
         table.fault(None, None, "no column is headed by an item of the pool")
     return label, items, own

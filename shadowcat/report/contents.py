@@ -48,7 +48,7 @@ SECTIONS: dict[Callable[[Result], Section | None], set[str]] = {
     domains_section: {"battery"},
     levels_section: {"simulate", "route", "battery"},
     subscores_section: {"simulate", "route", "battery"},
-    groups_section: {"simulate", "battery"},
+    groups_section: {"simulate", "route", "battery"},
     full_bank_section: {"simulate"},
     decisions_section: {"simulate"},
     timing_section: {"simulate"},

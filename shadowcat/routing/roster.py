@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from shadowcat.arrays import Floats, Ints, RowWise
 from shadowcat.errors import Fault, InputError, refuse, unknown
 from shadowcat.routing.growth import Growth
-from shadowcat.routing.people import people_of_year
+from shadowcat.routing.people import COLUMNS, people_of_year
 from shadowcat.routing.plan import YearPlan
 from shadowcat.routing.structure import Structure
+from shadowcat.simulation.carried import with_carried, with_own
 from shadowcat.simulation.people import NUMBERS, People, require_one_source
-from shadowcat.simulation.recorded import Recorded, score_matrix
+from shadowcat.simulation.recorded import carried_columns, score_matrix
 from shadowcat.streams import Streams
 
 
@@ -30,6 +31,7 @@ class Roster(RowWise):
     starts: Floats | None  # (examinees, stages)
     scores: tuple[Ints, ...]  # for each test, (examinees, item codes); empty where they are drawn
     growth: Growth | None  # where true θ was drawn from
+    own: pd.DataFrame  # the user's own columns, of the whole cohort even in a part of it
 
     @classmethod
     def of(
@@ -41,15 +43,17 @@ class Roster(RowWise):
         responses: pd.DataFrame | Sequence[pd.DataFrame] | None,
         growth: Growth | None,
         shares: Mapping[int, float] | None,
+        groups: Sequence[str] = (),
     ) -> "Roster":
         tests = assessment.structure.tests
         require_one_source(examinees, thetas, responses)
-        replayed = [] if responses is None else _replayed(assessment, responses)
+        tables = [] if responses is None else [with_own(part, groups) for part in _one_each(responses, tests)]
+        replayed = [score_matrix(assessment.bank.pool, part) for part in tables]
         if examinees is not None:
             thetas = pd.DataFrame(index=range(examinees))
         elif thetas is None:
             thetas = pd.DataFrame({"examinee": replayed[0].labels})
-        people = people_of_year(_table(thetas, tests))
+        people = people_of_year(_table(thetas, tests), groups)
         if replayed:
             people = people.named_after(replayed[0].labels)
         scores = tuple(part.scores[people.rows_in(part.labels)] for part in replayed)
@@ -67,7 +71,11 @@ class Roster(RowWise):
             )
         if true_theta is None:
             true_theta = np.broadcast_to(np.nan, (len(people), tests))
-        return cls(people.labels, record, true_theta, starts, scores, growth)
+        own = people.table[[name for name in people.given if not COLUMNS.fullmatch(name)]]
+        for table, part in zip(tables, replayed, strict=True):
+            beside = carried_columns(assessment.bank.pool, table).iloc[people.rows_in(part.labels)]
+            own = _with_new(own, beside.reset_index(drop=True))
+        return cls(people.labels, record, true_theta, starts, scores, growth, own)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -132,9 +140,16 @@ def _given_values(people: People, structure: Structure) -> tuple[Floats | None, 
     )
 
 
-def _replayed(assessment: YearPlan, responses: pd.DataFrame | Sequence[pd.DataFrame]) -> list[Recorded]:
-    tests = assessment.structure.tests
+def _with_new(own: pd.DataFrame, beside: pd.DataFrame) -> pd.DataFrame:
+    """A column that several tables repeat is kept once."""
+    repeated = [
+        name for name in beside if name in own and beside[name].astype(str).equals(own[name].astype(str))
+    ]
+    return with_carried(own, beside.drop(columns=repeated))
+
+
+def _one_each(responses: pd.DataFrame | Sequence[pd.DataFrame], tests: int) -> Sequence[pd.DataFrame]:
     given = [responses] if isinstance(responses, pd.DataFrame) else responses
     if len(given) not in (1, tests) or not all(isinstance(part, pd.DataFrame) for part in given):
         raise InputError(f"give one table of responses for the year, or one for each of {tests} tests")
-    return [score_matrix(assessment.bank.pool, part) for part in given]
+    return given

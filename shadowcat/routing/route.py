@@ -21,7 +21,9 @@ from shadowcat.routing.scores import YearScores
 from shadowcat.routing.statistics import analyse
 from shadowcat.routing.tables import at_items, module_tables, score_tables
 from shadowcat.scoring import ScoreScale, with_scale
+from shadowcat.scoring.subscores import one_or_more
 from shadowcat.simulation.administer import Respondents, administer
+from shadowcat.simulation.carried import with_carried
 from shadowcat.simulation.cohort import chosen_seed
 from shadowcat.simulation.digests import digests
 from shadowcat.simulation.job import BatchOutcome, Exposures
@@ -106,6 +108,7 @@ def route(
     exposures: Mapping[str, ExposureState] | None = None,
     scale: ScoreScale | None = None,
     subscores: str | Iterable[str] | None = None,
+    groups: str | Iterable[str] | None = None,
     **run: Any,
 ) -> Routes:
     """Take a cohort through the year: `examinees` drawn from `growth`, those in `thetas`, or `responses`.
@@ -114,7 +117,8 @@ def route(
     `responses` is a table headed by item IDs, or one such table a test; it may go with `thetas`.
     `shares` mixes the assessment's grades of record, by default equally. `exposures` are counts to go on
     from. Without a `seed`, one is picked and recorded. `run` is any of `workers`, `update_interval`,
-    `batch_size`, `store` and `progress`, as for `simulate`. So are `scale` and `subscores`.
+    `batch_size`, `store` and `progress`, as for `simulate`. So are `scale`, `subscores` and `groups`,
+    which may also name `grade_of_record`.
 
     Example:
         route(assessment, examinees=1000, seed=1).by_test
@@ -122,8 +126,11 @@ def route(
     if not isinstance(assessment, Assessment):
         raise InputError("route needs an Assessment: make one from the modules and their cut scores")
     seed, designs, how = chosen_seed(seed), assessment.designs.values(), RunOptions(**run)
-    roster = Roster.of(assessment, seed, examinees, thetas, responses, growth, shares)
-    job = RouteJob(assessment, roster, seed, exposures or {}, YearScores.of(assessment, scale, subscores))
+    groups = one_or_more(groups)
+    roster = Roster.of(assessment, seed, examinees, thetas, responses, growth, shares, groups)
+    described = with_carried(pd.DataFrame({"grade_of_record": roster.record}), roster.own)
+    scores = YearScores.of(assessment, described, scale, subscores, groups)
+    job = RouteJob(assessment, roster, seed, exposures or {}, scores)
     # A batch splits again into a smaller one for each module, so batches must be larger than usual. The first
     # round has no exposure counts to go by, so it is kept to a small part of the cohort.
     first_round = min(16, max(4, len(roster) // 64))
@@ -146,7 +153,10 @@ def route(
     people = {name: with_scale(table, scale) for name, table in people.items()}
     tables, statistics, warnings = analyse(assessment, people, output.tallies, scale)
     tables |= job.scores.evidence(output.tables | people | tables)
-    summary = {"command": "route", "seed": seed, "settings": settings, "statistics": statistics}
+    own = roster.own.set_axis(roster.labels)
+    people = {name: with_carried(table, own.loc[table["examinee"]]) for name, table in people.items()}
+    carried = {"carried": list(map(str, own))} if own.size else {}
+    summary = {"command": "route", "seed": seed, "settings": settings | carried, "statistics": statistics}
     result = Routes(output.tables | people | tables, summary | {"warnings": warnings})
     result.exposures = output.exposures
     return result

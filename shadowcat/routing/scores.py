@@ -1,4 +1,4 @@
-"""Scale scores, levels and subscores of each test of a year."""
+"""Scale scores, levels, subscores and subgroups of each test of a year."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from shadowcat.routing.router import Sitting
 from shadowcat.scoring import ScoreScale
 from shadowcat.scoring.scorer import Scorer
 from shadowcat.scoring.subscores import one_or_more
-from shadowcat.simulation.reporting import Reporting, Tables
+from shadowcat.simulation.reporting import Names, Reporting, Tables
 from shadowcat.simulation.tables import stacked
 
 
@@ -29,7 +29,9 @@ class YearScores:
     reporting: Reporting
 
     @classmethod
-    def of(cls, plan: YearPlan, scale: ScoreScale | None, subscores: str | Iterable[str] | None) -> Self:
+    def of(
+        cls, plan: YearPlan, people: pd.DataFrame, scale: ScoreScale | None, subscores: Names, groups: Names
+    ) -> Self:
         names, pools = one_or_more(subscores), plan.bank.pools
         try:
             columns = {
@@ -40,7 +42,7 @@ class YearScores:
         errors = [pool.item_errors for pool in pools if pool.item_errors is not None]
         joined = Items.joined(errors) if len(errors) == len(pools) else None
         pool = Pool(plan.bank.items, None, pd.DataFrame(columns) if names else None, item_errors=joined)
-        return cls(plan, pool, Reporting.of(pool, pd.DataFrame(), scale, names, None))
+        return cls(plan, pool, Reporting.of(pool, people, scale, names, groups))
 
     def batch_tables(self, sittings: Iterable[Sitting], labels: Any) -> Tables:
         """`subscores`, by examinee and then by test, from all the phases of each test."""

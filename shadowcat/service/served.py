@@ -29,6 +29,7 @@ _SIMULATION_ONLY = [
     "thetas",
     "responses",
     "lowest_code",
+    "carried",
     "population",
     "groups",
     "workers",

@@ -10,10 +10,12 @@ from shadowcat.adaptive.battery import Battery
 from shadowcat.errors import Fault, InfeasibleError, InputError, refuse
 from shadowcat.pool.attributes import column_name
 from shadowcat.result import Result
+from shadowcat.scoring.subscores import one_or_more
+from shadowcat.simulation.carried import with_own
 from shadowcat.simulation.cohort import chosen_seed
 from shadowcat.simulation.compare import part_of_progress
 from shadowcat.simulation.people import require_one_source, standard_names
-from shadowcat.simulation.recorded import carried_columns
+from shadowcat.simulation.recorded import carried_setting
 from shadowcat.simulation.simulate import Simulation, simulate
 from shadowcat.simulation.tables import stacked
 from shadowcat.streams import Streams
@@ -46,7 +48,9 @@ def simulate_battery(
     if run.get("store") is not None:
         raise InputError("a battery is kept in memory, so it takes no store")
     seed, names = chosen_seed(seed), list(battery.designs)
-    people = _people(battery, seed, examinees, thetas, responses)
+    people, groups = _people(battery, seed, examinees, thetas, responses), one_or_more(groups)
+    responses = with_own(responses, groups)
+    carried = carried_setting(battery.pool, responses)
     results: dict[str, Simulation] = {}
     alone: dict[str, Simulation] = {}
     for number, name in enumerate(names):
@@ -64,7 +68,7 @@ def simulate_battery(
             prior = battery.next_prior(theta, se)
             cohort = cohort.assign(prior_mean=prior.mean, prior_sd=prior.sd)
             results[name] = _simulate(battery, name, cohort, own | {"progress": steps[1]})
-    return _joined(battery, seed, results, alone)
+    return _joined(battery, seed, results, alone, carried)
 
 
 def _simulate(battery: Battery, name: str, cohort: pd.DataFrame, arguments: dict[str, Any]) -> Simulation:
@@ -124,14 +128,17 @@ def _in_order(cohort: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
 def _responses_to(battery: Battery, name: str, responses: pd.DataFrame | None) -> pd.DataFrame | None:
     if responses is None:
         return None
-    kept = {*battery.designs[name].pool.ids, "examinee", *carried_columns(battery.pool, responses)}
-    # A column that is neither an item nor carried stays, so that the simulation refuses it.
-    others = [c for c in responses if str(c) in battery.pool.attributes.row_of and str(c) not in kept]
+    own = battery.designs[name].pool.attributes.row_of
+    others = [c for c in responses if str(c) in battery.pool.attributes.row_of and str(c) not in own]
     return responses.drop(columns=others)
 
 
 def _joined(
-    battery: Battery, seed: int, results: dict[str, Simulation], alone: dict[str, Simulation]
+    battery: Battery,
+    seed: int,
+    results: dict[str, Simulation],
+    alone: dict[str, Simulation],
+    carried: dict[str, list[str]],
 ) -> Result:
     parts: dict[str, dict[Any, pd.DataFrame]] = {}
     rows, summaries = [], {name: result.summary() for name, result in results.items()}
@@ -161,7 +168,7 @@ def _joined(
     summary = {
         "command": "battery",
         "seed": seed,
-        "settings": {"correlations": battery.correlations, "domains": settings},
+        "settings": {"correlations": battery.correlations, "domains": settings, **carried},
         "statistics": statistics,
         "warnings": [f"domain {name}: {text}" for name in summaries for text in summaries[name]["warnings"]],
     }

@@ -1,33 +1,50 @@
 """The user's own columns beside the responses, such as age or site, which are carried into the results."""
 
 import re
-from collections.abc import Collection, Iterator
-from difflib import get_close_matches
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from typing import Any
 
 import pandas as pd
 
 from shadowcat.errors import MAX_PROBLEMS_SHOWN
+from shadowcat.pool.attributes import column_name
 from shadowcat.pool.pool import Pool
+from shadowcat.scoring.subscores import one_or_more
+
+OWN = "own columns"  # in a table's `attrs`: the headers that are known to be no item's
 
 
-def doubtful_columns(pool: Pool, answered: Collection[str], others: pd.DataFrame) -> Iterator[str]:
-    """Those of the `others` that may be items under a wrong ID, whose responses would be lost if carried.
+def doubtful_columns(
+    pool: Pool, others: pd.DataFrame, named: Collection[str], lowest_code: int | None = None
+) -> list[str]:
+    """The first of the `others` that may be items under a wrong ID, whose responses would be lost if carried.
 
-    `answered` are the items that do have a column.
+    The user has said that the `named` ones are no items.
     """
-    shapes = {_shape(name) for name in pool.ids}
-    absent = [name.lower() for name in pool.ids if name not in answered]
-    codes, found = range(pool.items.max_score.max() + 2), 0  # they may count from 1
-    for header, column in others.items():
-        name, numbers = str(header).lower(), pd.to_numeric(column, errors="coerce").dropna()
-        could_be_scores = absent and column.dtype.kind != "b" and len(numbers) and numbers.isin(codes).all()
-        if _shape(name) in shapes or (
-            could_be_scores and (name[-1:].isdigit() or get_close_matches(name, absent))
-        ):
-            found += 1
-            yield str(header)
-        if found > MAX_PROBLEMS_SHOWN:
-            return
+    shapes, own, top = set(map(_shape, pool.ids)), set(map(column_name, named)), pool.items.max_score.max()
+    # Where no code is stated, the scores may count from 0 or from 1.
+    codes = range(top + 2) if lowest_code is None else range(lowest_code, lowest_code + top + 1)
+
+    def doubtful() -> Iterator[str]:
+        for header, column in others.items():
+            if column_name(str(header)) in own:
+                continue
+            numbers = pd.to_numeric(column, errors="coerce").dropna()
+            holds_scores = column.dtype.kind != "b" and len(numbers) and numbers.isin(codes).all()
+            if holds_scores or _shape(str(header)) in shapes:
+                yield str(header)
+
+    return list(islice(doubtful(), MAX_PROBLEMS_SHOWN + 1))
+
+
+def with_own(responses: Any, names: str | Iterable[str] | None) -> Any:
+    """The `responses`, in which the columns of these `names` are known to be no item's."""
+    if not isinstance(responses, pd.DataFrame) or not names:
+        return responses
+    responses = responses.copy(deep=False)
+    responses.attrs[OWN] = (*responses.attrs.get(OWN, ()), *one_or_more(names))
+    return responses
 
 
 def _shape(name: str) -> str:

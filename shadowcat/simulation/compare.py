@@ -11,13 +11,16 @@ from shadowcat.adaptive.design import Design
 from shadowcat.errors import InputError, refuse
 from shadowcat.irt.priors import Prior
 from shadowcat.result import Result
+from shadowcat.scoring import ScoreScale
 from shadowcat.simulation.accommodations import accommodated
 from shadowcat.simulation.cohort import Cohort, chosen_seed
 from shadowcat.simulation.runner import Progress, Store
 from shadowcat.simulation.simulate import Simulation, simulate
+from shadowcat.simulation.statistics.levels import Placement
+from shadowcat.simulation.statistics.reliability import scale_errors
 from shadowcat.simulation.tables import stacked
 
-WHERE_MEASURED = ("decision_error_rate", "mean_seconds", "out_of_time")  # not in every design
+WHERE_MEASURED = ("level_consistency", "decision_error_rate", "mean_seconds", "out_of_time")  # not always
 
 
 class Statistic(NamedTuple):
@@ -38,6 +41,7 @@ def compare(
     response_times: pd.DataFrame | None = None,
     population: Prior | None = None,
     seed: int | None = None,
+    scale: ScoreScale | None = None,
     stores: Callable[[str], Store] | None = None,
     **run: Any,
 ) -> Comparison:
@@ -46,7 +50,8 @@ def compare(
     `examinees`, `thetas`, `responses`, `response_times`, `population`, `seed` and `run` are `simulate`'s.
     `designs` maps names to designs whose pools list the same items. An examinee has the same θ under every
     design, and gives an item the same score wherever it comes. In place of one `store`, `stores` gives
-    that of each design from its name, as `Checkpoint.stage` does.
+    that of each design from its name, as `Checkpoint.stage` does. A `scale` adds the errors in its points,
+    and the accuracy of its levels.
 
     Example:
         compare({"plain": design, "capped": design.replace(exposure=0.2)}, examinees=500, seed=1).comparison
@@ -68,9 +73,16 @@ def compare(
         own["store"] = None if stores is None else stores(name)
         own["response_times"] = response_times if design.testing_time else None
         result = simulate(
-            design, examinees, thetas=thetas, responses=responses, population=population, seed=seed, **own
+            design,
+            examinees,
+            thetas=thetas,
+            responses=responses,
+            population=population,
+            seed=seed,
+            scale=scale,
+            **own,
         )
-        measures, summary = _measures(result), result.summary()
+        measures, summary = _measures(result, scale), result.summary()
         baseline, settings[name] = baseline or measures, summary["settings"]
         head = {
             "design": name,
@@ -83,7 +95,8 @@ def compare(
 
     tables = {"comparison": pd.DataFrame(rows)} | {name: _by_design(part) for name, part in parts.items()}
     statistics = {"examinees": len(result.examinees), "baseline": rows[0]["design"], "designs": rows}
-    head = {"command": "compare", "seed": seed, "settings": {"designs": settings}}
+    shared = {key: value for key in ("scale", "carried") if (value := summary["settings"].get(key))}
+    head = {"command": "compare", "seed": seed, "settings": {"designs": settings, **shared}}
     return Comparison(tables, head | {"statistics": statistics, "warnings": warnings})
 
 
@@ -104,16 +117,34 @@ def part_of_progress(progress: Progress | None, number: int, count: int) -> Prog
     return None if progress is None else lambda done, total: progress(number * total + done, count * total)
 
 
-def _measures(result: Simulation) -> dict[str, Statistic]:
+def _measures(result: Simulation, scale: ScoreScale | None) -> dict[str, Statistic]:
     people = result.examinees
     error = people["theta"] - people["true_theta"]
-    rmse = float((error**2).mean() ** 0.5)
-    means = {"bias": error, "mean_sem": people["se"], "mean_length": people["n_items"]}
-    return {
-        "rmse": Statistic(rmse, error**2 / (2 * rmse or 1)),
-        **{name: Statistic(float(values.mean()), values) for name, values in means.items()},
+    measures = {
+        "rmse": _root_mean_square(error),
+        "bias": _mean(error),
+        "mean_sem": _mean(people["se"]),
+        "mean_length": _mean(people["n_items"]),
         "overlap": _overlap(result),
     }
+    if scale is not None:
+        error = scale_errors(people, scale)
+        measures["scale_rmse"], measures["scale_bias"] = _root_mean_square(error), _mean(error)
+        measures["scale_mean_se"] = _mean(people["scale_se"])
+    if scale is not None and scale.cuts:
+        placed, scored = Placement.of(people, scale), people.dropna(subset=["theta", "se"]).index
+        right = placed.true == placed.reported if placed.is_counted else np.nan
+        measures["level_accuracy"] = _mean(pd.Series(right, scored, dtype=float))
+    return measures
+
+
+def _mean(values: pd.Series) -> Statistic:
+    return Statistic(float(values.mean()), values)
+
+
+def _root_mean_square(error: pd.Series) -> Statistic:
+    rmse = float((error**2).mean() ** 0.5)
+    return Statistic(rmse, error**2 / (2 * rmse or 1))
 
 
 def _overlap(result: Simulation) -> Statistic:

@@ -7,11 +7,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from shadowcat.arrays import Ints
-from shadowcat.errors import MAX_PROBLEMS_SHOWN, InputError, refuse
+from shadowcat.errors import MAX_PROBLEMS_SHOWN, InputError, refuse, unknown
 from shadowcat.irt.coding import CHECKED, too_few_zeros
 from shadowcat.irt.responses import MISSING
 from shadowcat.pool.pool import Pool
-from shadowcat.simulation.carried import doubtful_columns
+from shadowcat.simulation.carried import OWN, doubtful_columns
 
 FEWEST_CHECKED = 10  # fewer rows are often patterns made up to try a design, which need not fit the model
 
@@ -58,15 +58,24 @@ def score_matrix(pool: Pool, responses: ArrayLike | pd.DataFrame) -> Recorded:
 
 
 def carried_columns(pool: Pool, responses: ArrayLike | pd.DataFrame) -> pd.DataFrame:
-    """The columns of a table that are no item's. One that may be a misspelt item is not among them."""
+    """The columns of a table that are no item's. One that may be a mistyped item is refused."""
     if not isinstance(responses, pd.DataFrame):
         return pd.DataFrame()
     is_item = np.array([str(name) in pool.attributes.row_of for name in responses], dtype=bool)
     others = responses.loc[:, ~is_item & (responses.columns != "examinee") & is_item.any()]
-    if not (others.empty or responses.attrs.get(CHECKED)):
-        doubtful = list(doubtful_columns(pool, set(map(str, responses.columns[is_item])), others))
-        others = others.loc[:, ~others.columns.astype(str).isin(doubtful)]
+    if not others.empty:
+        remedy = "if the column describes the examinees, name it in groups, or in carried of read_responses"
+        refuse(
+            f"{unknown('item', name, pool.ids)} ({remedy})"
+            for name in doubtful_columns(pool, others, responses.attrs.get(OWN, ()))
+        )
     return others.reset_index(drop=True)
+
+
+def carried_setting(pool: Pool, responses: ArrayLike | pd.DataFrame | None) -> dict[str, list[str]]:
+    """For a summary's settings: the columns that were carried, if any were."""
+    names = [] if responses is None else list(map(str, carried_columns(pool, responses)))
+    return {"carried": names} if names else {}
 
 
 def _framed(pool: Pool, responses: ArrayLike) -> pd.DataFrame:

@@ -17,8 +17,9 @@ from shadowcat.pool.pool import Pool
 from shadowcat.result import Result
 from shadowcat.scoring import ScoreScale, with_scale
 from shadowcat.scoring.scorer import Scorer
-from shadowcat.simulation.carried import with_carried
-from shadowcat.simulation.recorded import carried_columns, score_matrix
+from shadowcat.scoring.subscores import one_or_more
+from shadowcat.simulation.carried import with_carried, with_own
+from shadowcat.simulation.recorded import carried_columns, carried_setting, score_matrix
 from shadowcat.simulation.reporting import Reporting
 from shadowcat.streams import Streams
 
@@ -49,6 +50,8 @@ def score(
     Example:
         score(pool, read_responses("answers.csv", pool), "wle").examinees
     """
+    groups = one_or_more(groups)
+    responses = with_own(responses, groups)
     estimator, (labels, scores) = Estimator.of(estimator), score_matrix(pool, responses)
     refuse(
         replace(fault, cause=f"{fault.cause}, so its responses cannot be scored")
@@ -89,7 +92,7 @@ def score(
         "grid": grid,
         "scaling": pool.items.scaling,
         **reporting.settings(),
-        **({"carried": list(map(str, own))} if own.size else {}),
+        **carried_setting(pool, responses),
     }
     tables = {"examinees": with_scale(table, scale)}
     tables |= {"subscores": pd.concat(parts, ignore_index=True)} if parts else {}

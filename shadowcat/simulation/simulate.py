@@ -20,13 +20,15 @@ from shadowcat.irt.priors import Normal, Prior
 from shadowcat.named import describe
 from shadowcat.result import Result
 from shadowcat.scoring import ScoreScale, with_scale
+from shadowcat.scoring.subscores import one_or_more
 from shadowcat.simulation.accommodations import accommodated
 from shadowcat.simulation.administer import administer
-from shadowcat.simulation.carried import with_carried
+from shadowcat.simulation.carried import with_carried, with_own
 from shadowcat.simulation.cohort import Cohort, chosen_seed
 from shadowcat.simulation.digests import digests
 from shadowcat.simulation.job import BatchOutcome, Exposures
 from shadowcat.simulation.people import LISTS
+from shadowcat.simulation.recorded import carried_setting
 from shadowcat.simulation.reporting import Reporting
 from shadowcat.simulation.runner import RunOptions, RunOutput, run_job
 from shadowcat.simulation.statistics.accuracy import (
@@ -131,6 +133,8 @@ def simulate(
         result.summary()["statistics"]["rmse"]
     """
     seed, cuts, how = chosen_seed(seed), reported_cuts(design, cuts), RunOptions(**run)
+    groups = one_or_more(groups)
+    responses = with_own(responses, groups)
     cohort = Cohort.of(design.pool, seed, examinees, thetas, responses, population)
     cohort = accommodated(design, cohort, avoid_seen)
     if response_times is not None:
@@ -146,6 +150,7 @@ def simulate(
         "population": None if examinees is None else describe(population or Normal()),
         "cuts": cuts,
         **reporting.settings(),
+        **carried_setting(design.pool, responses),
         "keep_shadow_tests": keep_shadow_tests,
         "tested_before": job.tested_before,
         **schedule.settings(),

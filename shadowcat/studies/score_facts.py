@@ -15,3 +15,7 @@ def score_facts(statistics: Mapping[str, Any]) -> dict[str, Any]:
         "r with full-bank score": full_bank.get("correlation"),
         "items saved on the full bank": full_bank.get("items_saved"),
     }
+
+
+def carried_fact(settings: Mapping[str, Any]) -> dict[str, str | None]:
+    return {"columns carried, not scored": ", ".join(settings.get("carried", ())) or None}

@@ -35,7 +35,7 @@ def one_examinee(
         raise InputError(f"the prior must be one examinee's, such as Normal(0.5, 1), not {prior!r}")
     avoid = _mask(pool, avoided)
     if isinstance(earlier, Mapping):
-        earlier = _responses(pool, earlier)
+        earlier = earlier_responses(pool, list(earlier.items()))
         avoid[earlier.item] = True
     parts = (earlier,) if isinstance(earlier, Responses) else tuple(earlier)
     if not all(isinstance(part, Responses) and len(part.item) == 1 for part in parts):
@@ -78,9 +78,10 @@ def checked_seconds(seconds: Any) -> float | None:
     return None if seconds is None else float(seconds)
 
 
-def _responses(pool: Pool, scores: Mapping[str, int | None]) -> Responses:
-    items = pool.index(scores)
-    checked = [checked_score(pool, item, score) for item, score in zip(items, scores.values(), strict=True)]
+def earlier_responses(pool: Pool, scores: Sequence[tuple[Any, int | None]]) -> Responses:
+    """From pairs of an item's ID and its score."""
+    items = pool.index([name for name, _ in scores])
+    checked = [checked_score(pool, item, score) for item, (_, score) in zip(items, scores, strict=True)]
     return Responses(pool.items, np.array([items], dtype=int), np.array([checked], dtype=int))
 
 

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.live.course import Answer, Course
 from shadowcat.adaptive.live.fingerprint import design_digests
+from shadowcat.adaptive.live.inputs import earlier_responses
 from shadowcat.adaptive.live.terms import Terms
 from shadowcat.adaptive.selectors.sympson_hetter import SympsonHetter
 from shadowcat.adaptive.session import Session
@@ -24,6 +25,7 @@ from shadowcat.irt.items import Items
 from shadowcat.irt.priors import Prior
 from shadowcat.irt.responses import MISSING, Responses
 from shadowcat.named import describe
+from shadowcat.pool.pool import Pool
 
 Packed = Annotated[
     bytes,
@@ -76,6 +78,7 @@ class EarlierResponse(Part):
     c: float
     d: float
     score: int
+    item_id: str | None = None  # for an item of the design's own pool
 
 
 class EarlierTest(Part):
@@ -83,7 +86,7 @@ class EarlierTest(Part):
     responses: list[EarlierResponse]
 
     @classmethod
-    def of(cls, part: Responses) -> Self:
+    def of(cls, part: Responses, pool: Pool | None = None) -> Self:
         items = part.items
         return cls(
             scaling=items.scaling,
@@ -95,14 +98,17 @@ class EarlierTest(Part):
                     c=float(items.c[i]),
                     d=float(items.d[i]),
                     score=int(score),
+                    item_id=pool.ids[i] if pool is not None and items is pool.items else None,
                 )
                 for i, score in zip(part.item[0], part.score[0], strict=True)
                 if score != MISSING
             ],
         )
 
-    def restored(self) -> Responses:
+    def restored(self, pool: Pool | None = None) -> Responses:
         given = self.responses
+        if pool is not None and all(r.item_id is not None for r in given):
+            return earlier_responses(pool, [(r.item_id, r.score) for r in given])
         if not all(0 <= r.score <= len(r.b) == len(r.a) > 0 for r in given):
             raise InputError("an earlier response needs an a and a b for each step, and a score within them")
         a, b = np.full((2, len(given), max(len(r.b) for r in given)), np.nan)
@@ -154,7 +160,7 @@ class SavedSession(Document, SavedCourse):
             excluded=named(examinee.excluded),
             avoided=named(examinee.avoided),
             penalty=None if penalty is None else costs(penalty[0]),
-            earlier=[EarlierTest.of(part) for part in examinee.earlier if part.count[0]],
+            earlier=[EarlierTest.of(part, design.pool) for part in examinee.earlier if part.count[0]],
             terms=session.terms.packed,
             **cls.keys_of(session.course()),
             first_method=design.first_method,
@@ -186,7 +192,7 @@ class SavedSession(Document, SavedCourse):
             excluded=self.excluded,
             avoided=self.avoided,
             penalty=self.penalty,
-            earlier=[test.restored() for test in self.earlier if test.responses],
+            earlier=[test.restored(design.pool) for test in self.earlier if test.responses],
             exposure=terms if self.exposure is None else self.exposure.state(),
         )
 

@@ -2,7 +2,9 @@
 
 from functools import partial
 
-from shadowcat.report.columns import ACCURACY
+import pandas as pd
+
+from shadowcat.report.columns import ACCURACY, precision_columns, scale_format
 from shadowcat.report.parts import (
     Column,
     Plot,
@@ -35,4 +37,18 @@ def comparison_section(results: Result) -> Section:
         TableView("comparison", table, FIGURES + COMPARED, "Each design"),
         TableView("comparison", table[1:], gaps, "Against the baseline"),
     ]
+    if "scale_mean_se" in table:
+        blocks.append(TableView("comparison", table, _scale_columns(table), "In scale points"))
     return Section("Precision against exposure", text, blocks)
+
+
+def _scale_columns(table: pd.DataFrame) -> list[Column]:
+    measure, heading = ("scale_rmse", "RMSE") if table["rmse"].notna().any() else ("scale_mean_se", "mean SE")
+    return [
+        DESIGN,
+        *precision_columns(table),
+        Column(f"{measure}_diff", f"Change in {heading}", scale_format(table)),
+        Column(f"{measure}_diff_se", "Paired SE", scale_format(table)),
+        Column("level_accuracy", "Placed rightly", ".1%"),
+        Column("level_consistency", "Consistency", ".1%"),
+    ]

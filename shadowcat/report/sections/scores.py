@@ -86,6 +86,8 @@ def groups_section(results: Result) -> Section | None:
     use += [Column("max_exposure", "Top exposure", ".0%"), Column("items_used", "Items used")]
     use.append(Column("overlap_rate", "Overlap", ".0%"))
     text = "Exposure is counted within each subgroup, where exposure control sets no limit."
+    if "max_exposure" not in table:
+        text = "Each test of the year is reported by itself."
     if (table["examinees"] < FEW).any():
         text += f" The figures of a subgroup with under {FEW} examinees are mostly noise."
     views = (

@@ -15,6 +15,7 @@ from shadowcat.studies.kind import (
     no_rule_broken,
     warning_lines,
 )
+from shadowcat.studies.score_facts import carried_fact
 from shadowcat.studies.settings.battery import BatteryStudy
 
 SHOWN = {
@@ -45,6 +46,7 @@ def summarize(study: BatteryStudy, result: Result) -> list[Block]:
         "seed": summary["seed"],
         "items an examinee": found["mean_length"],
         "items saved": found["items_saved"],
+        **carried_fact(summary["settings"]),
         "broken rules": ", ".join(found["broken_rules"]) or 0,
     }
     return [SummaryTable(list(SHOWN.values()), rows), "", facts(lines), *warning_lines(summary)]

@@ -8,14 +8,21 @@ from shadowcat import report
 from shadowcat.io.atomic import atomic
 from shadowcat.result import Result
 from shadowcat.simulation.compare import compare
-from shadowcat.studies.kind import Block, Context, Kind, Product, SummaryTable, warning_lines
+from shadowcat.studies.kind import Block, Context, Kind, Product, SummaryTable, facts, warning_lines
+from shadowcat.studies.score_facts import carried_fact
 from shadowcat.studies.settings.compare import CompareStudy
+
+SHARES = {
+    "level_accuracy": "right level",
+    "decision_error_rate": "wrong decisions",
+    "out_of_time": "out of time",
+}
 
 
 def run(study: CompareStudy, context: Context) -> Product:
     designs, store = study.read_designs(), context.store
     settings = study.cohort_arguments(next(iter(designs.values())).pool)
-    settings |= study.run_arguments()
+    settings |= study.run_arguments() | study.given("scale")
     return Product(
         compare(designs, stores=store.stage, seed=store.seed, progress=context.monitor.running, **settings)
     )
@@ -37,6 +44,8 @@ def _number(value: float, sign: str = "") -> str:
 def summarize(study: CompareStudy, result: Result) -> list[Block]:
     table, summary = result.tables()["comparison"], result.summary()
     measure, label = ("rmse", "RMSE") if table["rmse"].notna().any() else ("mean_sem", "mean SE")
+    if "scale_rmse" in table:
+        measure, label = "scale_rmse" if measure == "rmse" else "scale_mean_se", f"scale {label}"
     headings = {measure: label, "mean_length": "length", "overlap": "overlap"}
     if table["mean_length"].nunique() == 1:
         del headings["mean_length"]
@@ -50,8 +59,8 @@ def summarize(study: CompareStudy, result: Result) -> list[Block]:
         ]
     columns["max exposure"] = [f"{rate:.3f}" for rate in table["max_exposure"]]
     columns["unused items"] = table["unused_items"].tolist()
-    for name, heading in ("decision_error_rate", "wrong decisions"), ("out_of_time", "out of time"):
-        if name in table:
+    for name, heading in SHARES.items():
+        if name in table and table[name].notna().any():
             columns[heading] = [_number(share) for share in table[name]]
     if table["rule_breaks"].any():
         columns["tests that break a rule"] = table["rule_breaks"].tolist()
@@ -60,6 +69,7 @@ def summarize(study: CompareStudy, result: Result) -> list[Block]:
         SummaryTable(list(columns), list(zip(*columns.values(), strict=True))),
         f"Δ is against {found['baseline']}, with its paired SE.",
         f"examinees: {found['examinees']}; seed: {summary['seed']}",
+        *([facts(carried_fact(summary["settings"]))] if "carried" in summary["settings"] else []),
         *warning_lines(summary),
     ]
 

@@ -23,6 +23,7 @@ from shadowcat.studies.kind import (
     no_rule_broken,
     warning_lines,
 )
+from shadowcat.studies.score_facts import carried_fact
 from shadowcat.studies.settings.route import RouteStudy
 
 BY_TEST = {
@@ -45,7 +46,7 @@ def run(study: RouteStudy, context: Context) -> Product:
     monitor.announce(
         "Settings (those that you did not set are maat's example's)", _settings(study, assessment, cohort)
     )
-    settings = cohort | study.run_arguments() | study.given("scale", "subscores")
+    settings = cohort | study.run_arguments() | study.given("scale", "subscores", "groups")
     result = route(
         assessment, exposures=exposures, store=store, seed=store.seed, progress=monitor.running, **settings
     )
@@ -117,6 +118,7 @@ def summarize(study: RouteStudy, result: Result) -> list[Block]:
         f"\nbans relaxed: {found['bans_relaxed']}; solves timed out: {found['timed_out']}",
         *([f"exposure limit: {verdict_words(verdict)}"] if verdict else []),
         f"broken rules: {broken or 0}",
+        *([facts(carried_fact(summary["settings"]))] if "carried" in summary["settings"] else []),
         *warning_lines(summary),
     ]
 

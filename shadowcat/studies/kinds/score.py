@@ -4,7 +4,7 @@ from shadowcat.result import Result
 from shadowcat.simulation.reporting import TABLES
 from shadowcat.simulation.scoring import score
 from shadowcat.studies.kind import Block, Context, Kind, Product, facts
-from shadowcat.studies.score_facts import score_facts
+from shadowcat.studies.score_facts import carried_fact, score_facts
 from shadowcat.studies.settings.score import ScoreStudy
 
 
@@ -30,7 +30,7 @@ def summarize(study: ScoreStudy, result: Result) -> list[Block]:
         "SD of θ": found["sd_theta"],
         "mean SE": found["mean_se"],
         **score_facts(found),
-        "columns carried": ", ".join(summary["settings"].get("carried", ())) or None,
+        **carried_fact(summary["settings"]),
         "at a bound": found["at_bound"],
         "without responses": found["without_responses"],
     }

@@ -12,14 +12,14 @@ from shadowcat.result import Result
 from shadowcat.simulation.simulate import simulate
 from shadowcat.simulation.statistics.exposure_verdict import verdict_words
 from shadowcat.studies.kind import Block, Context, Kind, Product, facts, no_rule_broken, warning_lines
-from shadowcat.studies.score_facts import score_facts
+from shadowcat.studies.score_facts import carried_fact, score_facts
 from shadowcat.studies.settings.simulate import SimulateStudy
 
 
 def run(study: SimulateStudy, context: Context) -> Product:
     design, store = study.read_design(), context.store
     state = None if study.exposure_state is None else read_exposure(study.exposure_state, design)
-    settings = study.cohort_arguments(design.pool) | study.run_arguments()
+    settings = study.cohort_arguments(design.pool, study.groups) | study.run_arguments()
     settings |= study.given("keep_shadow_tests", "cuts", "scale", "subscores", "groups")
     with _cluster(study.scheduler):
         result = simulate(
@@ -70,6 +70,7 @@ def summarize(study: SimulateStudy, result: Result) -> list[Block]:
         "RMSE": "unknown without true θ" if found["rmse"] is None else found["rmse"],
         "mean SE": found["mean_se"],
         **score_facts(found),
+        **carried_fact(settings),
         "classification accuracy": found.get("classification", {}).get("accuracy"),
         "decisions left unsettled": found.get("decisions_unsettled"),
         "mean seconds": round(found["mean_seconds"]) if "mean_seconds" in found else None,

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Optional, get_origin
 
+import pandas as pd
 from pydantic import (
     AfterValidator,
     Field,
@@ -92,6 +93,10 @@ class AdaptiveSettings(_DesignSettings):
 
 class ResponseSettings(Study):
     lowest_code: int | None = setting("What the responses write for the lowest score. Default: 0.")
+    carried: Texts = setting("A column of the responses that is no item, though it looks like one.", ())
+
+    def read_recorded(self, path: Path, pool: Pool, groups: tuple[str, ...] = ()) -> pd.DataFrame:
+        return read_responses(path, pool, lowest_code=self.lowest_code, carried=(*self.carried, *groups))
 
 
 class ScaleSettings(Study):
@@ -150,16 +155,12 @@ class CohortSettings(ExamineeSettings):
         "An earlier run's results folder: each examinee avoids what they saw in it."
     )
 
-    def cohort_arguments(self, pool: Pool) -> dict[str, Any]:
+    def cohort_arguments(self, pool: Pool, groups: tuple[str, ...] = ()) -> dict[str, Any]:
         """The keyword arguments of `simulate` that say who is tested."""
         if (self.examinees is None) == (self.thetas is None and self.responses is None):
             raise InputError("give either --examinees, or --thetas or --responses")
         thetas = None if self.thetas is None else read_thetas(self.thetas, required=self.responses is None)
-        responses = (
-            None
-            if self.responses is None
-            else read_responses(self.responses, pool, lowest_code=self.lowest_code)
-        )
+        responses = None if self.responses is None else self.read_recorded(self.responses, pool, groups)
         times = None if self.response_times is None else read_response_times(self.response_times, pool)
         return {
             "response_times": times,

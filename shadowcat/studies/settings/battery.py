@@ -11,7 +11,6 @@ from shadowcat.adaptive.battery import Battery
 from shadowcat.adaptive.design import Design
 from shadowcat.errors import InfeasibleError, InputError, refuse
 from shadowcat.io.examinees import read_thetas
-from shadowcat.io.responses import read_responses
 from shadowcat.named import REQUIRED, setting
 from shadowcat.studies.settings.adaptive import (
     AdaptiveSettings,
@@ -79,7 +78,7 @@ class BatteryStudy(ScoreReportSettings, ReportSettings, AdaptiveSettings, Examin
         if self.thetas is not None:
             cohort["thetas"] = read_thetas(self.thetas, required=False)
         if self.responses is not None:
-            cohort["responses"] = read_responses(self.responses, battery.pool, lowest_code=self.lowest_code)
+            cohort["responses"] = self.read_recorded(self.responses, battery.pool, self.groups)
         return cohort
 
 

@@ -10,7 +10,7 @@ from shadowcat.adaptive.multistage.checks import ROUTING_SETTINGS
 from shadowcat.adaptive.selectors.base import Selector
 from shadowcat.errors import InfeasibleError, InputError, refuse, unknown
 from shadowcat.named import setting
-from shadowcat.studies.settings.adaptive import AdaptiveSettings, CohortSettings
+from shadowcat.studies.settings.adaptive import AdaptiveSettings, CohortSettings, ScaleSettings
 from shadowcat.studies.settings.base import (
     ReportSettings,
     RuleFiles,
@@ -48,7 +48,9 @@ class Variant(PanelFileSettings, AdaptiveSettings):
         return self.overriding(self.written())
 
 
-class CompareStudy(PanelFileSettings, ReportSettings, DesignStudy, AdaptiveSettings, CohortSettings):
+class CompareStudy(
+    PanelFileSettings, ScaleSettings, ReportSettings, DesignStudy, AdaptiveSettings, CohortSettings
+):
     """The designs are one for each of `selectors`, and then the named `designs`."""
 
     selectors: tuple[Part[Selector], ...] = setting(

@@ -15,7 +15,6 @@ from pydantic import (
 from shadowcat.errors import InputError
 from shadowcat.io.examinees import read_cohort
 from shadowcat.io.modules import SheetRow, read_modules
-from shadowcat.io.responses import read_responses
 from shadowcat.irt.estimators import Estimator
 from shadowcat.named import REQUIRED, Short, setting
 from shadowcat.routing.assessment import MAAT_CUTS, Assessment, Combine
@@ -30,7 +29,7 @@ from shadowcat.studies.settings.adaptive import (
     ExamineeSettings,
     ExposureStateSettings,
     Rate,
-    SubscoreSettings,
+    ScoreReportSettings,
 )
 from shadowcat.studies.settings.base import (
     TEXT,
@@ -103,7 +102,7 @@ def _arguments(settings: AdaptiveSettings) -> dict[str, Any]:
     return design | ({"exposure": None} if "exposure" in design and design["exposure"].max_rate == 1 else {})
 
 
-class RouteStudy(SubscoreSettings, ExposureStateSettings, AdaptiveSettings, ExamineeSettings, PoolFormat):
+class RouteStudy(ScoreReportSettings, ExposureStateSettings, AdaptiveSettings, ExamineeSettings, PoolFormat):
     estimator: Part[Estimator] | None = setting(
         "mle (the default), eap, map, mlef, wle, eb or fb.", usual=True
     )
@@ -199,8 +198,7 @@ class RouteStudy(SubscoreSettings, ExposureStateSettings, AdaptiveSettings, Exam
             "examinees": self.examinees,
             "thetas": cohort,
             "responses": [
-                read_responses(path, assessment.bank.pool, lowest_code=self.lowest_code)
-                for path in self.responses
+                self.read_recorded(path, assessment.bank.pool, self.groups) for path in self.responses
             ]
             or None,
             "growth": self.true_theta,

@@ -3,7 +3,6 @@
 import pandas as pd
 from pydantic import NonNegativeInt
 
-from shadowcat.io.responses import read_responses
 from shadowcat.named import REQUIRED, setting
 from shadowcat.pool.pool import Pool
 from shadowcat.studies.settings.adaptive import EstimationSettings, ResponseSettings, ScoreReportSettings
@@ -24,7 +23,7 @@ class ScoreStudy(ScoreReportSettings, OutputSettings, ResponseSettings, RulesStu
 
     def read_scores(self, pool: Pool) -> pd.DataFrame:
         """The responses, without those to the items that a FieldTest rule leaves unscored."""
-        scores = read_responses(self.responses, pool, lowest_code=self.lowest_code)
+        scores = self.read_recorded(self.responses, pool, self.groups)
         if (blueprint := self.read_constraints()) is not None:
             scores.loc[:, pool.ids[blueprint.unscored(pool)]] = pd.NA
         return scores
