@@ -108,6 +108,10 @@ def shortened(messages: Sequence[str], most: int) -> list[str]:
     return [*messages[:most], f"... and {hidden} more"] if hidden > 0 else list(messages)
 
 
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
 def first_few(names: Sequence[str], most: int = 5) -> str:
     """`a, b and 3 more`."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -12,7 +12,7 @@ from shadowcat.arrays import Floats
 from shadowcat.io.results import SUMMARY, read_results
 from shadowcat.io.tables.cells import Texts
 from shadowcat.io.tables.table import Source, Table, headed, header_place, read_cells, read_table
-from shadowcat.routing.people import COLUMNS, people_of_year
+from shadowcat.routing.people import people_of_year
 from shadowcat.simulation.people import EXAMINEE, LISTS, NUMBERS, THETA, standard_names
 
 # Names that tell a table's header from a title above it.
@@ -36,19 +36,20 @@ def read_thetas(source: Source | Floats, required: bool = True) -> pd.DataFrame:
     return _examinees(table, never_blank=("examinee", "true_theta"))
 
 
-def read_cohort(source: Source) -> pd.DataFrame:
-    """The columns of the table of examinees in `source` that `route` uses, checked. Each is optional.
+def read_cohort(source: Source, groups: Sequence[str] = ()) -> pd.DataFrame:
+    """The table of examinees in `source`, checked for `route`. Each column is optional.
 
     `examinee` labels them, and `grade` is the grade of record. True θ is `true_theta` for the whole year, or
     `true_theta_t1`, `true_theta_t2`, ... by test. `start_t2_p1` and the like start a module, where filled.
+    Columns of your own are kept. In a table without true θ, they must be named in `groups`.
 
     Example:
         route(assessment, thetas=read_cohort("students.csv"))
     """
     table = _table(source, "cohort", (*HEADER_NAMES, *YEAR_HEADER_NAMES))
     frame = _examinees(table, never_blank=("examinee", "true_theta", "true_theta_t1", "grade"))
-    people = people_of_year(frame)
-    cohort = people.table[list(filter(COLUMNS.fullmatch, people.given))]
+    people = people_of_year(frame, groups)
+    cohort = people.table[people.given]
     cohort.attrs = frame.attrs
     return cohort
 

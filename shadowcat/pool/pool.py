@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.arrays import Bools, Ints
-from shadowcat.errors import Fault, InputError, refuse, unknown
+from shadowcat.errors import Fault, InputError, counted, refuse, unknown
 from shadowcat.irt.items import Items
 from shadowcat.pool.attributes import Attributes, Passages, column_name
 
@@ -79,7 +79,7 @@ class Pool:
         return len(self.ids)
 
     def __repr__(self) -> str:
-        return f"Pool({len(self)} items, {len(self.passages)} passages)"
+        return f"Pool({len(self)} item{'s' * (len(self) != 1)}, {counted(len(self.passages), 'passage')})"
 
     def describe(self) -> str:
         """One line: the items of each model, D, and what each column of the file was read as.
@@ -87,7 +87,11 @@ class Pool:
         Example: `print(pool.describe())` gives `Pool: 2 items (2 1PL); D = 1; from p.csv; columns id, b`.
         """
         if self.is_classical:
-            return "; ".join(filter(None, [f"Pool: {len(self)} items without parameters", self.origin]))
+            return "; ".join(
+                filter(
+                    None, [f"Pool: {len(self)} item{'s' * (len(self) != 1)} without parameters", self.origin]
+                )
+            )
         kinds = []
         for model, count in sorted(
             Counter(np.delete(self.items.model, list(self.uncalibrated)).tolist()).items()
@@ -97,7 +101,7 @@ class Pool:
             span = f"{most}" if fewest == most else f"{fewest} to {most}"
             kinds.append(f"{count} {model}" + (f" with {span} categories" if most > 2 else ""))
         size = f"{len(self)} item{'s' * (len(self) > 1)} ({', '.join(kinds)})"
-        passages = f" and {len(self.passages)} passages" if len(self.passages) else ""
+        passages = f" and {counted(len(self.passages), 'passage')}" if len(self.passages) else ""
         blank = f"{len(self.uncalibrated)} without parameters" if self.uncalibrated else ""
         parts = [f"Pool: {size}{passages}", blank, f"D = {self.items.scaling:g}", self.origin]
         return "; ".join(filter(None, parts))

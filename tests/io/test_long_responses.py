@@ -63,3 +63,56 @@ def test_a_simulations_own_file_gives_its_scores_again(tmp_path):
     assert again.theta.tolist() == pytest.approx(run.examinees.theta.tolist())
     assert again.columns[-1] == "raw_score" and not run.responses.scored.all()
     assert run.summary()["statistics"]["mean_field_test"] == 1
+
+
+SLIP = "examinee,Q01,Q02,tired\nann,1,2,0\nben,0,1,1\n"
+
+
+def test_a_column_of_possible_scores_is_carried_only_if_named(read):
+    for text in SLIP, "examinee,Q01,Q02,Q03,tired\nann,1,2,0,1\n":
+        with pytest.raises(sc.InputError, match=r"column tired: unknown item 'tired'.*--carried"):
+            read(text)
+    with pytest.raises(sc.InputError, match="unknown item 'tired'"):
+        read("examinee,Q01,tired\nann,6,7\n", lowest_code=5)
+    named = read(SLIP, carried="Tired")
+    assert sc.score(POOL, named).examinees.tired.tolist() == [0, 1]
+    with pytest.raises(sc.InputError, match="unknown item 'weary'"):
+        sc.score(POOL, named.assign(weary=1))
+
+
+def test_a_dataframes_doubtful_column_is_refused_unless_it_is_a_group():
+    table, design = pd.DataFrame({"Q01": [1, 0], "Q02": [2, 0], "tired": [0, 1]}), sc.Design(POOL, length=1)
+    with pytest.raises(sc.InputError, match="unknown item 'tired'"):
+        sc.simulate(design, responses=table)
+    run = sc.simulate(design, responses=table, groups="tired")
+    assert run.summary()["settings"]["carried"] == ["tired"] and not table.attrs
+
+
+@pytest.mark.parametrize(
+    "command", ["score", "simulate --length 1", "compare --length 1 --selector max-info --selector urry"]
+)
+def test_commands_state_what_they_carry(cli, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "p.csv").write_text("id,b\nQ01,0\nQ02,1\nQ03,2\n")
+    (tmp_path / "r.csv").write_text(SLIP.replace("1,2", "1,1"))
+    words = (
+        f"{command} --pool p.csv --responses r.csv --out out{' --no-report' * (command != 'score')}".split()
+    )
+    assert cli(*words).status == 2
+    assert "columns carried, not scored tired" in " ".join(cli(*words, "--carried", "tired").out.split())
+
+
+def test_score_takes_a_runs_groups_from_its_examinee_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "p.csv").write_text("id,a,b\nQ1,1,0\nQ2,1,1\nnew,,\n")
+    (tmp_path / "s.csv").write_text("examinee,true_theta,braille\nben,0,1\ncai,0,1\nann,1,0\n")
+    (tmp_path / "r.csv").write_text(
+        "examinee,item_id,score,scored\nann,Q1,1,True\nann,new,1,False\nben,Q2,0,True\n"
+    )
+    keys = {"pool": "p.csv", "responses": "r.csv", "thetas": "s.csv", "groups": "braille"}
+    people = sc.run_study(None, "score", out="one", **keys).examinees
+    assert people[["examinee", "braille", "n_items"]].to_numpy().tolist() == [["ann", 0, 1], ["ben", 1, 1]]
+    for row, message in ("dee,Q1,1", "examinee dee has responses"), ("ann,new,1", "has no parameters"):
+        (tmp_path / "r.csv").write_text(f"examinee,item_id,score\n{row}\n")
+        with pytest.raises(sc.InputError, match=message):
+            sc.run_study(None, "score", out="two", **keys)

@@ -114,3 +114,31 @@ def test_a_replay_is_compared_with_the_full_bank():
     assert result.examinees.full_theta.tolist() == pytest.approx(full.theta.tolist())
     assert found["correlation"] == pytest.approx(np.corrcoef(full.theta, result.examinees.theta)[0, 1])
     assert found["items_saved"] == 44 and result.groups.examinees.tolist() == [20, 20]
+
+
+def test_live_subscores_count_earlier_responses_even_after_a_pause():
+    design, scores = sc.Design(POOL, length=3), {"i0": 1, "i4": 0, "i1": 1}
+    session = design.start(seed=1, earlier=scores)
+    while not session.finished:
+        item = session.next_item()
+        scores = scores | {item: 1}
+        session.record(1, item)
+    whole = sc.score(POOL, pd.DataFrame([scores]), subscores="claim").subscores
+    for live in session, sc.io.session_from_json(sc.io.session_to_json(session), design):
+        found = sc.reported_scores(live, subscores="claim").subscores
+        assert found.n_items.tolist() == whole.n_items.tolist()
+        np.testing.assert_allclose(found.theta, whole.theta, atol=1e-6)
+
+
+def test_a_comparison_is_paired_in_scale_points(tmp_path):
+    result = sc.compare({"long": DESIGN, "short": sc.Design(POOL, length=3)}, 40, seed=2, scale=SCALE)
+    people, row = result.examinees, result.comparison.iloc[1]
+    true = (100 * people.true_theta + 2500).clip(2300, 2700)
+    error = (people.scale_score - true).to_numpy(dtype=float).reshape(2, -1)
+    level = np.digitize(np.floor(true + 0.5), [2450, 2550]) == np.digitize(people.scale_score, [2450, 2550])
+    right = level.reshape(2, -1).astype(float)
+    assert row.scale_rmse_diff == pytest.approx(np.diff(np.sqrt((error**2).mean(axis=1)))[0])
+    assert row.level_accuracy == right[1].mean()
+    assert row.level_accuracy_diff_se == pytest.approx((right[1] - right[0]).std(ddof=1) / 40**0.5)
+    sc.write_results(result, tmp_path)
+    assert "In scale points" in sc.report.write_report(tmp_path).read_text(encoding="utf-8")

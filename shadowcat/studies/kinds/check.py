@@ -37,7 +37,10 @@ def _verdict_lines(verdict: Verdict, size: int) -> list[str]:
         return [f"Infeasible: {verdict.conflict}"]
     lines = ["Feasible: a test from this pool can meet every hard rule."]
     if not len(verdict.unusable):
-        return [*lines, f"Each of the {size} items can be chosen."]
+        return [
+            *lines,
+            f"Each of the {size} items can be chosen." if size > 1 else "Its one item can be chosen.",
+        ]
     lines.append(f"{len(verdict.unusable)} of the {size} items can never be chosen:")
     by_cause = verdict.unusable.groupby("rules", sort=False)["item_id"]
     return lines + [f"  because of {rules}: {', '.join(ids)}" for rules, ids in by_cause]

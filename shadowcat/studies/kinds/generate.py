@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from shadowcat.errors import counted
 from shadowcat.io.results import claimed
 from shadowcat.io.tables.typed_csv import holds_table, write_csv
 from shadowcat.pool.generator import generate_pool
@@ -38,7 +39,7 @@ def run(study: GenerateStudy, context: Context) -> Product:
                 write_csv(tables[name], path)
             else:
                 path.unlink(missing_ok=True)  # it described the pool just replaced
-    passages = f" in {len(pool.passages)} passages" if len(pool.passages) else ""
+    passages = f" in {counted(len(pool.passages), 'passage')}" if len(pool.passages) else ""
     return Product(
         pool, remarks=[f"{len(pool)} synthetic items{passages}:", *(str(paths[name]) for name in tables)]
     )

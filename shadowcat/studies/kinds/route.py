@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from shadowcat.errors import counted
 from shadowcat.forms.advice.advise import advise_modules
 from shadowcat.io.results import EXPOSURE_STATE
 from shadowcat.io.stored.years import module_exposures_to_json, read_module_exposures
@@ -67,7 +68,8 @@ def _settings(study: RouteStudy, assessment: Assessment, cohort: dict[str, Any])
     rates = [module["exposure"] and module["exposure"]["max_rate"] for module in modules]
     lines = {
         "grade of record": ", ".join(f"G{grade}" for grade in assessment.grades),
-        "year": f"{structure.tests} tests of {structure.phases} phases, in G{grades[0]} to G{grades[-1]}",
+        "year": f"{counted(structure.tests, 'test')} of {counted(structure.phases, 'phase')}, "
+        f"in G{grades[0]} to G{grades[-1]}",
         "restrictions": ", ".join(["R0", *structure.restrictions]),
         "routing policy": settings["policy"],
         **{f"cut scores G{g}": assessment.cuts[g] for g in grades if assessment.policy.needs_cuts},
@@ -108,7 +110,7 @@ def summarize(study: RouteStudy, result: Result) -> list[Block]:
         [f"G{grade}", *("" if pd.isna(share) else f"{share:.1%}" for share in row)]
         for grade, row in shares.iloc[::-1].iterrows()
     ]
-    broken = ", ".join(f"{rule} in {n} tests" for rule, n in found["broken_rules"].items())
+    broken = ", ".join(f"{rule} in {counted(n, 'test')}" for rule, n in found["broken_rules"].items())
     verdict = found.get("exposure_control")
     return [
         f"\nexaminees: {found['examinees']}; seed: {summary['seed']}",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from shadowcat import forms
-from shadowcat.errors import InputError
+from shadowcat.errors import InputError, counted
 from shadowcat.io.checkpoints import LONG_TABLES, OTHER_TABLES
 from shadowcat.io.results import EXPOSURE_STATE
 from shadowcat.io.stored.exposure import exposure_to_json, read_exposure
@@ -83,7 +83,7 @@ def summarize(study: SimulateStudy, result: Result) -> list[Block]:
         "test overlap": found["overlap_rate"],
         "route shares": ", ".join(f"{r} {s:.1%}" for r, s in found.get("route_shares", {}).items()) or None,
         "bans relaxed": settings["exposure"]
-        and f"{found['bans_relaxed']}, in {found['tests_with_bans_relaxed']} tests",
+        and f"{found['bans_relaxed']}, in {counted(found['tests_with_bans_relaxed'], 'test')}",
         "solves timed out": found["timed_out"],
         "soft rules missed": _counted(found["soft_rules_missed"], tests) or None,
         "broken rules": _counted(found["broken_rules"], tests) or 0,

@@ -176,7 +176,7 @@ class RouteStudy(ScoreReportSettings, ExposureStateSettings, AdaptiveSettings, E
         """The assessment, and the keyword arguments of `route` that say who is tested."""
         if (self.examinees is None) == (self.thetas is None and not self.responses):
             raise InputError("give either --examinees, or --thetas or --responses")
-        cohort = None if self.thetas is None else read_cohort(self.thetas)
+        cohort = None if self.thetas is None else read_cohort(self.thetas, self.groups)
         listed = cohort is not None and "grade" in cohort
         if listed and self.grade:
             raise InputError(f"{self.thetas} gives each examinee's grade of record, so leave out --grade")
