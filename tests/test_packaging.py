@@ -15,4 +15,4 @@ def test_a_wheel_holds_every_file_of_the_package():
         for path in marker.parent.glob(pattern)
     }
     present = set((ROOT / "shadowcat").rglob("[!.]*.*"))
-    assert not {path for path in present - packed if path.suffix != ".pyc"}
+    assert not {path for path in present - packed if path.parent.name != "__pycache__"}
