@@ -45,18 +45,42 @@ class Operation(NamedTuple):
 
 
 OPERATIONS = (
-    Operation("create_section", "POST", "/sections", "configure", 201, protocol.Section, protocol.NewSection, LARGEST_SECTION),
+    Operation(
+        "create_section",
+        "POST",
+        "/sections",
+        "configure",
+        201,
+        protocol.Section,
+        protocol.NewSection,
+        LARGEST_SECTION,
+    ),
     Operation("get_section", "GET", _SECTION, "configure", 200, reply=protocol.SectionContent),
     Operation("end_section", "DELETE", _SECTION, "configure", 204),
-    Operation("create_session", "POST", f"{_SECTION}/sessions", "deliver", 201, protocol.NewSession, protocol.StartedSession),
-    Operation("submit_results", "POST", f"{_SESSION}/results", "deliver", 201, protocol.Submission, protocol.NextStep),
+    Operation(
+        "create_session",
+        "POST",
+        f"{_SECTION}/sessions",
+        "deliver",
+        201,
+        protocol.NewSession,
+        protocol.StartedSession,
+    ),
+    Operation(
+        "submit_results",
+        "POST",
+        f"{_SESSION}/results",
+        "deliver",
+        201,
+        protocol.Submission,
+        protocol.NextStep,
+    ),
     Operation("end_session", "DELETE", _SESSION, "deliver", 204),
 )
 
 
-def make_app(engine: Engine, settings: Settings) -> FastAPI:
-    (installation,) = engine.database.read(sa.select(INSTALLATION))
-    tokens = Tokens(settings.clients, installation.token_key, settings.token_lifetime)
+def make_app(engine: Engine, settings: Settings, token_key: str) -> FastAPI:
+    tokens = Tokens(settings.clients, token_key, settings.token_lifetime)
     threads = ThreadPoolExecutor(THREADS)
     app = FastAPI(
         title="shadowcat",
@@ -184,7 +208,9 @@ def _described(operation: Operation) -> dict[str, Any]:
     names = [name for name in ("section", "session") if f"{{{name}}}" in operation.path]
     described: dict[str, Any] = {
         "security": [{"OAuth2": [SCOPE_PREFIX + scope]} for scope in (operation.scope, "api")],
-        "parameters": [{"name": n, "in": "path", "required": True, "schema": {"type": "string"}} for n in names],
+        "parameters": [
+            {"name": n, "in": "path", "required": True, "schema": {"type": "string"}} for n in names
+        ],
     }
     if operation.request is not None:
         content = {"application/json": {"schema": {"$ref": _SCHEMAS + operation.request.__name__}}}
@@ -203,4 +229,6 @@ def _add_components(document: dict[str, Any]) -> None:
     allows = {"api": "everything", "configure": "the section operations", "deliver": "the session operations"}
     flow = {"tokenUrl": TOKEN_PATH, "scopes": {SCOPE_PREFIX + name: text for name, text in allows.items()}}
     document["components"]["schemas"] |= schemas["$defs"]
-    document["components"]["securitySchemes"] = {"OAuth2": {"type": "oauth2", "flows": {"clientCredentials": flow}}}
+    document["components"]["securitySchemes"] = {
+        "OAuth2": {"type": "oauth2", "flows": {"clientCredentials": flow}}
+    }

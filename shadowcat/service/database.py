@@ -136,6 +136,10 @@ class Database:
         if version != SCHEMA_VERSION:
             raise InputError(f"{self} has schema version {version}, not {SCHEMA_VERSION}: upgrade shadowcat")
 
+    def token_key(self) -> str:
+        """The secret with which every server of this database signs its tokens."""
+        return self.read(sa.select(INSTALLATION.c.token_key))[0].token_key
+
     @contextmanager
     def _reachable(self) -> Iterator[None]:
         try:

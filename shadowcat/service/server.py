@@ -20,7 +20,8 @@ from shadowcat.service.engine import Engine
 from shadowcat.service.served import read_served
 from shadowcat.service.settings import Settings
 
-_SETTINGS_VARIABLE = "SHADOWCAT_WORKER_SETTINGS"  # Uvicorn starts each worker afresh, and passes it nothing
+# Uvicorn starts each worker afresh, and passes it nothing. It needs no database to start.
+_SETTINGS_VARIABLE, _KEY_VARIABLE = "SHADOWCAT_WORKER_SETTINGS", "SHADOWCAT_WORKER_KEY"
 SWEEP_SECONDS = 5
 IDLE_CONNECTION_SECONDS = 75  # longer than a proxy's usual 60, so that the proxy is the one to close
 
@@ -39,14 +40,15 @@ def prepare(settings: Settings, say: Callable[[str], object]) -> Engine:
 def serve(settings: Settings, host: str, port: int, workers: int, say: Callable[[str], object]) -> None:
     """Runs until it is interrupted."""
     engine = prepare(settings, say)
+    key = engine.database.token_key()
     say(f"Serving {', '.join(engine.studies)} at http://{host}:{port}{PREFIX}, from {engine.database}")
     if host not in ("127.0.0.1", "::1", "localhost"):
         say("warning: the service speaks plain HTTP, so let only a proxy that adds TLS reach this port")
     if workers > 1:
         engine.database.close()
-        os.environ[_SETTINGS_VARIABLE] = settings.model_dump_json()
+        os.environ |= {_SETTINGS_VARIABLE: settings.model_dump_json(), _KEY_VARIABLE: key}
     uvicorn.run(
-        f"{__name__}:worker" if workers > 1 else lambda: _running(engine, settings),
+        f"{__name__}:worker" if workers > 1 else lambda: _running(engine, settings, key),
         factory=True,
         host=host,
         port=port,
@@ -67,12 +69,13 @@ def worker() -> FastAPI:
     studies = read_served(settings.configs)
     for served in studies.values():
         served.warm_up()
-    return _running(Engine(Database(settings.database), studies, settings.tao), settings)
+    engine = Engine(Database(settings.database), studies, settings.tao)
+    return _running(engine, settings, os.environ[_KEY_VARIABLE])
 
 
-def _running(engine: Engine, settings: Settings) -> FastAPI:
+def _running(engine: Engine, settings: Settings, token_key: str) -> FastAPI:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    app = make_app(engine, settings)
+    app = make_app(engine, settings, token_key)
     threading.Thread(target=_sweep, args=(engine, settings.expire_after), daemon=True).start()
     gc.freeze()  # otherwise each full collection walks every library's objects, and holds up all requests
     return app

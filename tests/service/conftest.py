@@ -61,7 +61,7 @@ def serve(study, database):
             options = Settings(configs=[path], database=database, clients=clients, **service or {})
             engine = prepare(options, notices.append)
             stack.callback(engine.database.close)
-            http = stack.enter_context(TestClient(make_app(engine, options)))
+            http = stack.enter_context(TestClient(make_app(engine, options, engine.database.token_key())))
             platform = Platform(http, "maths") if connect else None
             return SimpleNamespace(platform=platform, http=http, engine=engine, study=path, notices=notices)
 
