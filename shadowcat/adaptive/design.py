@@ -76,6 +76,8 @@ class Design(Plan):
             keep("_stated", {"blueprint": stated, "length": length})
             blueprint, length = panel_blueprint(pool, stated, length, panels), None
         keep("blueprint", _with_minimum(for_pool(pool, blueprint, length), min_length, bool(self.stop)))
+        if not 0 <= self.shadow_gap <= 1:
+            raise InputError(f"shadow_gap must be from 0 to 1, not {self.shadow_gap}")
         if not self.time_limit > 0:
             raise InputError(f"the time limit must be above 0 seconds, not {self.time_limit}")
         if self.refresh.policy == "passage" and not self.blueprint.uses_passages:

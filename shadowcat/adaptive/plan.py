@@ -63,6 +63,9 @@ class Plan(ABC):
         "The examinee's time: a limit in seconds, or that with the risk and the response-time model."
     )
     time_limit: float = setting("The seconds that one shadow test may take. Default: 60.", 60.0)
+    shadow_gap: float = setting(
+        "The share of its value by which a shadow test may miss the best. Default: 0.", 0.0
+    )
     route_by: Literal["information", "number-correct"] = setting(
         "How a panel picks the next module: information (the default) or number-correct.", "information"
     )

@@ -25,7 +25,9 @@ from shadowcat.forms.sharing import Sharing
 from shadowcat.mip.conflicts.feasibility import explain
 from shadowcat.mip.conflicts.search import Conflict
 from shadowcat.mip.model.merged import TIME_LIMIT, is_feasible
+from shadowcat.mip.model.program import compile_blueprint
 from shadowcat.mip.model.system import Scope, System
+from shadowcat.mip.shadow.valid_tests import quick_test
 from shadowcat.pool.pool import Pool
 
 
@@ -57,7 +59,8 @@ def check(pool: Pool | Any, blueprint: Iterable[Rule] | None = None, *, length: 
     pool, rules = pool_and_rules(pool, blueprint)
     rules = for_pool(pool, rules, length)
     system = System(pool, (Scope(rules),))
-    if (feasible := is_feasible(system.model)) is None:
+    found = quick_test(compile_blueprint(pool, rules)) is not None
+    if (feasible := found or is_feasible(system.model)) is None:
         raise ShadowcatError(
             f"undecided: in {TIME_LIMIT:g} s the solver found neither a valid test nor a conflict"
         )

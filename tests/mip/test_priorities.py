@@ -65,17 +65,25 @@ def test_shadow_tests_are_lexicographically_best(seed):
             lower[row, rng.choice(np.flatnonzero(chosen))] = True
 
 
+@pytest.mark.parametrize(("items", "slack"), [(5.5, 0), (5.5, 0.3), (1, 0.1), (9, 0.1)])
 @pytest.mark.parametrize("seed", range(12))
-def test_a_target_is_approached_after_every_priority(seed):
+def test_a_target_is_approached_after_every_priority(seed, items, slack):
     pool, blueprint, objective = odd_case(np.random.default_rng(seed), 1)
     loss, program = brute_force(pool, blueprint), compile_blueprint(pool, blueprint)
-    goal, start = 5.5 * objective.values.mean(), ShadowSolver(program, 60).blank(1)
-    chosen = solve_to_target(program, objective, (goal, 0), bounds(program, 1), start, 60).chosen[0]
+    goal, tolerance = items * objective.values.mean(), slack * objective.values.mean()
+    solver = ShadowSolver(program, 60)
+    chosen = solve_to_target(
+        solver, objective, (goal, tolerance), bounds(program, 1), solver.blank(1)
+    ).chosen[0]
     best = best_on_the_tiers(loss < np.inf, [tier[0] for tier in objective.tiers])
     assert chosen.any() == best.any()
     if best.any():
         ours = chosen @ 2 ** np.arange(N) - 1
-        distance = np.abs(SUBSETS @ objective.values[0] - goal) + SUBSETS @ objective.penalty[0] + loss
+        distance = (
+            np.abs(SUBSETS @ objective.values[0] - goal).clip(min=tolerance)
+            + SUBSETS @ objective.penalty[0]
+            + loss
+        )
         assert best[ours]
         assert distance[ours] == pytest.approx(distance[best].min(), rel=1e-6, abs=1e-6)
 

@@ -35,7 +35,7 @@ class Assembler:
     ) -> None:
         self.design, self._eligibility, self._log = design, eligibility, log
         self._clock = clock
-        self.solver = ShadowSolver(design.program, design.time_limit)
+        self.solver = ShadowSolver(design.program, design.time_limit, design.shadow_gap)
         self.priorities = Priorities(design, field_tests, eligibility)
 
     def due(self, tests: OpenTests) -> Bools:
@@ -111,7 +111,8 @@ class Assembler:
             wanted = np.where(untried, order, -np.inf).argmax(axis=1)
             for at in np.unique(wanted[waiting]):
                 rows = np.flatnonzero(waiting & (wanted == at))
-                solver = ShadowSolver(lengths.program(int(lengths.lengths[at])), self.design.time_limit)
+                program = lengths.program(int(lengths.lengths[at]))
+                solver = ShadowSolver(program, self.solver.time_limit, self.solver.gap)
                 latest = tests.shadows.chosen[rows]
                 latest &= (latest[:, : solver.program.n_items].sum(axis=1) == solver.program.longest)[:, None]
                 start = replace(solver.blank(len(rows)), chosen=latest)
@@ -127,7 +128,7 @@ class Assembler:
     ) -> Solved:
         if (target := self.design.selector.target()) is None:
             return solve_by_priority(solver, objective, fixed.bounds, start)
-        found = solve_to_target(solver.program, objective, target, fixed.bounds, start, solver.time_limit)
+        found = solve_to_target(solver, objective, target, fixed.bounds, start)
         return found, costs(solver.program, objective).cost
 
     def _draw_bans(self, tests: OpenTests, due: Bools) -> None:

@@ -13,16 +13,19 @@ from shadowcat.mip.conflicts.search import minimal_conflict
 from shadowcat.mip.model.extend import Builder
 from shadowcat.mip.model.forced import forced_columns
 from shadowcat.mip.model.merged import is_feasible, solve_merged
-from shadowcat.mip.model.program import Model
+from shadowcat.mip.model.program import Model, Program, compile_blueprint
 from shadowcat.mip.model.swaps import Swaps
 from shadowcat.mip.model.system import Scope, System
+from shadowcat.mip.shadow.valid_tests import quick_test
 from shadowcat.pool.pool import Pool
 
 
 def unusable_items(pool: Pool, blueprint: Iterable[Rule]) -> pd.DataFrame:
     """For a feasible blueprint: item_id, and the IDs of rules that are proved to bar it."""
-    system = System(pool, (Scope(Blueprint(blueprint)),)).separable
-    unexplained = _never(system.model, np.ones(len(pool), dtype=bool))
+    blueprint = Blueprint(blueprint)
+    system = System(pool, (Scope(blueprint),)).separable
+    program = compile_blueprint(pool, blueprint)
+    unexplained = _never(system.model, np.ones(len(pool), dtype=bool), program)
     reasons = np.full(len(pool), "", dtype=object)
     barred = unexplained.copy()
     while unexplained.any():
@@ -55,18 +58,26 @@ def _holding(model: Model, items: Bools) -> Model:
     return builder.build()
 
 
-def _never(model: Model, doubtful: Bools) -> Bools:
-    """Each test found clears its own items, and all that could take the place of one of them."""
+def _never(model: Model, doubtful: Bools, program: Program | None = None) -> Bools:
+    """Each test found clears its own items, and all that could take the place of one of them.
+
+    A `program` with the same hard rules lets the shadow-test search find the tests.
+    """
     doubtful, items = doubtful.copy(), np.arange(len(doubtful))
     swaps = Swaps(model, items)
     while doubtful.any():
-        greedy = replace(
-            _holding(model, doubtful), cost=np.pad(1.0 * doubtful, (0, len(model.cost) - len(items)))
-        )
-        found = solve_merged(greedy, options={"mip_max_improving_sols": 1})
-        if found.x is None:
-            return doubtful & (found.status == "infeasible")
-        held = np.flatnonzero(found.x[items] > 0.5)
+        quick = None if program is None else quick_test(program, doubtful)
+        if quick is not None:
+            x = np.pad(1.0 * quick, (0, len(model.cost) - len(quick)))
+        else:
+            greedy = replace(
+                _holding(model, doubtful), cost=np.pad(1.0 * doubtful, (0, len(model.cost) - len(items)))
+            )
+            found = solve_merged(greedy, options={"mip_max_improving_sols": 1})
+            if found.x is None:
+                return doubtful & (found.status == "infeasible")
+            x = found.x
+        held = np.flatnonzero(x[items] > 0.5)
         doubtful[held] = False
-        doubtful &= ~swaps.allowed(found.x, held[:100]).any(axis=0)
+        doubtful &= ~swaps.allowed(x, held[:100]).any(axis=0)
     return doubtful

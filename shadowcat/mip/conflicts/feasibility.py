@@ -7,12 +7,13 @@ from shadowcat.mip.conflicts.search import Conflict, minimal_conflict
 from shadowcat.mip.model.merged import is_feasible
 from shadowcat.mip.model.program import Program
 from shadowcat.mip.model.system import Scope, System
+from shadowcat.mip.shadow.valid_tests import quick_test
 from shadowcat.pool.pool import Pool
 
 
 def require_feasible(pool: Pool, blueprint: Blueprint, program: Program) -> None:
     """Raises `ConflictError`. A blueprint too hard to decide is left to the solver that will use it."""
-    if is_feasible(program.model) is False:
+    if quick_test(program) is None and is_feasible(program.model) is False:
         raise explain(System(pool, (Scope(blueprint),))).error()
 
 

@@ -19,7 +19,7 @@ LIMIT = np.dtype(
         ("over_column", int),
         ("step", float),  # the most that one column moves the row
         ("least_step", float),  # the least that one adds to a hard row; -inf if it may fall again, or is soft
-        ("spread", float),  # the mean square of its entries
+        ("scale", float),  # one over the mean square of its entries
     ]
 )
 
@@ -49,6 +49,7 @@ class Passages(NamedTuple):
     first_member: Ints
     fewest: Ints  # items from each passage that is used
     most: Ints
+    pivot: Bools  # the items that must come with their passage
     key: Ints  # random bits for each passage, by which a set of them is recognised
 
 
@@ -76,7 +77,7 @@ class Presolved:
         for row, entries in enumerate(np.split(rows.data, rows.indptr[1:-1])[: len(lower)]):
             entries = entries if len(entries) else np.ones(1)
             rises = entries.min() > 0 and tight.over[row] < 0
-            limits["step"][row], limits["spread"][row] = np.abs(entries).max(), (entries**2).mean()
+            limits["step"][row], limits["scale"][row] = np.abs(entries).max(), 1 / (entries**2).mean()
             limits["least_step"][row] = entries.min() if rises else -np.inf
 
         order = np.argsort(run, kind="stable")
@@ -92,6 +93,7 @@ class Presolved:
                 np.append(0, np.bincount(program.passage_of + 1, minlength=program.n_passages + 1).cumsum()),
                 tight.fewest,
                 tight.most,
+                _pivots(program, varying),
                 np.random.default_rng(0).integers(2**63, size=program.n_passages),
             )
 
@@ -131,6 +133,18 @@ def _centred(
         shift += mean * count[total]
     rows.eliminate_zeros()
     return rows, shift
+
+
+def _pivots(program: Program, varying: Ints) -> Bools:
+    """The items of hard rows x - z >= 0, where z is their own passage."""
+    pivot, skipped = np.zeros(program.n_items, dtype=bool), set(varying.tolist())
+    for number, row in enumerate(program.rows):
+        if len(row.columns) == 2 and row.lb == 0 and row.weight is None and number not in skipped:
+            item, other = row.columns
+            is_own = item < program.n_items <= other == program.n_items + program.passage_of[item]
+            if is_own and row.coefficients.tolist() == [1, -1]:
+                pivot[item] = True
+    return pivot
 
 
 def _kinds(columns: sparse.csc_array) -> Ints:

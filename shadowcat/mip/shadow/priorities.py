@@ -29,17 +29,22 @@ def solve_by_priority(
     """The best test of each examinee, and costs that rank its columns as the objective does."""
     program, (lower, upper) = solver.program, bounds
     folded = costs(program, objective)
-    found = solver.solve(folded.cost, lower, upper, start)
-    if not folded.squeezed.any():
+    values = objective.values * folded.unit[:, None] if solver.gap else None
+    found = solver.solve(folded.cost, lower, upper, start, values)
+    if not (solver.gap or np.count_nonzero(folded.squeezed)):
         return found, folded.cost
 
-    rows = np.flatnonzero(folded.squeezed & found.chosen.any(axis=1) & ~found.timed_out)
-    doubtful = np.zeros(len(lower), dtype=bool)
-    if len(paying := rows[_pays(solver, folded.cut[rows], (lower[rows], upper[rows]), found.take(rows))]):
+    # A gap may cost value but no priority, so the tiers are checked then too.
+    solved = found.chosen.any(axis=1) & ~found.timed_out
+    rows, doubtful = np.flatnonzero(folded.squeezed & solved), np.zeros(len(lower), dtype=bool)
+    if len(rows) and len(
+        paying := rows[_pays(solver, folded.cut[rows], (lower[rows], upper[rows]), found.take(rows))]
+    ):
         within = lower[paying], upper[paying]
         found.chosen[paying], doubtful[paying] = _at_full_cost(
             solver, objective.take(paying), within, found.take(paying)
         )
+    rows = np.flatnonzero(solved) if solver.gap else rows
     doubtful[rows] |= ~_tiers_are_best(
         solver, objective.take(rows), (lower[rows], upper[rows]), found.take(rows)
     )

@@ -9,6 +9,7 @@ from shadowcat.mip.model.highs import Simplex
 from shadowcat.mip.shadow.layout import Presolved
 
 WORKING_COLUMNS = 48  # given to the simplex at first, besides two for each priced row
+RESOLUTION = 1e-10  # a smaller lead, or one within rounding, is a tie; branching would not end on exact ties
 TOLERANCE = 1e-7  # of a reduced cost that the simplex calls zero
 
 
@@ -35,7 +36,7 @@ def relax(
         priced = price.nonzero()[0]
         income = price[priced] @ np.where(price > 0, limits["upper"], limits["lower"])[priced]
         gap = reduced @ point + income - to_beat
-        if gap < -TOLERANCE:
+        if gap < RESOLUTION + 4e-15 * abs(to_beat) < np.inf:
             return None
         decided = free & (toll > gap + TOLERANCE)
         lower |= decided & point

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from shadowcat.arrays import Bools, Floats, RowWise
+from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.mip.model.highs import Simplex, SimplexError, solve_mip
 from shadowcat.mip.model.program import Model, Program, row_scales
 from shadowcat.mip.shadow.layout import Presolved
@@ -24,6 +24,8 @@ EFFORT = np.dtype([(name, int) for name in ("sweeps", "passes", "first_nodes", "
 FIRST_EFFORT = np.array([(2, 48, 40, 10_000, 2_048, 4)], EFFORT)
 BRANCH_EFFORT = np.array([(2, 0, 30_000, 30_000, 2_048, 8)], EFFORT)
 MAX_BRANCHES = 400
+PASSAGE_BRANCH = 100  # a branch on a passage takes as long as this many on items
+FEW_TESTS = 16  # among fewer, equal programs are not looked for
 MAX_UNSOLVED = 64  # sets of passages that wait for the simplex
 
 # The value of the best test so far, the lead over it that may be forgone, and the bound that ends a search.
@@ -89,12 +91,20 @@ class ShadowSolver:
     ) -> Shadows:
         """Maximise each row of `cost`, with the binary columns held within `lower` and `upper`.
 
-        `values` are the part of the items' costs that the gap is a share of, if it is not all of them.
+        A finite gap is a share of `values`, the part of the items' costs that is no priority or penalty.
+        Without them the best test is found.
         """
+        if len(cost) >= FEW_TESTS and not len(self.varying):
+            first, kind = _distinct(cost, lower, upper)
+            if len(first) < len(cost):
+                values = None if values is None else values[first]
+                return self.solve(cost[first], lower[first], upper[first], start.take(first), values).take(
+                    kind
+                )
         n, own = len(cost), (start.row_lower.copy(), start.row_upper.copy())
         found = Shadows(start.chosen.copy(), np.zeros(n, dtype=bool), start.prices.copy(), *own)
         cost, lower, upper = _plain(cost), _plain(lower), _plain(upper)
-        values, test = cost if values is None else _plain(values), 0
+        values, test = np.empty((n, 0)) if values is None else _plain(values), 0
         while test < n:
             test, left = self._search(cost, values, lower, upper, found, test, FIRST_EFFORT)
             if left:
@@ -171,10 +181,11 @@ class ShadowSolver:
         nodes = self._children(
             Node(root.lower | layout.forced, root.upper & layout.allowed, root.price), left, test
         )
-        for branch in range(MAX_BRANCHES):
+        spent = 0
+        while spent < MAX_BRANCHES:
             if not nodes or time.monotonic() > deadline:
                 return not nodes
-            node, x = nodes.pop(), None
+            node, x, spent = nodes.pop(), None, spent + 1
             if (node.lower == node.upper)[n_items:].all():
                 try:
                     x = relax(
@@ -189,12 +200,12 @@ class ShadowSolver:
                     break
                 if x is None:
                     continue
-                if branch == 0 and not self.program.n_passages:
+                if spent == 1 and not self.program.n_passages:
                     root.price[:] = node.price
             own = replace(test, prices=node.price[None])
             left = self._search(cost, values, node.lower[None], node.upper[None], own, 0, BRANCH_EFFORT)[1]
             if left and x is None:
-                nodes += self._children(node, left, test)
+                nodes, spent = nodes + self._children(node, left, test), spent + PASSAGE_BRANCH
             elif left:
                 doubt = np.where(node.upper & ~node.lower, np.minimum(x, 1 - x), -1)
                 nodes += _split(node, column := int(doubt.argmax()), x[column] > 0.5)
@@ -236,6 +247,17 @@ def _split(node: Node, column: int, first: bool) -> list[Node]:
     for child, side in zip(children, (not first, first), strict=True):
         child.lower[column] = child.upper[column] = side
     return children
+
+
+def _distinct(cost: Floats, lower: Bools, upper: Bools) -> tuple[Ints, Ints]:
+    """Like histories pose the same program. Returns one row of each kind, and each row's kind."""
+    _, first, kind = np.unique(cost.sum(axis=1), return_index=True, return_inverse=True)
+    twin = first[kind]
+    copies = np.flatnonzero(twin != np.arange(len(cost)))
+    for part in (cost, lower, upper):
+        differ = copies[(part[copies] != part[twin[copies]]).any(axis=1)]
+        twin[differ] = differ
+    return np.unique(twin, return_inverse=True)
 
 
 def _plain(array: Any) -> Any:

@@ -9,6 +9,7 @@ from shadowcat.compiled import inner
 from shadowcat.mip.shadow.layout import Matrix
 from shadowcat.mip.shadow.search.basics import (
     add_column,
+    copy_into,
     crossing,
     floats,
     ints,
@@ -59,7 +60,7 @@ def best_items(
     Returns whether it is proved that no better one is among them.
     """
     m, cost, standing = len(limits), task.cost, task.standing[0]
-    fixed, charge, value = floats(m), floats(m), 0.0
+    fixed, charge, best_price, value = floats(m), floats(m), floats(m), 0.0
     for column in taken:
         add_column(matrix, column, fixed)
         value += cost[column]
@@ -75,11 +76,11 @@ def best_items(
         n += reduced[place] > -np.inf
 
     listed, shortlist, nodes, rounds = ints(n), ints(n + 1), effort.first_nodes, 0
-    passes = np.int64(0)
+    passes, least_bound = np.int64(0), np.inf
     while True:
         rounds += 1
         threshold, size, n_listed = -np.inf, SHORTLIST + 2 * n_known, 0
-        if n > 2 * size and n_known > 0 and rounds < 8:
+        if n > 1.5 * size and n_known > 0 and rounds < 10:
             for place in range(n):
                 key[place], weight[place] = reduced[place], 1.0
             threshold = crossing(key[:n], weight, float(size))[0]
@@ -106,7 +107,16 @@ def best_items(
             overlooked |= (left > 0) & (listed[place] == 0)
             free[kept], reduced[kept], listed[kept] = free[place], left, listed[place]
             kept += left > -gap
+        if n_listed == n:  # after a cold start, the prices tell which columns matter
+            n_known = 0
+            for place in range(kept):
+                listed[place], n_known = 0, n_known + (reduced[place] > 0) * (1 + (gap == np.inf))
         n = kept
+        if bound < least_bound:
+            least_bound = bound
+            copy_into(best_price, price)
+        elif overlooked:  # the shortlist has led the prices astray
+            copy_into(price, best_price)
         if overlooked:
             continue
 

@@ -37,18 +37,19 @@ def _bound(
     ends: Ints,
     undecided: Ints,
     price: Floats,
+    left: Floats,
     reduced: Floats,
     fixed: Floats,
     activity: Floats,
 ) -> float:
     """The bound at these prices, with the rows of passages alone priced afresh.
 
-    Fills in the `reduced` costs of the undecided passages, what the others have `fixed` in the rows of
-    passages, and the `activity` of the choice that the prices suggest.
+    Fills in what is `left` of the allowed columns' costs, the `reduced` costs of the undecided passages, what
+    the others have `fixed` in the rows of passages, and the `activity` of the choice that the prices suggest.
     """
     split, n_passages = passages.first_row, len(passages.fewest)
     n_items = len(cost) - n_passages
-    left, charge, worth = floats(len(allowed)), floats(len(limits)), floats(n_passages)
+    charge, worth = floats(len(limits)), floats(n_passages)
     copy_into(charge, price[:split])
     reduce_costs(matrix, cost, charge, allowed, left)
     for row in range(len(limits)):
@@ -66,12 +67,13 @@ def _bound(
             continue
         total = left[end]
         for place in range(begin, end):
-            wanted[place] = lower[allowed[place]] | (left[place] > 0)
+            wanted[place] = lower[allowed[place]] | passages.pivot[allowed[place]] | (left[place] > 0)
             count, total = count + wanted[place], total + wanted[place] * left[place]
         while not passages.fewest[passage] <= count <= passages.most[passage]:
             side, change, gain = 1 if count < passages.fewest[passage] else -1, begin, -np.inf
             for place in range(begin, end):
-                if wanted[place] == (side < 0) and not lower[allowed[place]] and side * left[place] > gain:
+                is_held = lower[allowed[place]] | passages.pivot[allowed[place]]
+                if wanted[place] == (side < 0) and not is_held and side * left[place] > gain:
                     change, gain = place, side * left[place]
             wanted[change], count, total = side > 0, count + side, total + gain
         worth[passage], wanted[end] = total, 1
@@ -108,11 +110,11 @@ def _step_prices(
         if price[row] != 0:
             goal = limit.upper if price[row] > 0 else limit.lower
         direction[row] = 0.0 if price[row] == 0 and level == goal else level - goal + 0.5 * direction[row]
-        norm += direction[row] ** 2 / limit.spread
+        norm += direction[row] ** 2 * limit.scale
     if norm == 0:
         return
     for row in range(len(passages.fewest), passages.first_row):
-        limit, new = limits[row], price[row] + excess / norm * direction[row] / limits[row].spread
+        limit, new = limits[row], price[row] + excess / norm * direction[row] * limits[row].scale
         if limit.lower < limit.upper and (new * price[row] < 0 or price[row] == 0 == direction[row]):
             new = 0.0
         price[row] = allowed_price(limit, new)
@@ -146,16 +148,17 @@ def best_passages(
         0,
     )
     for group in range(n_passages + 1):
-        begin, given = n, 0
+        begin, given, held, barred = n, 0, 0, False
         for item in passages.members[passages.first_member[group] : passages.first_member[group + 1]]:
             allowed[n] = item
             n, given = n + upper[item], given + lower[item]
+            held += lower[item] | passages.pivot[item]
+            barred |= passages.pivot[item] > upper[item]
         if group > 0:
             passage, column = group - 1, n_items + group - 1
             lower[column] |= given > 0
-            if upper[column] and max(given, passages.fewest[passage]) <= min(
-                n - begin, passages.most[passage]
-            ):
+            fits = max(held, passages.fewest[passage]) <= min(n - begin, passages.most[passage])
+            if upper[column] and fits and not barred:
                 allowed[n], undecided[n_undecided] = column, passage
                 n, n_undecided = n + 1, n_undecided + (not lower[column])
             elif lower[column]:
@@ -184,11 +187,12 @@ def best_passages(
     choices, losses, cleared, bound = ints(n_undecided), floats(1), 0.0, np.inf
     for place in range(n_undecided):
         choices[place] = task.best[n_items + undecided[place]]
-    wanted, steps, pace = 2, effort.steps, 1.0
+    wanted, steps, pace, left = 2, effort.steps, 1.0, floats(n)
     while True:
         order = smallest(losses, np.inf, len(losses))[0]
         for choice in order:
-            if bound - losses[choice] <= standing.to_beat:
+            lead = bound - losses[choice] - standing.to_beat
+            if lead <= 0:
                 break
             key, is_seen = 0, False
             for passage in range(n_passages):
@@ -203,10 +207,12 @@ def best_passages(
             seen[n_seen], n_seen, n_taken, n_free = key, n_seen + 1, 0, 0
             for group in range(n_passages + 1):
                 if group == 0 or is_in[group - 1]:
-                    for column in allowed[ends[group - 1] if group else 0 : ends[group]]:
+                    for place in range(ends[group - 1] if group else 0, ends[group]):
+                        column = allowed[place]
                         is_taken = lower[column] or column >= n_items
                         taken[n_taken] = free[n_free] = column
-                        n_taken, n_free = n_taken + is_taken, n_free + (not is_taken)
+                        may_pay = group > 0 or left[place] > -lead
+                        n_taken, n_free = n_taken + is_taken, n_free + (may_pay and not is_taken)
             own = trial if n_undecided else price
             copy_into(own, price)
             if not best_items(matrix, limits, task, taken[:n_taken], free[:n_free], own, effort):
@@ -236,6 +242,7 @@ def best_passages(
                 ends,
                 undecided,
                 trial,
+                left,
                 reduced,
                 fixed,
                 activity,

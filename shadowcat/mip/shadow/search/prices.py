@@ -133,12 +133,17 @@ def ease_prices(
         share[place] = share[place] > 0
         for k in range(start[column], start[column + 1]):
             activity[rows[k]] += share[place] * entry[k]
-            curvature += entry[k] ** 2 / limits[rows[k]].spread
+            firmness[rows[k]] = limits[rows[k]].scale
+            curvature += entry[k] ** 2 * firmness[rows[k]]
         give[place] = 1 / curvature
-    stiffness, n_moving = 0.2 * np.exp(size / max(n, 1)), 0
+    stiffness, n_moving, live, n_live = 0.2 * np.exp(size / max(n, 1)), 0, ints(m + 1), 0
+    for row in range(m):
+        live[n_live] = row
+        n_live += firmness[row] > 0
+    live = live[:n_live]
     for turn in range(passes):
-        for row in range(m):
-            firmness[row] = stiffness / limits[row].spread
+        for row in live:
+            firmness[row] = stiffness * limits[row].scale
             charge[row] = _charge(limits[row], price[row], firmness[row], activity[row])
         # Most passes skip the columns that are far from moving.
         is_full, moved, off, kept, slackness = turn % 6 == 0, 0.0, 0.0, 0, 1 / stiffness
@@ -158,8 +163,8 @@ def ease_prices(
                     activity[row] += change * entry[k]
                     charge[row] = _charge(limits[row], price[row], firmness[row], activity[row])
         n_moving = kept
-        for row in range(m):
-            off += (charge[row] - price[row]) ** 2 * limits[row].spread
+        for row in live:
+            off += (charge[row] - price[row]) ** 2 / limits[row].scale
             price[row] = charge[row]
         off *= slackness**2
         if is_full and off + moved < 1e-3:
