@@ -82,10 +82,11 @@ class Presolved:
 
         order = np.argsort(run, kind="stable")
         self.limits, self.columns = limits[order], sparse.csc_array(rows[order])
-        self.rows, split = self.columns.T, int((run < 2).sum())
+        split = int((run < 2).sum())
         matrix, own = _by_column(self.columns, _kinds(self.columns)), np.argsort(order)[self._varying]
         self.layout, self.passages = Layout(matrix, own, tight.forced, tight.allowed), None
         if program.n_passages:
+            self.with_ties = sparse.vstack([self.columns, _ties(program, tight.most)], format="csc")
             self.passages = Passages(
                 _by_column(self.columns[split:, n_items:], np.arange(program.n_passages)),
                 split,
@@ -133,6 +134,16 @@ def _centred(
         shift += mean * count[total]
     rows.eliminate_zeros()
     return rows, shift
+
+
+def _ties(program: Program, most: Ints) -> sparse.csr_array:
+    """Rows that are at most 0: each item less its passage, and each passage's items less the most it gives."""
+    items = np.flatnonzero(program.passage_of >= 0)
+    own = sparse.eye_array(program.n_items, format="csr")[items]
+    passage = sparse.eye_array(program.n_passages, format="csr")[program.passage_of[items]]
+    return sparse.block_array(
+        [[own, -passage], [passage.T @ own, sparse.diags_array(-1.0 * most)]], format="csr"
+    )
 
 
 def _pivots(program: Program, varying: Ints) -> Bools:

@@ -114,9 +114,11 @@ def _passage_cuts(
             continue
         found = _items_in(program, members)
         alone, can, must = found[0], np.minimum(found[1:], most), fewest - (size - found[1:])
-        if lb > alone and can.any() and (lb - alone) % can.max():
+        # A count of all items is stated even where it divides evenly: it keeps sets of passages to size.
+        is_total = (found[1:] == size).all()
+        if lb > alone and can.any() and (is_total or (lb - alone) % can.max()):
             cuts.append((np.flatnonzero(can), np.ceil((lb - alone) / can.max()), np.inf))
-        if ub < np.inf and len(bound := np.flatnonzero(must > 0)) and ub % must[bound].min():
+        if ub < np.inf and len(bound := np.flatnonzero(must > 0)) and (is_total or ub % must[bound].min()):
             cuts.append((bound, -np.inf, ub // must[bound].min()))
     columns = program.n_items + np.concatenate([np.empty(0, dtype=int), *(cut[0] for cut in cuts)])
     entries = np.ones(len(columns)), columns, np.cumsum([0, *(len(cut[0]) for cut in cuts)])

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from shadowcat.arrays import Bools, Floats
 from shadowcat.mip.model.highs import Simplex
@@ -21,17 +22,41 @@ class Node(NamedTuple):
     price: Floats
 
 
-def relax(
+def relax_items(
     simplex: Simplex, presolved: Presolved, limits: Any, cost: Floats, node: Node, to_beat: float
 ) -> Floats | None:
     """Give a node whose passages are decided the prices of its linear relaxation, and fix the columns that
     no better test can change. Returns the relaxation's solution, or None if the node holds no better test.
     """
-    (lower, upper, price), columns = node, presolved.columns
-    working, size = np.zeros(len(cost), dtype=bool), WORKING_COLUMNS + 2 * np.count_nonzero(price)
-    x = None
+    size = WORKING_COLUMNS + 2 * np.count_nonzero(node.price)
+    return _relax(simplex, presolved.columns, limits, cost, node, to_beat, size)
+
+
+def relax_passages(
+    simplex: Simplex, presolved: Presolved, limits: Any, cost: Floats, node: Node, to_beat: float
+) -> Floats | None:
+    """The same for any node. The simplex needs the rows that tie items to passages; the search does not."""
+    ties = np.zeros(presolved.with_ties.shape[0] - len(limits), limits.dtype)
+    ties["lower"], ties["under"], ties["over"] = -np.inf, np.inf, np.inf
+    wider = Node(node.lower, node.upper, np.append(node.price, np.zeros(len(ties))))
+    x = _relax(simplex, presolved.with_ties, np.append(limits, ties), cost, wider, to_beat, len(cost))
+    node.price[:] = wider.price[: len(limits)]
+    return x
+
+
+def _relax(
+    simplex: Simplex,
+    columns: sparse.csc_array,
+    limits: Any,
+    cost: Floats,
+    node: Node,
+    to_beat: float,
+    size: int,
+) -> Floats | None:
+    """The simplex sees the `size` columns most likely to change, and then any others that its prices move."""
+    (lower, upper, price), rows, working, x = node, columns.T, np.zeros(len(cost), dtype=bool), None
     while True:
-        reduced, free = cost - presolved.rows @ price, upper & ~lower
+        reduced, free = cost - rows @ price, upper & ~lower
         point, toll = lower | (free & (reduced > 0)), np.abs(reduced)
         priced = price.nonzero()[0]
         income = price[priced] @ np.where(price > 0, limits["upper"], limits["lower"])[priced]
@@ -52,7 +77,7 @@ def relax(
         working[candidates] = True
         working &= free
         x, inside = (point & ~working) * 1.0, working.nonzero()[0]
-        found = _solve(simplex, presolved, limits, inside, reduced, price, columns @ x)
+        found = _solve(simplex, columns, limits, inside, reduced, price, columns @ x)
         if found is not None:
             x[inside] = found
         elif len(inside) == np.count_nonzero(free):
@@ -63,7 +88,7 @@ def relax(
 
 def _solve(
     simplex: Simplex,
-    presolved: Presolved,
+    columns: sparse.csc_array,
     limits: Any,
     inside: Any,
     reduced: Floats,
@@ -75,7 +100,7 @@ def _solve(
     Each row is stated as an equation with a column for its activity, which earns the row's price. The simplex
     then starts from these prices, and needs only a few pivots.
     """
-    columns, m = presolved.columns, len(price)
+    m = len(price)
     first, count = columns.indptr[inside], columns.indptr[inside + 1] - columns.indptr[inside]
     ends = count.cumsum()
     at = np.arange(count.sum()) + (first - ends + count).repeat(count)

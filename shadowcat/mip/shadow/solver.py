@@ -17,14 +17,14 @@ from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.mip.model.highs import Simplex, SimplexError, solve_mip
 from shadowcat.mip.model.program import Model, Program, row_scales
 from shadowcat.mip.shadow.layout import Presolved
-from shadowcat.mip.shadow.relaxation import Node, relax
+from shadowcat.mip.shadow.relaxation import Node, relax_items, relax_passages
 
 # Sweeps over the rows; nodes of the search for items; sets of passages; and the first steps of their prices.
 EFFORT = np.dtype([(name, int) for name in ("sweeps", "passes", "first_nodes", "nodes", "sets", "steps")])
 FIRST_EFFORT = np.array([(2, 48, 40, 10_000, 2_048, 4)], EFFORT)
 BRANCH_EFFORT = np.array([(2, 0, 30_000, 30_000, 2_048, 8)], EFFORT)
 MAX_BRANCHES = 400
-PASSAGE_BRANCH = 100  # a branch on a passage takes as long as this many on items
+PASSAGE_BRANCH = 40  # a branch on a passage takes as long as this many on items
 FEW_TESTS = 16  # among fewer, equal programs are not looked for
 MAX_UNSOLVED = 64  # sets of passages that wait for the simplex
 
@@ -75,6 +75,9 @@ class ShadowSolver:
         self.presolved: Presolved = program.cache[key]
         self._limits, self._standing = self.presolved.limits.copy(), np.zeros(1, STANDING)
         self._unsolved = np.zeros((MAX_UNSOLVED, program.n_passages), dtype=bool)
+        # The fewer the passages, the sooner the simplex's prices are worth their cost. Sets come in 8 × 4ⁿ.
+        self._first_effort = FIRST_EFFORT.copy()
+        self._first_effort["sets"] = min(FIRST_EFFORT["sets"][0], 128 * 4 ** min(program.n_passages // 75, 2))
 
     def blank(self, n: int) -> Shadows:
         rows = [self.program.rows[row] for row in self.varying]
@@ -106,7 +109,7 @@ class ShadowSolver:
         cost, lower, upper = _plain(cost), _plain(lower), _plain(upper)
         values, test = np.empty((n, 0)) if values is None else _plain(values), 0
         while test < n:
-            test, left = self._search(cost, values, lower, upper, found, test, FIRST_EFFORT)
+            test, left = self._search(cost, values, lower, upper, found, test, self._first_effort)
             if left:
                 one = slice(test, test + 1)
                 root = Node(lower[test], upper[test], found.prices[test])
@@ -168,7 +171,7 @@ class ShadowSolver:
             tests.chosen,
             tests.prices,
             first,
-            effort is FIRST_EFFORT,
+            effort is self._first_effort,
             effort,
             self._standing,
             self._unsolved,
@@ -177,52 +180,40 @@ class ShadowSolver:
     def _finish(self, cost: Floats, values: Floats, root: Node, test: Shadows, left: int) -> bool:
         """Improve one examinee's test in place. Returns whether it was proved the best in time."""
         deadline, layout = time.monotonic() + self.time_limit, self.presolved.layout
-        n_items, n = self.program.n_items, self.program.n_binary
-        nodes = self._children(
-            Node(root.lower | layout.forced, root.upper & layout.allowed, root.price), left, test
-        )
-        spent = 0
+        n_items, n, spent = self.program.n_items, self.program.n_binary, 0
+        whole = Node(root.lower | layout.forced, root.upper & layout.allowed, root.price)
+        nodes = [whole] if left < 0 or n == n_items else self._unsolved_sets(whole, left)
         while spent < MAX_BRANCHES:
             if not nodes or time.monotonic() > deadline:
                 return not nodes
-            node, x, spent = nodes.pop(), None, spent + 1
-            if (node.lower == node.upper)[n_items:].all():
-                try:
-                    x = relax(
-                        self._simplex,
-                        self.presolved,
-                        self._limits,
-                        cost[0, :n],
-                        node,
-                        self._standing["to_beat"][0],
-                    )
-                except SimplexError:
-                    break
-                if x is None:
-                    continue
-                if spent == 1 and not self.program.n_passages:
-                    root.price[:] = node.price
+            node, to_beat = nodes.pop(), self._standing["to_beat"][0]
+            has_passages = (node.upper > node.lower)[n_items:].any()
+            spent += PASSAGE_BRANCH if has_passages else 1
+            try:
+                relaxation = relax_passages if has_passages else relax_items
+                x = relaxation(self._simplex, self.presolved, self._limits, cost[0, :n], node, to_beat)
+            except SimplexError:
+                return self._hand_over(cost[0], root, test, deadline - time.monotonic())
+            if x is None:
+                continue
             own = replace(test, prices=node.price[None])
             left = self._search(cost, values, node.lower[None], node.upper[None], own, 0, BRANCH_EFFORT)[1]
-            if left and x is None:
-                nodes, spent = nodes + self._children(node, left, test), spent + PASSAGE_BRANCH
+            undecided = node.upper > node.lower
+            if left > 0 and undecided[n_items:].any():
+                nodes += self._unsolved_sets(node, left)
             elif left:
-                doubt = np.where(node.upper & ~node.lower, np.minimum(x, 1 - x), -1)
-                nodes += _split(node, column := int(doubt.argmax()), x[column] > 0.5)
+                undecided[:n_items] &= not undecided[n_items:].any()
+                column = int(np.where(undecided, np.minimum(x, 1 - x), -1).argmax())
+                nodes += _split(node, column, x[column] > 0.5)
         return not nodes or self._hand_over(cost[0], root, test, deadline - time.monotonic())
 
-    def _children(self, node: Node, left: int, test: Shadows) -> list[Node]:
-        """What the search has left of a node: some sets of passages, or both sides of one passage."""
-        n_items, passage_of = self.program.n_items, self.program.passage_of
-        if left < 0:
-            undecided = (node.upper & ~node.lower)[n_items:]
-            return _split(node, n_items + int((undecided * (1 + test.chosen[0, n_items:])).argmax()), True)
-        children = []
-        for passages in self._unsolved[:left][::-1]:
+    def _unsolved_sets(self, node: Node, count: int) -> list[Node]:
+        """A node for each set of passages that the search has just left unsolved."""
+        n_items, passage_of, children = self.program.n_items, self.program.passage_of, []
+        for passages in self._unsolved[:count][::-1]:
             lower, upper = node.lower.copy(), node.upper.copy()
-            if len(passages):
-                lower[n_items:] = upper[n_items:] = passages
-                upper[:n_items] &= passages[passage_of] | (passage_of < 0)
+            lower[n_items:] = upper[n_items:] = passages
+            upper[:n_items] &= passages[passage_of] | (passage_of < 0)
             children.append(Node(lower, upper, node.price.copy()))
         return children
 
