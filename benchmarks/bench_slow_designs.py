@@ -20,7 +20,7 @@ UNIT = "ms a position"
 
 
 def live_ms(design: sc.Design, examinees: int) -> np.ndarray:
-    """The CPU time of each position of live tests."""
+    """The CPU time of each position of live tests, one row a test."""
     rng, pool, times = np.random.default_rng(1), design.pool, []
     for index, theta in enumerate(rng.normal(size=examinees)):
         session = design.start(seed=1, index=index)
@@ -29,7 +29,7 @@ def live_ms(design: sc.Design, examinees: int) -> np.ndarray:
             item = pool.index([session.next_item()])
             session.record(int(pool.items.draw_scores(item, np.array([theta]), rng.random(1))[0]))
             times.append(time.process_time() - begun)
-    return 1000 * np.array(times)
+    return 1000 * np.reshape(times, (examinees, -1))
 
 
 def testdesign_timed_ms(pool: sc.Pool, examinees: int) -> float:
@@ -55,19 +55,19 @@ def run(quick: bool) -> Iterator[Figure]:
     for name in SLOW_DESIGNS:
         design = sc.Design(*slow_design(name))
         responses = sc.simulate(design, 1, seed=0).responses  # also loads the solver
-        times = live_ms(design, 3 if quick else 20)
-        plain = baseline_ms(design, responses[: 2 if quick else None], 0 if quick else 10)
-        yield Figure(f"{name}, live: plain MIP", float(times.mean()), plain, target="10 ×", unit=UNIT)
-        yield Figure(
-            f"{name}, live, 99th percentile", np.percentile(times, 99), target="under 250", unit="ms"
-        )
+        times, first = live_ms(design, 2 if quick else 12), 1 if quick else 3
+        yield Figure(f"{name}, live", float(times.mean()), unit=UNIT)
+        yield Figure(f"{name}, 99th percentile", np.percentile(times, 99), target="under 250", unit="ms")
+        # A whole test would take the plain MIP minutes, so both are timed on the hardest positions.
+        ours, plain = float(times[:, :first].mean()), baseline_ms(design, responses[:first], 0)
+        yield Figure(f"{name}, the first {first} positions: plain MIP", ours, plain, target="10 ×", unit=UNIT)
     pool, blueprint = slow_design("timed")
     ours = shadowcat_ms(sc.Design(pool, blueprint), 20 if quick else 100)[0]
-    peer = testdesign_timed_ms(pool, 1 if quick else 8) if r_version("TestDesign") else None
+    peer = testdesign_timed_ms(pool, 1 if quick else 4) if r_version("TestDesign") else None
     yield Figure("timed, simulated: TestDesign (Rsymphony)", ours, peer, target="20 ×", unit=UNIT)
     name = "science" if cases.REAL else "discrete"
     design = sc.Design(*cases.from_files(name), selector="gfi")
-    yield Figure(f"`gfi` on {name}", shadowcat_ms(design, 5 if quick else 50)[0], target="5", unit=UNIT)
+    yield Figure(f"`gfi` on {name}", shadowcat_ms(design, 5 if quick else 30)[0], target="5", unit=UNIT)
     pool, blueprint = slow_design("passages")
     yield Figure(
         "`check` on 200 passages", cpu_seconds(lambda: sc.check(pool, blueprint)), target="2", unit="s"

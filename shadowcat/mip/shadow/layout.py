@@ -137,7 +137,7 @@ def _centred(
 
 
 def _ties(program: Program, most: Ints) -> sparse.csr_array:
-    """Rows that are at most 0: each item less its passage, and each passage's items less the most it gives."""
+    """Rows that are at most 0: each item less its passage, and a passage's items less the most it gives."""
     items = np.flatnonzero(program.passage_of >= 0)
     own = sparse.eye_array(program.n_items, format="csr")[items]
     passage = sparse.eye_array(program.n_passages, format="csr")[program.passage_of[items]]
