@@ -30,11 +30,11 @@ def _start_at_peaks(heights: Floats, grid: Floats, search: Floats) -> None:
     last, step = len(grid) - 1, grid[1] - grid[0]
     for row in range(len(heights)):
         height = heights[row]
-        # A curve that climbs to an asymptote looks level long before the end of the range, where it is highest.
+        # A curve that climbs to an asymptote looks level long before the end, where it is highest.
         peak, best = 0, height[0] + LEVEL
         for k in range(1, last):
             if height[k] > -np.inf and height[k] >= height[k - 1] and height[k] >= height[k + 1]:
-                # Peaks are compared at the top of their parabolas, since the grid may straddle the higher one.
+                # Peaks are compared at the top of their parabolas, since the grid may straddle the higher.
                 rise, bend = height[k + 1] - height[k - 1], height[k - 1] - 2 * height[k] + height[k + 1]
                 top = height[k] - rise * rise / (8 * (bend if bend < FLAT else FLAT))
                 if top > best:
