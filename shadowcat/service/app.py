@@ -128,7 +128,7 @@ def make_app(engine: Engine, settings: Settings, token_key: str) -> FastAPI:
             operation_id=operation.name,
             status_code=operation.status,
             response_model=operation.reply,
-            responses=dict.fromkeys(("4XX", "5XX"), {"model": protocol.Failure}),
+            responses={status: {"model": protocol.Failure} for status in ("4XX", "5XX")},
             openapi_extra=_described(operation),
         )
 

@@ -186,7 +186,8 @@ def test_tests_that_end_early_or_expire_count_once_and_are_exported(serve, cli, 
     results = sc.read_results(tmp_path / "live")
     assert results.examinees["stop_reason"].tolist() == ["length", "ended early", *["expired"] * 3]
     assert results.examinees["examinee"][0] == "Ada" and len(results.responses) == 10
-    assert (tmp_path / "live/report.html").exists()
+    page = (tmp_path / "live/report.html").read_text()
+    assert all(text in page for text in ("given live", "The completed test met", "4 tests ended early"))
     assert sc.io.read_exposure(tmp_path / "live/exposure_state.json").usage.tests == 5
 
     assert platform.call("DELETE", platform.section).status_code == 204

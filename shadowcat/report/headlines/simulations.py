@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from shadowcat.adaptive.live.course import CUT_SHORT
 from shadowcat.report.columns import scale_format
 from shadowcat.report.headlines.findings import (
     exposure_limit_findings,
@@ -23,10 +24,15 @@ def simulate_headline(results: Result) -> Page:
     names = {"panel_modules": "Multistage", "form_curves": "On-the-fly"}
     kind = next((name for table, name in names.items() if table in results.tables()), "Adaptive")
     late, broken = round(statistics.get("out_of_time", 0) * tests), statistics["tests_with_broken_rules"]
-    noun = "completed test" if late else "test"
-    page = rules_verdict(f"{kind} test simulation", tests - late, broken, len(warnings), noun)
+    left = sum(statistics.get("stop_reasons", {}).get(reason, 0) for reason in CUT_SHORT)
+    noun = "completed test" if late or left else "test"
+    title = "tests, given live" if summary["settings"].get("source") == "live" else "test simulation"
+    page = rules_verdict(f"{kind} {title}", tests - late - left, broken, len(warnings), noun)
     if late == tests:
         page.verdict = "Time ran out in every test."
+    if left:
+        page.verdict = "No test was completed." if late + left == tests else page.verdict
+        page.findings.append(("note", f"{counted(left, 'test')} ended early or expired."))
     page.findings += [
         *rule_findings(results.rules),
         *precision_findings(statistics, results.precision),
