@@ -8,6 +8,7 @@ import pytest
 
 import shadowcat as sc
 from shadowcat.forms import audit_forms
+from shadowcat.forms.sequencing.sequencer import Sequencer
 
 
 def keyed(keys, slopes=None, b=None, **columns):
@@ -128,3 +129,15 @@ def test_the_command_sequences_and_audits(cli, tmp_path, monkeypatch):
 def test_bad_settings(settings, message):
     with pytest.raises(sc.InputError, match=message):
         sc.assemble(keyed("ABAB"), length=2, sequence=sc.SequenceRules(**settings))
+
+
+def test_an_anchor_takes_a_position_that_suits_every_form_and_not_just_the_first():
+    # The first form has the anchor between two passages, but beside a passage of four it is first or last.
+    passages = [*"PP", "", *"QQRRRR"]
+    pool = keyed("A" * 9, STID=passages)
+    blueprint = sc.Blueprint([sc.Length(5), sc.Number("Per Passage", 2, 4)])
+    sequencer = Sequencer(pool, sc.SequenceRules(), np.array([2]))
+    items = {1: [0, 1, 2, 3, 4], 2: [5, 6, 7, 8, 2], 3: [2, 5, 6, 7, 8]}
+    forms = sequencer.sequence({n: sequencer.unplaced(blueprint, np.array(own)) for n, own in items.items()})
+    assert {form.tolist().index(2) for form in forms.values()} in ({0}, {4})
+    assert all(sorted(forms[n]) == sorted(own) for n, own in items.items())

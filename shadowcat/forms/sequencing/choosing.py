@@ -86,12 +86,9 @@ def choose_and_sequence(
 def _notes(sequencer: Sequencer, forms: Mapping[Any, Ints], tries: int) -> Iterator[str]:
     if tries > 1:
         yield "The best items had no valid order, so others were chosen. The bound is for the last try."
-    places = [
-        np.concatenate([np.flatnonzero(f == item) for f in forms.values()]) for item in sequencer.anchors
-    ]
-    moved = max((np.ptp(own) for own in places if len(own)), default=0)
+    moved = sequencer.drift(forms.values())
     if moved and sequencer.rules.anchor_drift is None:
-        yield f"The other rules move an anchor by up to {moved} between forms. anchor_drift would limit that."
+        yield f"An anchor moves by up to {moved} between forms. anchor_drift would limit that."
 
 
 def _with_cuts(layout: Layout, cuts: list[Cut]) -> Layout:

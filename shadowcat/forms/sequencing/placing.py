@@ -58,11 +58,18 @@ class Wishes:
 
 
 def place(
-    forms: Sequence[Wishes], spacings: Iterable[Spacing], tied: Iterable[int] = (), drift: int = 0
+    forms: Sequence[Wishes],
+    spacings: Iterable[Spacing],
+    tied: Iterable[int] = (),
+    drift: int = 0,
+    exhaustive: bool = True,
 ) -> list[Ints] | None:
-    """The forms in order, or None if there is none. Each `tied` item moves by at most `drift` among them."""
+    """The forms in order, or None if there is none. Each `tied` item moves by at most `drift` among them.
+
+    Unless the search is `exhaustive`, it tries only small moves, and None proves nothing.
+    """
     spacings, tied = list(spacings), list(tied)
-    for reach in (*REACHES, None):
+    for reach in (*REACHES, None) if exhaustive else REACHES:
         builder = Builder()
         cells = [_add_form(builder, wishes, spacings, reach) for wishes in forms]
         if any((row < 0).all() for cell in cells for row in cell):

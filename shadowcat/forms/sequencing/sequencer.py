@@ -15,6 +15,8 @@ from shadowcat.forms.sequencing.placing import ANCHOR_WEIGHT, Unplaced, Wishes, 
 from shadowcat.forms.sequencing.spacing import Spacing, spacings
 from shadowcat.pool.pool import Pool
 
+MOST_LEADERS = 4  # forms whose places for the anchors are tried on the others
+
 
 @dataclass(frozen=True, eq=False)
 class Sequencer:
@@ -71,12 +73,43 @@ class Sequencer:
                 targets |= {item: n for n, item in enumerate(found[0].tolist()) if item in targets}
             placed += found
         else:
+            if drift is None and self.drift(placed):
+                placed = self._aligned(list(forms.values()), placed, names, spaced) or placed
             return dict(zip(forms, placed, strict=True))
         if drift is None or not placed:
             return None
         # The first forms' places for the anchors may not suit the others, so all are placed at once.
         together = place([self._wishes(f, names, targets) for f in forms.values()], spaced, targets, drift)
         return None if together is None else dict(zip(forms, together, strict=True))
+
+    def drift(self, forms: Collection[Ints]) -> int:
+        """The most that an anchor's position differs between two of these forms."""
+        places = [np.concatenate([np.flatnonzero(f == item) for f in forms]) for item in self.anchors]
+        return int(max((np.ptp(own) for own in places if len(own)), default=0))
+
+    def _aligned(
+        self, forms: list[Unplaced], placed: list[Ints], names: Collection[str], spaced: list[Spacing]
+    ) -> list[Ints] | None:
+        """Tries the anchors' places in one form after another on all the rest.
+
+        Placing all forms at once would be exact, but is many times slower with passages.
+        """
+        places = [{int(f[n]): int(n) for n in np.flatnonzero(np.isin(f, self.anchors))} for f in placed]
+        leaders = [n for n, own in enumerate(places) if own not in places[:n]]
+        for leader in leaders[:MOST_LEADERS]:
+            aligned = []
+            for form, items, own in zip(forms, placed, places, strict=True):
+                if own == places[leader]:
+                    aligned.append(items)
+                    continue
+                wishes = self._wishes(form, names, places[leader])
+                self._keep_near(wishes, [placed[leader]], 0)
+                if (found := place([wishes], spaced, exhaustive=False)) is None:
+                    break
+                aligned += found
+            else:
+                return aligned
+        return None
 
     def conflict(self, forms: Mapping[Any, Unplaced]) -> list[str]:
         """Rules that these forms cannot meet together, none of which can be left out."""
