@@ -1,5 +1,6 @@
 """The tables that describe finished forms. A form is its pool positions, in the order presented."""
 
+import re
 from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import Any
@@ -15,6 +16,11 @@ from shadowcat.forms.theta_range import curve_points
 from shadowcat.pool.pool import Pool
 
 Forms = Mapping[Any, Ints]  # by label
+
+
+def form_name(label: object, word: str = "Form") -> str:
+    """As "Form 1". A label that was typed as "Form A" has the word already."""
+    return str(label) if re.match(r"form(?![a-z])", str(label), re.IGNORECASE) else f"{word} {label}"
 
 
 def forms_table(pool: Pool, blueprint: Blueprint, forms: Forms) -> pd.DataFrame:

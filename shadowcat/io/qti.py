@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import pandas as pd
 
 from shadowcat.errors import InputError, refuse
+from shadowcat.forms.tables import form_name
 from shadowcat.io.atomic import atomic
 
 ASSESSMENT = "http://www.imsglobal.org/xsd/imsqtiasi_v3p0"
@@ -95,7 +96,7 @@ def write_qti(references: pd.DataFrame, path: str | Path) -> None:
 
 
 def _test(name: str, items: list[dict[Any, Any]]) -> Element:
-    title = _title(f"Form {items[0]['form']}")
+    title = _title(form_name(items[0]["form"]))
     test = Element("qti-assessment-test", xmlns=ASSESSMENT, identifier=name, title=title)
     score = {"identifier": "SCORE", "cardinality": "single", "base-type": "float"}
     SubElement(test, "qti-outcome-declaration", score)

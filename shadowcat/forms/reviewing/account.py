@@ -6,6 +6,7 @@ import pandas as pd
 
 from shadowcat.forms.attainment import score_warnings, target_findings
 from shadowcat.forms.result import changes_table, targets_table
+from shadowcat.forms.reviewing.culprits import culprits
 from shadowcat.forms.reviewing.specification import Specification
 from shadowcat.forms.tables import Forms, curves_table, forms_table, overlap_table
 from shadowcat.result import Result
@@ -32,7 +33,7 @@ def account(
     tables = {
         "verdicts": verdicts.assign(targets_missed=[int(missed.get(label, 0)) for label in forms]),
         "forms": items,
-        "rules": rules,
+        "rules": rules.assign(at_fault=culprits(spec, forms, rules)),
         "curves": curves_table(pool, spec.rules, forms, targets["theta"].dropna()),
         "targets": targets,
         "overlap": overlap_table(forms),

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from shadowcat.errors import InputError, require_choice
+from shadowcat.forms.tables import form_name
 from shadowcat.report.plots.style import COLOURS, GREY, MAX_LEGEND, axes, legend, line_style, plain
 
 Tables = Mapping[str, pd.DataFrame]
@@ -27,7 +28,7 @@ def plot_forms(tables: Tables, ax: Axes | None = None, *, quantity: str = "infor
     require_choice("curve", quantity, QUANTITIES)
     ax, forms = axes(ax), tables["curves"].groupby("form", sort=False)
     for n, (form, curve) in enumerate(forms):
-        look: dict[str, Any] = line_style(n) | {"label": f"Form {plain(form)}"}
+        look: dict[str, Any] = line_style(n) | {"label": plain(form_name(form))}
         if len(forms) >= MAX_LEGEND:
             look = {"color": COLOURS[0], "alpha": 0.4, "label": None if n else f"{len(forms)} forms"}
         ax.plot(curve["theta"], curve[quantity], linewidth=1.3, **look)

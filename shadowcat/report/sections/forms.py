@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from shadowcat.forms.tables import form_name
 from shadowcat.report.columns import FORM, ITEM, LISTING
 from shadowcat.report.parts import Column, Plot, Section, TableView, show
 from shadowcat.report.plots.forms import plot_forms
@@ -38,7 +39,7 @@ def form_items_section(results: Result) -> Section:
     forms = results.forms
     labels = forms["form"].unique()[:FORMS_LISTED]
     blocks: list[Any] = [
-        [TableView("forms", forms[forms["form"] == label], LISTING, f"Form {show(str(label))}", 60)]
+        [TableView("forms", forms[forms["form"] == label], LISTING, show(form_name(label)), 60)]
         for label in labels
     ]
     blocks.append(

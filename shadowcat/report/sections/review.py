@@ -1,5 +1,6 @@
 """The sections of a review: a verdict on each form, and the replacements for an item."""
 
+from shadowcat.forms.tables import form_name
 from shadowcat.report.columns import FORM, ITEM
 from shadowcat.report.parts import Column, Section, TableView, show
 from shadowcat.result import Result
@@ -9,6 +10,7 @@ VERDICTS += [Column("rules_met", "Rules met"), Column("broken", "Rules broken")]
 VERDICTS += [Column("soft_missed", "Soft rules missed"), Column("targets_missed", "Targets missed")]
 MISSES = [FORM, Column("rule", "Rule"), Column("quantity", "What it bounds"), Column("value", "Value", ".6g")]
 MISSES += [Column("lb", "Least allowed", ".6g"), Column("ub", "Most allowed", ".6g")]
+MISSES += [Column("at_fault", "At fault")]
 
 
 def verdicts_section(results: Result) -> Section:
@@ -33,7 +35,7 @@ def replacements_section(results: Result) -> Section | None:
         for name in found.columns.drop(["form", "item_id", "rank", "replaces"])
     ]
     blocks = [
-        TableView("replacements", own, columns, f"Form {show(str(form))}", 10)
+        TableView("replacements", own, columns, show(form_name(form)), 10)
         for form, own in found.groupby("form", sort=False)
     ]
     text = f"These items can replace {show(found['replaces'].iloc[0])} without breaking a rule."

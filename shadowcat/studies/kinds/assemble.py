@@ -12,6 +12,7 @@ from shadowcat import forms
 from shadowcat.forms.assemble import assemble
 from shadowcat.forms.conversion import cut_ranges
 from shadowcat.forms.result import TABLES
+from shadowcat.forms.tables import form_name
 from shadowcat.io.forms import claim_file, write_companions
 from shadowcat.result import Result
 from shadowcat.studies.kind import Block, Context, Kind, Product, SummaryTable, facts, figure, warning_lines
@@ -78,7 +79,7 @@ def summarize(study: AssembleStudy, result: Result) -> list[Block]:
 
 def change_lines(changes: pd.DataFrame) -> list[str]:
     groups = changes.groupby(["form", "change"], sort=False)["item_id"]
-    lines = [f"  form {form}: {change} {', '.join(ids)}" for (form, change), ids in groups]
+    lines = [f"  {form_name(form, 'form')}: {change} {', '.join(ids)}" for (form, change), ids in groups]
     return ["\nChanges:", *lines] if lines else ["\nNo change was needed."]
 
 
@@ -94,11 +95,14 @@ def by_form(items: pd.DataFrame, targets: pd.DataFrame, max_scores: dict[str, in
     ]
     values = dict(zip(zip(targets["form"].map(str), names, strict=True), targets["value"], strict=True))
     header = list(dict.fromkeys(names))[:MEASURES_SHOWN]
+    if any(max_scores.values()):  # items without parameters have no scores
+        header.insert(0, "max score")
+        values |= {(form, "max score"): top for form, top in max_scores.items()}
     rows = [
-        [form, length, max_scores[form] or "", *(values.get((form, name), "") for name in header)]
+        [form, length, *(values.get((form, name), "") for name in header)]
         for form, length in Counter(items["form"].map(str)).items()
     ]
-    return SummaryTable(["form", "items", "max score", *header], rows)
+    return SummaryTable(["form", "items", *header], rows)
 
 
 def status_line(status: str, targets_met: bool) -> str:
@@ -119,7 +123,10 @@ def audit_table(audit: pd.DataFrame) -> SummaryTable:
         (r.form, r.rule, r.quantity, bound(r.value), bound(r.lb), bound(r.ub), _verdict(r.met, r.soft))
         for r in audit.itertuples()
     ]
-    return SummaryTable(("form", "rule", "quantity", "value", "LB", "UB", "verdict"), rows)
+    header = ["form", "rule", "quantity", "value", "LB", "UB", "verdict"]
+    if any(named := list(audit.get("at_fault", ()))):
+        return SummaryTable([*header, "at fault"], [(*r, text) for r, text in zip(rows, named, strict=True)])
+    return SummaryTable(header, rows)
 
 
 def _verdict(met: bool, soft: bool) -> str:

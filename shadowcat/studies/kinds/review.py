@@ -7,6 +7,7 @@ from shadowcat.errors import InputError
 from shadowcat.forms import conversion
 from shadowcat.forms.reviewing.account import LOCKED
 from shadowcat.forms.reviewing.review import Review, review
+from shadowcat.forms.tables import form_name
 from shadowcat.io.forms import read_decisions, read_forms, write_companions
 from shadowcat.result import Result
 from shadowcat.studies.kind import Block, Context, Kind, Product, SummaryTable, no_rule_broken
@@ -93,22 +94,27 @@ def summarize(study: ReviewStudy, result: Result) -> list[Block]:
 
 
 def _replacement_lines(study: ReviewStudy, result: Result) -> list[Block]:
+    if study.replace in result.summary()["settings"]["anchors"]:
+        return [
+            f"\n{study.replace} must be in every form, so nothing can replace it. "
+            "First take it out of the study's anchors and positions."
+        ]
     holders = result.forms.loc[result.forms["item_id"] == study.replace, "form"].unique()
     locked = result.decisions[
         (result.decisions["item_id"] == study.replace) & (result.decisions["decision"] == LOCKED)
     ]
     found, blocks = result.replacements, list[Block]()
     for form in holders if study.form is None else [study.form]:
-        own = found[found["form"] == form]
+        own, where = found[found["form"] == form], form_name(form, "form")
         if form in set(locked["form"]):
-            blocks.append(f"\n{study.replace} is locked in form {form}.")
+            blocks.append(f"\n{study.replace} is locked in {where}.")
         elif own.empty:
             blocks.append(
-                f"\nNo single item can replace {study.replace} in form {form} and keep the rules. "
+                f"\nNo single item can replace {study.replace} in {where} and keep the rules. "
                 "To let several items change, use --reject with --rebuild needed."
             )
         else:
-            blocks.append(f"\nReplacements for {study.replace} in form {form}, the best of {len(own)}:")
+            blocks.append(f"\nReplacements for {study.replace} in {where}, the best of {len(own)}:")
             best = own.drop(columns=["form", "replaces"]).head(REPLACEMENTS_SHOWN)
             shown = [name for name in best if best[name].fillna(0).astype(bool).any()][:9]
             header = [name.replace("_", " ") for name in map(str, shown)]
