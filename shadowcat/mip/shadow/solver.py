@@ -98,7 +98,7 @@ class ShadowSolver:
         Without them the best test is found.
         """
         if len(cost) >= FEW_TESTS and not len(self.varying):
-            first, kind = _distinct(cost, lower, upper)
+            first, kind = _distinct(cost, lower, upper, start.chosen, start.prices)
             if len(first) < len(cost):
                 values = None if values is None else values[first]
                 return self.solve(cost[first], lower[first], upper[first], start.take(first), values).take(
@@ -240,12 +240,12 @@ def _split(node: Node, column: int, first: bool) -> list[Node]:
     return children
 
 
-def _distinct(cost: Floats, lower: Bools, upper: Bools) -> tuple[Ints, Ints]:
-    """Like histories pose the same program. Returns one row of each kind, and each row's kind."""
+def _distinct(cost: Floats, *others: Any) -> tuple[Ints, Ints]:
+    """Like histories pose the same problem. Returns one row of each kind, and each row's kind."""
     _, first, kind = np.unique(cost.sum(axis=1), return_index=True, return_inverse=True)
     twin = first[kind]
     copies = np.flatnonzero(twin != np.arange(len(cost)))
-    for part in (cost, lower, upper):
+    for part in (cost, *others):
         differ = copies[(part[copies] != part[twin[copies]]).any(axis=1)]
         twin[differ] = differ
     return np.unique(twin, return_inverse=True)
