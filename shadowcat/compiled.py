@@ -3,12 +3,13 @@
 import inspect
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numba
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_njit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -17,11 +18,11 @@ def compiled(function: Callable[..., Any]) -> Any:
     sources = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
     function.__qualname__ += f"_{zlib.crc32(b''.join(path.read_bytes() for path in sources)):x}"
     try:
-        return numba.njit(function, cache=True, **_OPTIONS)
+        return _njit(function, cache=True)
     except RuntimeError:  # no folder can be written to
-        return numba.njit(function, **_OPTIONS)
+        return _njit(function)
 
 
 def inner(function: Callable[..., Any]) -> Any:
     """For a function that only compiled code of the same folder calls. It compiles sooner."""
-    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+    return _njit(function, no_cpython_wrapper=True)
