@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import InputError, refuse, unknown
-from shadowcat.irt.information import KINDS, fill_information
+from shadowcat.irt.derivatives import KINDS, add_gradients, fill_information
 from shadowcat.irt.models import FAMILIES, Family
 
 # The log probability of a score between tied graded thresholds. It is finite, so it cannot spread NaN.
@@ -158,7 +158,7 @@ class Items:
 
     @cached_property
     def _columns(self) -> tuple[Floats, ...]:
-        """The parameters as `fill_information` takes them."""
+        """The parameters as the compiled loops take them."""
         kind = np.array([KINDS.index(FAMILIES[name]) for name in self.model.tolist()], dtype=int)
         numbers = self.a * self.scaling, self.b, self.c, self.d
         return kind, self.max_score, *(np.array(x, dtype=float, order="C") for x in numbers)
@@ -179,6 +179,16 @@ class Items:
         result = np.empty((points.size, len(self.model)))
         fill_information(result, points.flatten(), *self._columns)
         return result if points.ndim == 1 else result.reshape(*points.shape, len(self))
+
+    def gradient(self, item: Ints, score: Ints, theta: ArrayLike) -> Floats:
+        """Of the log likelihood of each row of responses, at that row's θ. A score of -1 is no response."""
+        total, points = np.zeros(len(item)), np.empty(len(item))
+        points[:] = theta
+        item, score = np.ascontiguousarray(item, dtype=int), np.ascontiguousarray(score, dtype=int)
+        if score.shape != item.shape or (item.size and item.max() >= len(self.model)):
+            raise InputError("each response needs one score, and an item of this set")
+        add_gradients(item, score, points, total, *self._columns)
+        return total
 
     def log_probabilities(self, theta: ArrayLike) -> Floats:
         """Shaped (*θ, items, scores); -inf for a score that an item does not have."""

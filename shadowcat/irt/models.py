@@ -52,10 +52,6 @@ class Family(ABC):
         log_p = self.log_probabilities(theta)
         return np.take_along_axis(log_p, np.broadcast_to(score, (1, *log_p.shape[1:])), axis=0)[0]
 
-    def gradient(self, theta: Floats, score: Ints) -> Floats:
-        """P'/P of one score an item, at one θ an item."""
-        return self.derivatives(theta)[1][score, np.arange(len(score))]
-
     @abstractmethod
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         """P and P'/P for each score."""
@@ -84,24 +80,16 @@ class Logistic(Family):
         asymptote = np.where(score, self.c, 1 - self.d)
         return np.logaddexp(_log(asymptote), np.log(self.d - self.c) + _log_logistic(z))
 
-    @cached_property
-    def _slip(self) -> Floats:
-        return 1 - self.d
-
-    @cached_property
-    def _steepness(self) -> Floats:
-        return self.a[0] * (self.d - self.c)
-
     def _parts(self, theta: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Q, P and P', each times their common denominator, and that denominator."""
         odds = _odds_against(self.a[0], self.b[0], theta)
         right = odds * self.c
         wrong = odds - right
-        wrong += self._slip
+        wrong += 1 - self.d
         right += self.d
         denominator = odds + 1
         odds /= denominator
-        odds *= self._steepness
+        odds *= self.a[0] * (self.d - self.c)
         return wrong, right, odds, denominator
 
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
@@ -110,10 +98,6 @@ class Logistic(Family):
 
     def at_most(self, theta: Floats) -> Floats:
         return (1 - self.c - (self.d - self.c) / (1 + _odds_against(self.a[0], self.b[0], theta)))[None]
-
-    def gradient(self, theta: Floats, score: Ints) -> Floats:
-        wrong, right, rise, _ = self._parts(theta)
-        return rise / np.where(score, right, -wrong)
 
     def information(self, theta: Floats) -> Floats:
         wrong, right, rise, _ = self._parts(theta)

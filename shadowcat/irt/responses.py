@@ -77,7 +77,7 @@ class Responses(RowWise):
 
     def gradient(self, theta: Floats) -> Floats:
         """The derivative of the log likelihood."""
-        return self._total(theta, lambda family, at, score: family.gradient(at, score))
+        return self.items.gradient(self.item, self.score, theta)
 
     def information(self, theta: Floats) -> Floats:
         return self._total(theta, lambda family, at, _: family.information(at))

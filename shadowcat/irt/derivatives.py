@@ -1,4 +1,4 @@
-"""The information of every item at each θ. The test loop needs it at every position, so it is compiled."""
+"""Item information and the likelihood's gradient, compiled since a test needs them at every position."""
 
 import math
 
@@ -48,3 +48,50 @@ def fill_information(
                     mass, first, second = mass + p, first + p * weight, second + p * weight * weight
                 total = (second - first * first / mass) / mass
             result[row, item] = total
+
+
+@loop_if_long
+def add_gradients(
+    given: Ints,
+    scores: Ints,
+    theta: Floats,
+    total: Floats,
+    kind: Ints,
+    steps: Ints,
+    a: Floats,
+    b: Floats,
+    c: Floats,
+    d: Floats,
+) -> None:
+    """Adds P'/P of each response to its examinee's `total`. A score below 0 is no response."""
+    for row in range(len(given)):
+        at = theta[row]
+        for place in range(given.shape[1]):
+            item, score = given[row, place], scores[row, place]
+            if score < 0:
+                continue
+            slope = a[item, 0]
+            if kind[item] == LOGISTIC:
+                z = slope * (b[item, 0] - at)
+                odds = math.exp(MAX_LOGIT if z > MAX_LOGIT else -MAX_LOGIT if z < -MAX_LOGIT else z)
+                guessed, rise = odds * c[item], odds / (odds + 1) * slope * (d[item] - c[item])
+                total[row] += rise / (guessed + d[item] if score else guessed - odds - (1 - d[item]))
+            elif kind[item] == GRADED:
+                rest = 1.0 if score else 0.0  # 1 less the chances of at least this score and of more
+                for k in range(score - 1, score + 1):
+                    if 0 <= k < steps[item]:
+                        z = slope * (b[item, k] - at)
+                        rest -= 1 / (1 + math.exp(MAX_LOGIT if z > MAX_LOGIT else z))
+                total[row] += slope * rest
+            else:  # the slope of this score's logit, less the mean of all
+                logit, top, own = 0.0, 0.0, 0.0
+                for k in range(steps[item]):
+                    logit += a[item, k] * (at - b[item, k])
+                    top, own = logit if logit > top else top, own + a[item, k] * (k < score)
+                logit, weight, mass = 0.0, 0.0, math.exp(-top)
+                lead = mass * own
+                for k in range(steps[item]):
+                    logit, weight = logit + a[item, k] * (at - b[item, k]), weight + a[item, k]
+                    p = math.exp(logit - top)
+                    mass, lead = mass + p, lead + p * (own - weight)
+                total[row] += lead / mass
