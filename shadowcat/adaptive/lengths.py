@@ -36,6 +36,7 @@ class Lengths:
         self._scored, self._slots = ~blueprint.unscored(pool), blueprint.most_unscored(pool)
         fewest, most = blueprint.total()
         self.lengths = np.arange(int(max(fewest, 1)), int(min(most, self._scored.sum())) + 1)
+        self.longest = self.lengths + self._slots  # with the unscored items
         rules = [rule for rule in blueprint.active if rule.what == "item" and rule.weight is None]
         shares = {rule.id for rule in rules if isinstance(rule, Share | Average)}
         totals = {rule.id for rule in rules if isinstance(rule, Number) and rule.is_total}
@@ -127,9 +128,12 @@ class Lengths:
         has_room = full @ self._members == 0
         return has_room & (helps | ~(under & selective).any(axis=1, keepdims=True))
 
+    def to_come(self, given: Bools) -> Ints:
+        """(examinees, lengths): the scored items that a test of each length has yet to give."""
+        return self.lengths - (given[:, : len(self._scored)] & self._scored).sum(axis=1, keepdims=True)
+
     def _next(self, given: Bools) -> Ints:
-        so_far = (given[:, : len(self._scored)] & self._scored).sum(axis=1, keepdims=True)
-        return (self.within_reach(given) & (self.lengths > so_far)).argmax(axis=1)
+        return (self.within_reach(given) & (self.to_come(given) > 0)).argmax(axis=1)
 
     def _have(self, given: Bools) -> Ints:
         return given[:, : len(self._scored)] @ self._members.T

@@ -11,6 +11,7 @@ from shadowcat.irt.response_times import ItemTimes
 from shadowcat.pool.pool import Pool
 
 OUT_OF_TIME = "time"  # the stop reason
+SHORT_OF_TIME = "short of time"  # that of a complete test which had no time to go on
 MAX_INTENSITY = 12  # 45 hours an item; a column with more holds seconds, and not their logarithm
 LEAST_DISCRIMINATION = 0.1  # at this, a third of all times are off by a factor of 20,000
 

@@ -1,6 +1,6 @@
 """Response times: the model, the limit, and the items that are fitted into it."""
 
-from itertools import combinations
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,9 @@ import pytest
 from scipy.stats import norm
 
 import shadowcat as sc
+from shadowcat.adaptive.log import Log
 from shadowcat.io import session_from_json, session_to_json
+from shadowcat.simulation.statistics.tally import tally
 
 RNG = np.random.default_rng(3)
 A, B, ALPHA = RNG.uniform(0.7, 2, 150), RNG.normal(size=150), RNG.uniform(1.6, 2.6, 150)
@@ -44,18 +46,92 @@ def test_the_risk_holds_where_most_would_run_over_without_it():
     assert (kept["stop_reason"] == "time").mean() <= 0.08 and kept["seconds"].median() > 1000
 
 
-@pytest.mark.parametrize("limit", [60, 380, 450, 520, 5000])
-def test_the_first_shadow_test_against_every_test(limit):
-    """It fits if any does, and no test as quick is better. Where none fits, it is the quickest."""
-    pool = sc.Pool(sc.Items.of(a=A[:12], b=B[:12] / 3), attributes=TABLE[:12])
-    design = sc.Design(pool, [sc.Number("AREA", 1, 2)], length=4, testing_time=limit)
-    chosen, worth = sorted(pool.index(design.start().shadow_test)), pool.items.information(0.0).ravel()
-    tests = np.array([test for test in combinations(range(12), 4) if len({i % 3 for i in test}) == 3])
-    mean, mine = MEAN[tests].sum(axis=1), tests.tolist().index(chosen)
-    spread = np.log(1 + (MEAN**2 * (np.exp(ALPHA**-2) - 1))[tests].sum(axis=1) / mean**2)
-    risk = norm.sf(np.log(limit), np.log(mean) - spread / 2, np.sqrt(spread + 0.3**2))
-    assert risk[mine] <= 0.05 if risk.min() <= 0.05 else mine == mean.argmin()
-    assert worth[chosen].sum() == pytest.approx(worth[tests].sum(axis=1)[mean <= mean[mine]].max())
+SMALL = sc.Pool(sc.Items.of(a=A[:12], b=B[:12] / 3), attributes=TABLE[:12])
+SUBSETS = np.array(list(product([False, True], repeat=12)))
+SIZE, AREAS = SUBSETS.sum(axis=1), SUBSETS.reshape(-1, 4, 3).sum(axis=1)
+
+
+def fitting(given, seconds, planned, limit):
+    """Which subsets have at most a 5% chance of running over, and their expected seconds."""
+    weight, mean = ALPHA[given] ** 2, MEAN[:12]
+    precision = weight.sum() + 0.3**-2
+    speed = weight @ (BETA[given] - np.log(seconds)) / precision
+    like = planned or list(range(12))
+    relative = np.mean(mean[like] ** 2 * np.expm1(ALPHA[like] ** -2)) / mean[like].mean() ** 2
+    spread = np.log1p(relative / np.maximum(SIZE - len(given), 1))
+    to_come = np.maximum(SUBSETS @ mean - mean[given].sum(), 1e-9)
+    centre, sd = np.log(to_come) - speed - spread / 2, np.sqrt(spread + 1 / precision)
+    return norm.sf(np.log(limit - sum(seconds)), centre, sd) <= 0.05, to_come
+
+
+@pytest.mark.parametrize("limit", [150, 330, 380, 450, 520, 650, 5000])
+@pytest.mark.parametrize("kind", ["counts", "shares", "soft"])
+def test_each_shadow_test_is_the_best_of_all_that_fit(kind, limit):
+    """The longest that fits and then the best; where none fits, the quickest."""
+    slowest = np.argsort(MEAN[:12])[-3:]
+    rules, valid = {
+        "counts": ([sc.Length(4, 4), sc.Number("AREA", 1, 2)], (SIZE == 4) & (AREAS > 0).all(axis=1)),
+        "shares": (
+            [sc.Length(3, 7), sc.Share("AREA", 0.2, 0.45)],
+            (SIZE >= 3) & (SIZE <= 7) & ((AREAS.T >= 0.2 * SIZE) & (AREAS.T <= 0.45 * SIZE)).all(axis=0),
+        ),
+        "soft": ([sc.Length(4, 4), sc.Number(SMALL.ids[slowest], 3, 3, weight=100)], SIZE == 4),
+    }[kind]
+    reward = 100 * SUBSETS[:, slowest].sum(axis=1) * (kind == "soft")
+    design = sc.Design(SMALL, rules, testing_time=limit)
+    for seed in range(3):
+        session, rng, given, seconds, shadow = design.start(), np.random.default_rng(seed), [], [], []
+        while not session.finished:
+            item = session.next_item()
+            fits, to_come = fitting(given, seconds, [i for i in shadow if i not in given], limit)
+            open_ = valid & SUBSETS[:, given].all(axis=1)
+            if (fits := fits & open_).any():
+                worth = SUBSETS @ SMALL.items.information(session.theta).ravel() + reward
+                best = np.where(fits & (SIZE[fits].max() == SIZE), worth, -np.inf).argmax()
+            else:
+                best = np.where(open_ & (SIZE[open_].min() == SIZE), to_come, np.inf).argmin()
+            shadow = sorted(SMALL.index(session.shadow_test))
+            assert shadow == np.flatnonzero(SUBSETS[best]).tolist()
+            given.append(SMALL.index([item])[0])
+            seconds.append(MEAN[given[-1]] * rng.lognormal(-0.1, 0.4))
+            session.record(int(rng.integers(2)), seconds=seconds[-1])
+        own = SUBSETS[:, given].all(axis=1) & (len(given) == SIZE)
+        assert session.stop_reason == "time" or valid[own].all()
+        if session.stop_reason == "short of time":
+            fits = fitting(given, seconds, [i for i in shadow if i not in given], limit)[0]
+            assert not (fits & valid & SUBSETS[:, given].all(axis=1) & ~own).any()
+
+
+def test_time_outranks_a_selectors_mask():
+    class Slowest(sc.selectors.MaxInfo):
+        def mask(self, state):
+            return np.quantile(MEAN, 0.8) < MEAN
+
+    roomy, tight = (POOL.index(timed(limit, selector=Slowest()).start().shadow_test) for limit in (1e5, 10))
+    assert MEAN[roomy].min() > np.quantile(MEAN, 0.8)
+    assert set(tight) == set(np.argsort(MEAN)[:15])
+
+
+def test_hard_exposure_control_outranks_time():
+    result = sc.simulate(timed(350, length=5, exposure=0.2), 300, seed=1)
+    assert result.responses["item_id"].value_counts().max() <= 0.23 * 300
+    assert result.summary()["statistics"]["bans_relaxed"] == 0
+
+
+def test_the_risk_holds_under_a_range_of_lengths_whose_longest_does_not_fit():
+    design = timed(900, 25, [sc.Share("AREA", 0.2, 0.45)], min_length=5, stop=sc.SPRT(delta=0.01))
+    people = sc.simulate(design, 300, seed=1).examinees
+    assert (people["stop_reason"] == "time").mean() <= 0.08
+    assert set(people.query("n_items < 25")["stop_reason"]) == {"time", "short of time"}
+    assert people["n_items"].corr(people["true_speed"]) > 0.5
+
+
+def test_a_test_that_ran_out_is_audited_for_what_no_further_item_could_mend():
+    rules = [sc.Number("AREA", 1, 2), sc.Enemy(POOL.ids[:2]), sc.Share("AREA", 0.1, 0.5)]
+    for items, broken in ([0, 3, -1], 0), ([0, 3, 6], 1), ([0, 1, -1], 1), ([2, 2, -1], 1):
+        log = Log.blank(1, 3, np.zeros(1))
+        log.item[0], log.stop_reason[0] = items, "time"
+        assert tally(timed(60, length=6, rules=rules), log, np.zeros(1))["tests_broken"] == broken
 
 
 def test_a_late_answer_ends_the_test_unscored_and_breaks_no_rule():
@@ -108,7 +184,8 @@ def test_a_study_replays_times_and_compares_designs(cli, tmp_path, monkeypatch):
         "times.csv"
     )
     (tmp_path / "study.toml").write_text(
-        'pool = "pool.csv"\nlength = 10\nexaminees = 2\nseed = 1\nresponse_times = "times.csv"\n'
+        'pool = "pool.csv"\nlength = 10\nmin_length = 8\nexaminees = 2\nseed = 1\n'
+        'response_times = "times.csv"\n'
         'testing_time = { limit = 600, risk = 0.05, intensity = "BETA", discrimination = "ALPHA" }\n'
         'stop = [{ name = "sprt", cuts = [0], delta = 0.01, alpha = 0.05, beta = 0.05 }]\n'
         "[compare]\nno_report = true\ndesigns = { short = {}, long = { testing_time = 2000 } }"

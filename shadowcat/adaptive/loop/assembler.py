@@ -5,17 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from shadowcat.adaptive.exposure.eligibility import Eligibility
+from shadowcat.adaptive.lengths import Lengths
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.loop.clock import Clock
 from shadowcat.adaptive.loop.delivery import Commitments
 from shadowcat.adaptive.loop.field_test import FieldTests
 from shadowcat.adaptive.loop.open_tests import OpenTests
 from shadowcat.adaptive.loop.priorities import Priorities
-from shadowcat.adaptive.loop.time_row import solve_within_time
+from shadowcat.adaptive.loop.time_row import TimeRow
 from shadowcat.adaptive.loop.top_group import demoted
 from shadowcat.adaptive.plan import Plan
 from shadowcat.arrays import Bools, Floats, Ints, some
 from shadowcat.errors import InfeasibleError, ShadowcatError
+from shadowcat.mip.model.program import Program
 from shadowcat.mip.shadow.objective import ShadowObjective, costs
 from shadowcat.mip.shadow.priorities import solve_by_priority
 from shadowcat.mip.shadow.solver import Shadows, ShadowSolver
@@ -34,8 +36,8 @@ class Assembler:
         clock: Clock | None,
     ) -> None:
         self.design, self._eligibility, self._log = design, eligibility, log
-        self._clock = clock
-        self.solver = ShadowSolver(design.program, design.time_limit, design.shadow_gap)
+        self._time = None if clock is None else TimeRow(clock)
+        self.solver = self._solver_of(design.program)
         self.priorities = Priorities(design, field_tests, eligibility)
 
     def due(self, tests: OpenTests) -> Bools:
@@ -49,16 +51,18 @@ class Assembler:
 
     def refresh(self, tests: OpenTests, due: Bools, fixed: Commitments | None = None) -> None:
         """Give these rows new shadow tests, within `fixed` if not their own commitments."""
+        if self._time is not None and fixed is None:  # those that might have ended have theirs already
+            due = due & (tests.stale | ~self._log.refreshed[tests.place_in(self._log)])
         if not (count := np.count_nonzero(due)):
             return
         self._draw_bans(tests, due)
         design, everyone = self.design, count == len(due)
         part, rows = (tests, slice(None)) if everyone else (tests.take(due), due)
         fixed = part.fixed if fixed is None else fixed.take(due)
-        if design.lengths is not None or self._clock is not None:
+        if design.lengths is not None:
             # A failed solve must leave these as they were, since a live test goes on after one.
-            part = replace(part, no_test_of=part.no_test_of.copy(), time_price=part.time_price.copy())
-        found, rank = self._in_time(part, fixed, self.priorities.objective(part))
+            part = replace(part, no_test_of=part.no_test_of.copy())
+        found, rank = self._best(part, fixed, self.priorities.objective(part))
         if np.count_nonzero(solved := found.chosen.any(axis=1)) < count:
             failed = int(solved.argmin())
             who = part.state.examinees.name(failed)
@@ -71,7 +75,7 @@ class Assembler:
             tests.shadows.put(due, found)
             tests.rank[due] = rank
         if part is not tests:
-            tests.no_test_of[rows], tests.time_price[rows] = part.no_test_of, part.time_price
+            tests.no_test_of[rows] = part.no_test_of
         tests.stale[rows], tests.assembled_at[rows] = False, part.state.theta
         at = part.place_in(self._log)
         self._log.refreshed[at], self._log.timed_out[at] = True, found.timed_out
@@ -81,47 +85,58 @@ class Assembler:
         part = tests.take(rows)
         objective = self.priorities.objective(part)
         objective = replace(objective, values=demoted(objective.values, passed))
-        return self._in_time(part, part.fixed, objective)[0]
+        return self._best(part, part.fixed, objective)[0]
 
-    def _in_time(self, tests: OpenTests, fixed: Commitments, objective: ShadowObjective) -> Solved:
-        """The best tests that fit in the time left, if there is a limit."""
-        if (clock := self._clock) is None:
-            return self._best(tests, fixed, objective)
-
-        def solve(rows: Ints, priced: ShadowObjective) -> Solved:
-            part = tests.take(rows)
-            solved = self._best(part, fixed.take(rows), priced)
-            tests.no_test_of[rows] = part.no_test_of
-            return solved
-
-        def allowance(rows: Ints, to_come: Bools) -> Floats:
-            return clock.allowance(tests.row[rows], to_come)
-
-        seconds, given = clock.items.mean, tests.state.given
-        return solve_within_time(solve, objective, seconds, given, allowance, tests.time_price)
+    def _solver_of(self, program: Program) -> ShadowSolver:
+        make = ShadowSolver if self._time is None else self._time.solver
+        return make(program, self.design.time_limit, self.design.shadow_gap)
 
     def _best(self, tests: OpenTests, fixed: Commitments, objective: ShadowObjective) -> Solved:
-        """Solving by length tries the longest first, or the shortest once a stopper is met."""
-        if (lengths := self.design.lengths) is None:
+        if self.design.lengths is not None:
+            return self._best_by_length(self.design.lengths, tests, fixed, objective)
+        if self._time is None:
             return self._solve(self.solver, objective, fixed, tests.shadows)
-        chosen, timed_out = np.zeros_like(fixed.lower), np.zeros(len(tests.row), dtype=bool)
-        rank, untried = np.zeros_like(tests.rank), lengths.within_reach(fixed.lower) & ~tests.no_test_of
+        bound = self._time.bounds(tests, np.array([self.design.program.longest]))[:, 0]
+        return self._time.solve(self.solver, objective, fixed, tests.shadows, bound, True)[:2]
+
+    def _best_by_length(
+        self, lengths: Lengths, tests: OpenTests, fixed: Commitments, objective: ShadowObjective
+    ) -> Solved:
+        """Tries the longest first, or the shortest once a stopper is met or if no length fits in the time."""
+        best, rank, time = self.solver.blank(len(tests.row)), np.zeros_like(tests.rank), self._time
+        possible = lengths.within_reach(fixed.lower) & ~tests.no_test_of
         order = np.where(tests.stopper_met[:, None], -1, 1) * lengths.lengths
-        while (waiting := untried.any(axis=1)).any():
-            wanted = np.where(untried, order, -np.inf).argmax(axis=1)
+        untried, last_resort = possible.copy(), np.zeros(len(tests.row), dtype=bool)
+        if time is not None:
+            bounds = time.bounds(tests, lengths.longest)
+            untried &= time.may_fit(lengths, fixed, bounds)
+        while possible.any():
+            if some(stuck := ~untried.any(axis=1) & possible.any(axis=1)):
+                untried[stuck], order[stuck], last_resort[stuck] = possible[stuck], -lengths.lengths, True
+            wanted, waiting = np.where(untried, order, -np.inf).argmax(axis=1), untried.any(axis=1)
             for at in np.unique(wanted[waiting]):
                 rows = np.flatnonzero(waiting & (wanted == at))
-                program = lengths.program(int(lengths.lengths[at]))
-                solver = ShadowSolver(program, self.solver.time_limit, self.solver.gap)
+                solver = self._solver_of(lengths.program(int(lengths.lengths[at])))
+                start, own = solver.blank(len(rows)), (objective.take(rows), fixed.take(rows))
                 latest = tests.shadows.chosen[rows]
-                latest &= (latest[:, : solver.program.n_items].sum(axis=1) == solver.program.longest)[:, None]
-                start = replace(solver.blank(len(rows)), chosen=latest)
-                found, rank[rows] = self._solve(solver, objective.take(rows), fixed.take(rows), start)
-                chosen[rows], timed_out[rows] = found.chosen, found.timed_out
-                ended = found.chosen.any(axis=1) | found.timed_out
-                untried[rows, at], tests.no_test_of[rows, at] = False, ~ended
-                untried[rows[ended]] = False
-        return replace(self.solver.blank(len(chosen)), chosen=chosen, timed_out=timed_out), rank
+                same_length = latest[:, : solver.program.n_items].sum(axis=1) == solver.program.longest
+                start.chosen[same_length] = latest[same_length]
+                # Lengths have nearly the same rows, and any prices are a valid start.
+                shared = slice(min(start.prices.shape[1], best.prices.shape[1]))
+                start.prices[:, shared] = tests.shadows.prices[rows, shared]
+                if time is None:
+                    found, rank[rows] = self._solve(solver, *own, start)
+                    too_slow = np.zeros(len(rows), dtype=bool)
+                else:
+                    found, rank[rows], too_slow = time.solve(
+                        solver, *own, start, bounds[rows, at], last_resort[rows]
+                    )
+                best.chosen[rows], best.timed_out[rows] = found.chosen & ~too_slow[:, None], found.timed_out
+                best.prices[rows, shared] = found.prices[:, shared]
+                exists = found.chosen.any(axis=1) | found.timed_out
+                untried[rows, at], possible[rows, at], tests.no_test_of[rows, at] = False, too_slow, ~exists
+                untried[rows[exists & ~too_slow]] = possible[rows[exists & ~too_slow]] = False
+        return best, rank
 
     def _solve(
         self, solver: ShadowSolver, objective: ShadowObjective, fixed: Commitments, start: Shadows

@@ -21,7 +21,7 @@ from shadowcat.adaptive.loop.top_group import TopGroup
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
 from shadowcat.adaptive.stopping import ratio_test_of
-from shadowcat.adaptive.testing_time import OUT_OF_TIME
+from shadowcat.adaptive.testing_time import OUT_OF_TIME, SHORT_OF_TIME
 from shadowcat.arrays import Bools, Floats, Ints, some
 from shadowcat.errors import InputError, ShadowcatError
 from shadowcat.irt.evidence import Evidence
@@ -85,7 +85,6 @@ class Batch:
             stopper_met=np.zeros(n, dtype=bool),
             stale=np.zeros(n, dtype=bool),
             no_test_of=np.zeros((n, len(design.lengths.lengths) if design.lengths else 0), dtype=bool),
-            time_price=np.zeros(n),
         )
 
     def _draw_eligibility(self, counts: ExposureState | None) -> tuple[ExposureState, Eligibility | None]:
@@ -285,17 +284,24 @@ class Batch:
             tests.stopper_met = stopper_met
             reason[~self._progress.complete(tests.fixed.lower)] = ""
         spent = (reason == "") & ~(self.shadow_tests & ~state.given).any(axis=1)
-        if state.position < state.length and (spent & tests.stale).any():
-            # The shortest test is over, but its stopper is no longer met: see whether it can go on.
-            self._assembler.refresh(tests, spent & tests.stale)
-            spent &= ~(self.shadow_tests & ~state.given).any(axis=1)
+        again = spent & tests.stale  # the shortest test is over, but its stopper is no longer met
+        if self._clock is not None and (lengths := self.design.lengths) is not None:
+            # Where a test could end here, its next shadow test says whether there is time for more.
+            could_end = (lengths.within_reach(state.given) & (lengths.to_come(state.given) == 0)).any(axis=1)
+            again |= could_end & (reason == "") & (spent | self._assembler.due(tests))
+        if state.position < state.length and again.any():
+            self._assembler.refresh(tests, again)
+            spent = (reason == "") & ~(self.shadow_tests & ~state.given).any(axis=1)
         reason[spent] = "length" if state.position == state.length else "blueprint"
         if self._delivery.field_tests.has_passages:  # a short one ends a full test before the last position
             scored = state.position - tests.fixed.unscored_given
             reason[spent & (scored == self.design.blueprint.total().ub)] = "length"
         if self._clock is not None:
-            left = self._clock.left(tests.row)
-            reason[(left < 0) | ((left == 0) & (reason == ""))] = OUT_OF_TIME
+            left, lengths = self._clock.left(tests.row), self.design.lengths
+            if lengths is not None and spent.any():
+                longer = lengths.within_reach(state.given) & (lengths.to_come(state.given) > 0)
+                reason[spent & (longer & ~tests.no_test_of).any(axis=1)] = SHORT_OF_TIME
+            reason[(left < 0) | ((left == 0) & ((reason == "") | (reason == SHORT_OF_TIME)))] = OUT_OF_TIME
         if (done := reason != "").any():
             self._finish(done, reason)
 

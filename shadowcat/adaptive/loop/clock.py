@@ -44,13 +44,15 @@ class Clock:
             self._log.item[rows], seconds, self.settings.speed_mean, self.settings.speed_sd
         )
 
-    def allowance(self, rows: Ints, to_come: Bools) -> Floats:
-        """The most that `items.mean` may add up to, over items with the spread of those `to_come`.
+    def allowance(self, rows: Ints, planned: Bools, to_come: Ints) -> Floats:
+        """The most that `items.mean` may add up to, for each number of items `to_come`: (rows, numbers).
 
-        Their total time is taken as lognormal (Fenton and Wilkinson), with the doubt about speed added.
+        Their total time is taken as lognormal (Fenton and Wilkinson), with the doubt about speed added. Items
+        vary as those `planned` in the latest shadow test do, or as the pool's do if there are none.
         """
-        speed, doubt = self.speed(rows)
-        total = (to_come * self.items.mean).sum(axis=1)
-        spread = np.log1p((to_come * self.items.variance).sum(axis=1) / np.where(total > 0, total, 1) ** 2)
+        speed, doubt = (part[:, None] for part in self.speed(rows))
+        like = planned | ~planned.any(axis=1, keepdims=True)
+        mean, variance = ((like * part).sum(axis=1) for part in (self.items.mean, self.items.variance))
+        spread = np.log1p((like.sum(axis=1) * variance / mean**2)[:, None] / to_come.clip(min=1))
         margin = NormalDist().inv_cdf(1 - self.settings.risk) * np.sqrt(doubt + spread) - spread / 2
-        return self.left(rows) * np.exp(speed - margin)
+        return self.left(rows)[:, None] * np.exp(speed - margin)

@@ -30,7 +30,6 @@ class OpenTests(RowWise):
     stopper_met: Bools  # a stopper is met, so the shadow test is the shortest that the blueprint allows
     stale: Bools  # `stopper_met` has changed since the latest solve
     no_test_of: Bools  # (tests, lengths), where the design is solved by length: those found impossible
-    time_price: Floats  # of the latest solve, under a limit on testing time
 
     def place_in(self, log: Log) -> tuple[Ints | slice, int]:
         """The cells of this position. While no test has ended, a slice spares the cost of listing rows."""

@@ -59,7 +59,8 @@ def timing_section(results: Result) -> Section | None:
     if late := round(found["out_of_time"] * found["examinees"]):
         words = (
             f"{counted(late, 'examinee')} ({found['out_of_time']:.1%}) ran out of time, against a risk "
-            f"of {100 * settings['risk']:g}%. The audit of the rules leaves their incomplete tests out."
+            f"of {100 * settings['risk']:g}%. Their incomplete tests are audited only for maximum counts, "
+            "exclusions, enemies and order."
         )
         findings.append(("warn" if found["out_of_time"] > settings["risk"] else "note", words))
     text = (

@@ -10,7 +10,9 @@ from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.testing_time import OUT_OF_TIME
 from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.blueprint.checker import findings, within
+from shadowcat.blueprint.blueprint import PASSAGE_BOUNDS, PASSAGE_LINK
+from shadowcat.blueprint.checker import REPEATS, findings, within
+from shadowcat.blueprint.rules import Enemy, Exclude, Number, Order
 from shadowcat.simulation.statistics.curves import curve_tally
 from shadowcat.simulation.statistics.target import target_tally
 
@@ -64,12 +66,18 @@ def _exposure(design: Plan, items: Ints, segment: Ints) -> tuple[Ints, Ints]:
 
 
 def _attainment(design: Plan, items: Ints, cut_short: Bools) -> Tally:
-    """One entry for each of the checker's findings, in its order. Tests `cut_short` are not judged."""
+    """One entry for each of the checker's findings, in its order.
+
+    A test that was `cut_short` counts only where it is over a bound, and no further item could mend that.
+    """
     found = list(findings(design.pool, design.blueprint, items))
     value = np.array([finding.value for finding in found], dtype=float)
-    missed = ~within(value, np.array([[f.lb] for f in found]), np.array([[f.ub] for f in found]))
-    value[:, cut_short], missed[:, cut_short] = np.nan, False
+    lb, ub = np.array([[f.lb] for f in found]), np.array([[f.ub] for f in found])
     rule, soft = np.array([f.rule for f in found]), np.array([f.soft for f in found])
+    counts = [r.id for r in design.blueprint.active if isinstance(r, Number | Exclude | Enemy | Order)]
+    only_rises = np.isin(rule, [*counts, REPEATS, PASSAGE_LINK, PASSAGE_BOUNDS])
+    value[cut_short & ~(only_rises[:, None] & (value > ub))] = np.nan
+    missed = ~within(value, lb, ub)
     by_rule = np.zeros(len(found), dtype=int)
     for name in set(rule[missed.any(axis=1)]):
         by_rule[rule == name] = missed[rule == name].any(axis=0).sum()
