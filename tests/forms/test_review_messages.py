@@ -54,7 +54,7 @@ def test_the_command_names_them_and_says_how_an_anchor_is_replaced(capsys):
     with pytest.raises(SystemExit, match="1"):
         main(["review", *options.split(), "--replace", "q1"])
     said = " ".join(capsys.readouterr().out.split())
-    assert "BROKEN q2" in said
+    assert "BROKEN q2 Form A breaks withdrawn." in said
     assert "take it out of the study's anchors" in said and "--rebuild" not in said
     with ZipFile("out/qti.zip") as package:
         tests = "".join(package.read(name).decode() for name in package.namelist())

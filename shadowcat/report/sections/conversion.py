@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from shadowcat.forms.conversion import cut_ranges
+from shadowcat.forms.tables import form_name
 from shadowcat.report.columns import FORM
 from shadowcat.report.parts import Column, Findings, Plot, Section, Severity, TableView, counted, sentence
 from shadowcat.report.plots.style import COLOURS, GREY, MAX_LEGEND, axes, legend, line_style, plain
@@ -48,7 +49,7 @@ def _plot(table: pd.DataFrame, cuts: pd.DataFrame, ax: Axes) -> None:
     ax = axes(ax)
     scaled, forms = "scale_score" in table, table.groupby("form", sort=False)
     for n, (form, rows) in enumerate(forms):
-        look: dict[str, Any] = line_style(n) | {"label": f"Form {plain(form)}"}
+        look: dict[str, Any] = line_style(n) | {"label": plain(form_name(form))}
         if len(forms) >= MAX_LEGEND:
             look = {"color": COLOURS[0], "alpha": 0.4, "label": None if n else f"{len(forms)} forms"}
         ax.plot(rows["raw_score"], rows["scale_score" if scaled else "theta"].astype(float), **look)

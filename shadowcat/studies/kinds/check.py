@@ -6,6 +6,7 @@ import pandas as pd
 
 from shadowcat.errors import InputError, first_few
 from shadowcat.forms.checking import Verdict, audit_forms, check
+from shadowcat.forms.tables import form_name
 from shadowcat.io.forms import read_forms
 from shadowcat.studies.kind import Block, Context, Kind, Product
 from shadowcat.studies.kinds.assemble import ROWS_SHOWN, audit_table
@@ -65,11 +66,11 @@ def audit_lines(audit: pd.DataFrame) -> list[Block]:
         blocks.append(f"... and {len(missed) - ROWS_SHOWN} more\n" if len(missed) > ROWS_SHOWN else "")
     for soft, verb in ((True, "misses soft rule"), (False, "breaks")):
         by_form = missed[missed["soft"] == soft].groupby("form", sort=False)["rule"]
-        blocks += [f"Form {form} {verb} {first_few(list(ids.unique()), 20)}." for form, ids in by_form]
+        blocks += [f"{form_name(form)} {verb} {first_few(list(ids.unique()), 20)}." for form, ids in by_form]
     if passed(audit):
         return [*blocks, "Every form meets every hard rule."]
     sound = audit.loc[~audit["form"].isin(missed.loc[~missed["soft"], "form"]), "form"].unique()
-    return [*blocks, *(f"Form {form} meets every hard rule." for form in sound)]
+    return [*blocks, *(f"{form_name(form)} meets every hard rule." for form in sound)]
 
 
 def passed(result: Any) -> bool:
