@@ -24,7 +24,9 @@ class Request(BaseModel):
     def _without_blanks(cls, data: Any) -> Any:
         if data == []:  # PHP writes an empty object so
             return {}
-        return {k: v for k, v in data.items() if v is not None and v != ""} if isinstance(data, dict) else data
+        if isinstance(data, dict):
+            return {key: value for key, value in data.items() if value is not None and value != ""}
+        return data
 
 
 class Section(Request):
