@@ -32,10 +32,6 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].rstrip(".") + "."
 
 
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
 def listed(names: Iterable[object], most: int = 5) -> str:
     words = [show(str(name)) for name in names]
     words = [*words[:most], f"{len(words) - most:,} more"] if len(words) > most else words

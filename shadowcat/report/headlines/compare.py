@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from shadowcat.errors import counted
 from shadowcat.report.parts import (
     Page,
-    counted,
     listed,
     sentence,
     show,

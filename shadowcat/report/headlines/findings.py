@@ -4,8 +4,9 @@ from typing import Any
 
 import pandas as pd
 
+from shadowcat.errors import counted
 from shadowcat.report.columns import scale_format
-from shadowcat.report.parts import Findings, Page, counted, listed, sentence, show
+from shadowcat.report.parts import Findings, Page, listed, sentence, show
 from shadowcat.report.plots.simulations import FEW, in_reported_units
 from shadowcat.simulation.statistics.exposure_verdict import verdict_words
 

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from shadowcat.errors import counted
 from shadowcat.report.headlines.findings import rule_findings, rules_verdict
-from shadowcat.report.parts import Page, Severity, Tile, counted, sentence, show
+from shadowcat.report.parts import Page, Severity, Tile, sentence, show
 from shadowcat.result import Result
 
 AIMS = {

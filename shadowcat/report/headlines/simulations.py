@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from shadowcat.adaptive.live.course import CUT_SHORT
+from shadowcat.errors import counted
 from shadowcat.report.columns import scale_format
 from shadowcat.report.headlines.findings import (
     exposure_limit_findings,
@@ -13,7 +14,7 @@ from shadowcat.report.headlines.findings import (
     rules_verdict,
     run_warnings,
 )
-from shadowcat.report.parts import Findings, Page, Tile, counted, sentence
+from shadowcat.report.parts import Findings, Page, Tile, sentence
 from shadowcat.result import Result
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from shadowcat.errors import counted
 from shadowcat.forms.advice.advise import CENTRAL
-from shadowcat.report.parts import Column, Plot, Section, TableView, counted, listed, show
+from shadowcat.report.parts import Column, Plot, Section, TableView, listed, show
 from shadowcat.report.plots.forms import plot_pool_depth
 
 MODULE = Column("module", "Module")

@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
+from shadowcat.errors import counted
 from shadowcat.forms.conversion import cut_ranges
 from shadowcat.forms.tables import form_name
 from shadowcat.report.columns import FORM
-from shadowcat.report.parts import Column, Findings, Plot, Section, Severity, TableView, counted, sentence
+from shadowcat.report.parts import Column, Findings, Plot, Section, Severity, TableView, sentence
 from shadowcat.report.plots.style import COLOURS, GREY, MAX_LEGEND, axes, legend, line_style, plain
 from shadowcat.result import Result
 

@@ -3,8 +3,9 @@
 from functools import partial
 from typing import Any
 
+from shadowcat.errors import counted
 from shadowcat.report.columns import EXAMINEES
-from shadowcat.report.parts import Column, Findings, Plot, Section, TableView, Tile, counted
+from shadowcat.report.parts import Column, Findings, Plot, Section, TableView, Tile
 from shadowcat.report.plots.licensure import plot_decisions, plot_out_of_time
 from shadowcat.result import Result
 

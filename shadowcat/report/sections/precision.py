@@ -3,13 +3,13 @@
 from functools import partial
 from typing import Any
 
+from shadowcat.errors import counted
 from shadowcat.report.columns import EXAMINEES, MODULE, USE, precision_columns
 from shadowcat.report.parts import (
     Column,
     Plot,
     Section,
     TableView,
-    counted,
 )
 from shadowcat.report.plots.routes import plot_correlation
 from shadowcat.report.plots.simulations import FEW, drawn_bands, plot_precision

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from shadowcat.errors import counted
 from shadowcat.report.columns import ITEM, MODULE, MOVE
 from shadowcat.report.parts import (
     Column,
     Plot,
     Section,
     TableView,
-    counted,
     show,
 )
 from shadowcat.report.plots.routes import plot_audit
