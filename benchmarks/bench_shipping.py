@@ -1,4 +1,4 @@
-"""Forms as a programme ships them: eatATA's pilot blocks, and anchored, sequenced forms with many enemies."""
+"""Forms as a programme ships them: pilot blocks, sequenced forms, and forms with overlap or passages."""
 
 import tempfile
 import time
@@ -9,6 +9,7 @@ import numpy as np
 
 import shadowcat as sc
 from benchmarks.bench_forms import THETA, science_like
+from benchmarks.cases import from_files
 from benchmarks.harness import Figure
 from tests.support import SHARED, real
 
@@ -29,6 +30,21 @@ def pilot_study(folder: Path) -> Path:
         balance_within = {{ {within} }}
     """)
     return folder / "pilot.toml"
+
+
+def gaps(quick: bool) -> Iterator[Figure]:
+    """The proved gap where an overlap cap or passages leave little room. The time limit is in wall time."""
+    cases = [("passages", 4, None)]
+    if SHARED.is_dir() and not quick:
+        cases += [("passages", 3, None), ("reading", 3, None), ("reading", 5, None), ("science", 10, 5)]
+    seconds = 3 if quick else 30
+    for name, forms, overlap in cases:
+        for objective in ("information",) if quick else ("information", "maximin"):
+            result = sc.assemble(
+                *from_files(name), forms=forms, objective=objective, max_overlap=overlap, time_limit=seconds
+            )
+            work = f"{forms} forms from {name}, overlap {overlap or 0}, {objective}: gap after {seconds} s"
+            yield Figure(work, 100 * result.gap, target="< 1", unit="%")
 
 
 def run(quick: bool) -> Iterator[Figure]:
@@ -58,3 +74,4 @@ def run(quick: bool) -> Iterator[Figure]:
     result = sc.assemble(pool, rules, forms=count, objective=target, anchors=anchors, sequence=sequence)
     work = f"{count} anchored, sequenced forms from {name} with 400 enemy pairs: {result.status}"
     yield Figure(work, time.process_time() - begun, target="< 30", unit="s")
+    yield from gaps(quick)

@@ -1,4 +1,4 @@
-"""The search for the best forms: first forms, swaps, small MIPs on pairs, and the whole MIP for proof.
+"""The search for the best forms: first forms, swaps, annealing, small MIPs on pairs, and the whole MIP.
 
 docs/methods/form-assembly.md explains each step.
 """
@@ -18,6 +18,10 @@ SMALL = 150  # binary columns of a whole model that is simply solved
 PROVABLE = 300  # and of one that is worth a try at a proof
 PROOF_WORK = 2_000_000  # nodes times columns, for a proof that is likely to succeed
 NEWCOMERS = 30  # items from the pool that a pair's MIP may take
+STAGES = 1000  # of the first cooling; each later one has twice as many
+WIDE = 0.005  # a gap that is worth annealing for
+LEAST_TIME = 15.0  # a shorter time limit could go on compiling the annealer, which cannot be stopped
+MOST_ANNEALED = 30  # forms; with more, a cooling would outlast the usual time limit
 
 
 def is_small(problem: Problem) -> bool:
@@ -55,7 +59,7 @@ def search(problem: Problem, state: SearchState, persist: bool) -> bool:
         return True
 
     rng, size = np.random.default_rng(0), problem.copies * problem.n_binary
-    swaps, effort = SwapSearch(problem, rng), 1
+    swaps, effort, stages = SwapSearch(problem, rng), 1, STAGES
     if problem.copies > 1:
         swaps.improve(state, patience=5 + 2 * problem.copies, keep_union=True)
     while not state.over:
@@ -63,6 +67,12 @@ def search(problem: Problem, state: SearchState, persist: bool) -> bool:
         swaps.improve(state, patience=effort * min(5 + size // 15, 60 + 5 * problem.copies))
         if is_small(problem):
             return _solve_whole(problem, state, nodes=None if persist else PROOF_WORK // size)
+        if (persist or stages == STAGES) and _suits_annealing(problem, state):
+            from shadowcat.forms.search.annealing import Annealer
+
+            Annealer(problem, state.best).improve(state, stages)
+            swaps.improve(state, patience=5 + 2 * problem.copies)
+            stages *= 2
         _improve_pairs(problem, state, rng, effort)
         if state.value - before > (min(state.bound, before + 1 + abs(before)) - before) / 5:
             continue
@@ -74,6 +84,17 @@ def search(problem: Problem, state: SearchState, persist: bool) -> bool:
             break
         effort *= 2
     return True
+
+
+def _suits_annealing(problem: Problem, state: SearchState) -> bool:
+    """Whether valid swaps have little room, and the annealer knows every part of the problem."""
+    if state.over or state.within(WIDE) or state.time_limit < LEAST_TIME:
+        return False
+    cramped = bool(problem.max_overlap) or problem.system.width > problem.n_items
+    plain = len(problem.model.cost) == problem.system.width  # no panels, and no soft rules
+    return (
+        cramped and plain and 1 < problem.copies <= MOST_ANNEALED and bool(np.isinf(problem.goal.cap).all())
+    )
 
 
 def _solve_whole(
