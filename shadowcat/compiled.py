@@ -23,6 +23,6 @@ def compiled(function: Callable[..., Any]) -> Any:
         return _njit(function)
 
 
-def inner(function: Callable[..., Any]) -> Any:
+def inner(function: Callable[..., Any], **options: Any) -> Any:
     """For a function that only compiled code of the same folder calls. It compiles sooner."""
-    return _njit(function, no_cpython_wrapper=True)
+    return _njit(function, no_cpython_wrapper=True, **options)
