@@ -9,7 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from shadowcat.arrays import Bools, Ints
-from shadowcat.blueprint.rules import Bounds, FieldTest, Include, Length, Number, Order, Rule
+from shadowcat.blueprint.rule_base import Bounds
+from shadowcat.blueprint.rules import FieldTest, Include, Length, Number, Order, Rule
 from shadowcat.errors import Fault, InputError, first_few, refuse, shortened
 from shadowcat.pool.pool import Pool
 

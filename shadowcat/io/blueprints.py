@@ -11,16 +11,8 @@ import numpy as np
 from shadowcat.arrays import Bools, Floats
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.curves import Curve
-from shadowcat.blueprint.rules import (
-    PASSAGE_WORDS,
-    Average,
-    Bounded,
-    Bounds,
-    Number,
-    Rule,
-    RuleSource,
-    rule_types,
-)
+from shadowcat.blueprint.rule_base import Bounds, RuleSource
+from shadowcat.blueprint.rules import PASSAGE_WORDS, Average, Bounded, Number, Rule, rule_types
 from shadowcat.blueprint.shares import Share
 from shadowcat.errors import InputError, refuse, unknown
 from shadowcat.io.limits import MAX_RULES, within

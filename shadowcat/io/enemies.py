@@ -2,7 +2,8 @@
 
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.enemy_lists import SUGGESTIONS
-from shadowcat.blueprint.rules import Enemy, RuleSource
+from shadowcat.blueprint.rule_base import RuleSource
+from shadowcat.blueprint.rules import Enemy
 from shadowcat.errors import Fault, InputError, refuse, unknown
 from shadowcat.io.limits import MAX_RULES, within
 from shadowcat.io.tables.cells import Cells
