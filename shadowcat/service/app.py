@@ -51,7 +51,7 @@ OPERATIONS = (
         "/sections",
         "configure",
         201,
-        protocol.Section,
+        protocol.SectionDefinition,
         protocol.NewSection,
         LARGEST_SECTION,
     ),

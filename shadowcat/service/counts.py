@@ -20,7 +20,7 @@ from shadowcat.service.errors import other_design
 from shadowcat.service.served import Served
 
 
-class Counts:
+class StoredCounts:
     """Every change first updates the study's row, which holds other workers off until it is committed."""
 
     def __init__(self, database: Database, served: Served) -> None:

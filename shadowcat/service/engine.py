@@ -16,7 +16,7 @@ from shadowcat.adaptive.session import Session
 from shadowcat.errors import InfeasibleError, InputError, unknown
 from shadowcat.io.stored.sessions import SavedSession, session_from_json, session_to_json
 from shadowcat.service import protocol, steps
-from shadowcat.service.counts import Counts
+from shadowcat.service.counts import StoredCounts
 from shadowcat.service.database import ENDED, FINISHED, OPEN, SECTIONS, TESTS, Database
 from shadowcat.service.errors import RefusedError, other_design, unknown_object
 from shadowcat.service.served import Served
@@ -51,9 +51,9 @@ class Engine:
 
     def __init__(self, database: Database, studies: dict[str, Served], tao: bool = False) -> None:
         self.database, self.studies, self._tao = database, studies, tao
-        self._counts = {name: Counts(database, served) for name, served in studies.items()}
+        self._counts = {name: StoredCounts(database, served) for name, served in studies.items()}
 
-    def create_section(self, client: str, request: protocol.Section) -> Reply:
+    def create_section(self, client: str, request: protocol.SectionDefinition) -> Reply:
         """A client has one section of each study."""
         own = {"client": client, "study": self._study_named(request.sectionConfiguration)}
         while not (rows := self.database.read(sa.select(SECTIONS.c.id).filter_by(**own))):
@@ -124,7 +124,7 @@ class Engine:
                 return protocol.next_items(step, exchange.items, self._tao) | scores
 
     def _try(
-        self, row: sa.Row, state: str | None, results: list[protocol.Result], label: str
+        self, row: sa.Row, state: str | None, results: list[protocol.ReportedAnswer], label: str
     ) -> tuple[int, Exchange] | None:
         served, saved = self.studies[row.study], SavedSession.parse(row.saved)
         earlier = cache(partial(self._exchanges, row))

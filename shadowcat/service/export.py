@@ -18,7 +18,7 @@ from shadowcat.io.stored.exposure import exposure_to_json
 from shadowcat.io.stored.sessions import session_from_json
 from shadowcat.irt.priors import Normal
 from shadowcat.report.page import write_report
-from shadowcat.service.counts import Counts
+from shadowcat.service.counts import StoredCounts
 from shadowcat.service.database import OPEN, TESTS, Database
 from shadowcat.service.protocol import datestamp
 from shadowcat.service.served import Served
@@ -79,7 +79,7 @@ def _results(served: Served, database: Database, rows: Sequence[sa.Row]) -> Simu
     if design.testing_time is not None:
         tables["examinees"]["true_speed"] = np.nan
     with database.transaction() as connection:
-        exposure = Counts(database, served).stored(connection)
+        exposure = StoredCounts(database, served).stored(connection)
     output = RunOutput(tables, {MODULE: exposure}, {MODULE: reduce(merged, (tally for _, tally in parts))})
     settings = design.settings() | reporting.settings()
     settings |= {"examinees": len(rows), "source": "live", "cuts": reported_cuts(design, study.cuts)}

@@ -29,7 +29,7 @@ class Request(BaseModel):
         return data
 
 
-class Section(Request):
+class SectionDefinition(Request):
     sectionConfiguration: Annotated[str, Field(description="The name of a study, in base64.")]
 
 
@@ -42,12 +42,12 @@ class NewSession(Request):
     priorData: Annotated[list[PriorDatum], Field(max_length=MOST_RESULTS)] = []
 
 
-class Value(Request):
+class VariableValue(Request):
     value: Scalar | None = None
 
 
 class Values(Request):
-    value: list[Value] = []
+    value: list[VariableValue] = []
 
 
 class Variable(Values):
@@ -55,7 +55,7 @@ class Variable(Values):
     candidateResponse: Values | None = None
 
 
-class Result(NamedTuple):
+class ReportedAnswer(NamedTuple):
     """What a request says about one item."""
 
     item: str
@@ -71,13 +71,13 @@ class ItemResult(Request):
     outcomeVariables: list[Variable] = []
     responseVariables: list[Variable] = []
 
-    def result(self) -> Result:
+    def result(self) -> ReportedAnswer:
         score = _value_of(self.outcomeVariables, "SCORE")
         duration = _value_of(self.outcomeVariables + self.responseVariables, "DURATION")
         at = None
         with suppress(ValueError, OverflowError):  # it only puts two scores on one item in order
             at = None if self.datestamp is None else _DATE.validate_python(self.datestamp).timestamp()
-        return Result(
+        return ReportedAnswer(
             self.identifier,
             None if score is None else number(score, f"the SCORE of item {self.identifier:.80}"),
             None if duration is None else _seconds(duration, f"the DURATION of item {self.identifier:.80}"),
@@ -85,12 +85,12 @@ class ItemResult(Request):
         )
 
 
-class Context(Request):
+class ResultContext(Request):
     sourcedId: Scalar | None = None
 
 
 class AssessmentResult(Request):
-    context: Context | None = None
+    context: ResultContext | None = None
     itemResult: Annotated[list[ItemResult], Field(max_length=MOST_RESULTS)] = []
 
 
@@ -98,7 +98,7 @@ class Submission(Request):
     assessmentResult: AssessmentResult
     sessionState: str | None = None
 
-    def results(self) -> list[Result]:
+    def results(self) -> list[ReportedAnswer]:
         """In the order of presentation. Of two results for one item, the later stands."""
         listed = self.assessmentResult.itemResult
         if all(result.sequenceIndex is not None for result in listed):
@@ -139,16 +139,16 @@ class NewSection(BaseModel):
     sectionIdentifier: str
 
 
-class Items(BaseModel):
+class ItemSet(BaseModel):
     itemIdentifiers: list[str]
 
 
 class SectionContent(BaseModel):
-    section: Section
-    items: Items
+    section: SectionDefinition
+    items: ItemSet
 
 
-class NextItems(Items):
+class NextItems(ItemSet):
     stageLength: int
 
 
@@ -157,7 +157,7 @@ class OutcomeValue(BaseModel):
     value: str
 
 
-class Outcome(BaseModel):
+class OutcomeVariable(BaseModel):
     identifier: str
     cardinality: Literal["single"]
     baseType: Literal["float", "string"]
@@ -167,7 +167,7 @@ class Outcome(BaseModel):
 class TestResult(BaseModel):
     identifier: str | None = None
     datestamp: str | None = None
-    outcomeVariables: list[Outcome]
+    outcomeVariables: list[OutcomeVariable]
 
 
 class Scores(BaseModel):

@@ -14,7 +14,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from shadowcat.service.app import PREFIX, log_fault, make_app
-from shadowcat.service.counts import Counts
+from shadowcat.service.counts import StoredCounts
 from shadowcat.service.database import Database
 from shadowcat.service.engine import Engine
 from shadowcat.service.served import read_served
@@ -31,7 +31,7 @@ def prepare(settings: Settings, say: Callable[[str], object]) -> Engine:
     studies, database = read_served(settings.configs), Database(settings.database)
     database.set_up()
     for served in studies.values():
-        for notice in filter(None, [*served.notices(), Counts(database, served).register()]):
+        for notice in filter(None, [*served.notices(), StoredCounts(database, served).register()]):
             say(notice)
         served.warm_up()  # what has to be compiled is then on disk for every worker
     return Engine(database, studies, settings.tao)

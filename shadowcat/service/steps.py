@@ -17,7 +17,7 @@ from shadowcat.adaptive.session import Session
 from shadowcat.errors import InfeasibleError, InputError
 from shadowcat.io.stored.sessions import SavedSession
 from shadowcat.irt.priors import Normal
-from shadowcat.service.protocol import NewSession, Outcomes, Result, number
+from shadowcat.service.protocol import NewSession, Outcomes, ReportedAnswer, number
 from shadowcat.service.served import Served
 
 log = logging.getLogger("shadowcat.service")
@@ -42,7 +42,7 @@ def exchanges_in(text: str) -> list[Exchange]:
     return [Exchange(*json.loads(line)) for line in text.splitlines()]
 
 
-def request_digest(state: str | None, results: Sequence[Result]) -> str:
+def request_digest(state: str | None, results: Sequence[ReportedAnswer]) -> str:
     """A platform may stamp a repeated request anew, so datestamps are left out."""
     content = state, [(result.item, result.score) for result in results]
     return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
@@ -82,7 +82,7 @@ def begin(served: Served, inputs: dict[str, Any], index: int, exposure: Exposure
     return session
 
 
-def timed(results: Sequence[Result], saved: SavedSession, elapsed: float) -> list[Result]:
+def timed(results: Sequence[ReportedAnswer], saved: SavedSession, elapsed: float) -> list[ReportedAnswer]:
     """New results without a DURATION share what the others leave of the seconds since the last step."""
     known = {response.item for response in saved.responses}
     seconds = [result.seconds for result in results if result.item not in known]
@@ -93,10 +93,10 @@ def timed(results: Sequence[Result], saved: SavedSession, elapsed: float) -> lis
 def advance(
     served: Served,
     saved: SavedSession,
-    results: Sequence[Result],
+    results: Sequence[ReportedAnswer],
     saw_latest_reply: bool,
     earlier: Callable[[], list[Exchange]],
-) -> tuple[Session, list[Result]] | None:
+) -> tuple[Session, list[ReportedAnswer]] | None:
     """The test after these results, and those of them that it took. None if they bring nothing new."""
     known = {response.item: response.score for response in saved.responses}
     new = [result for result in results if result.item not in known]
@@ -116,7 +116,7 @@ def advance(
             raise InputError(f"item {strays[0]:.80} was not offered in this session")
         if saw_latest_reply and saved.waiting and all(result.item != saved.waiting for result in new):
             # TAO leaves out a skipped item. Its time is unknown, or is already in that of the others.
-            new.insert(0, Result(saved.waiting, None, served.design.testing_time and 0.0, None))
+            new.insert(0, ReportedAnswer(saved.waiting, None, served.design.testing_time and 0.0, None))
 
     session, course = saved.begun(served.design), saved.course()
     answers, corrected = ([_answer(session, result) for result in part] for part in (new, changed))
@@ -136,7 +136,7 @@ def advance(
     return session, changed + new
 
 
-def _answer(session: Session, result: Result) -> Answer:
+def _answer(session: Session, result: ReportedAnswer) -> Answer:
     pool, score = session.design.pool, result.score
     whole = None if score is None else checked_score(pool, pool.index([result.item])[0], score)
     return Answer(result.item, whole, result.seconds)

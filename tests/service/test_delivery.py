@@ -9,7 +9,7 @@ import sqlalchemy as sa
 import shadowcat as sc
 from shadowcat import data
 from shadowcat.io.stored.sessions import session_from_json
-from shadowcat.service.counts import Counts
+from shadowcat.service.counts import StoredCounts
 from shadowcat.service.database import INSTALLATION, TESTS
 from shadowcat.studies.settings.reader import read_study
 from tests.service.servers import item_result, items_of, outcomes_of, submission
@@ -48,7 +48,7 @@ def stored(service, path):
 def counts(service):
     database = service.engine.database
     with database.transaction() as connection:
-        return Counts(database, service.engine.studies["maths"]).stored(connection)
+        return StoredCounts(database, service.engine.studies["maths"]).stored(connection)
 
 
 @pytest.mark.parametrize("name", DESIGNS)
@@ -225,7 +225,7 @@ def test_a_test_is_not_closed_unless_it_is_also_counted(serve, monkeypatch, capl
     path, first = service.platform.start()
     reply = service.platform.answer(path, first, 1)
     with monkeypatch.context() as broken:
-        broken.setattr(Counts, "_store", lambda *_: int("a score"[2:]))
+        broken.setattr(StoredCounts, "_store", lambda *_: int("a score"[2:]))
         body = submission(reply["sessionState"], item_result(items_of(reply)[0], 1))
         assert service.platform.call("POST", f"{path}/results", body).status_code == 500
     assert not stored(service, path).finished and "ValueError" in caplog.text and "'score'" not in caplog.text

@@ -14,7 +14,7 @@ import pytest
 import sqlalchemy as sa
 
 from shadowcat.io.stored.sessions import SavedSession
-from shadowcat.service.counts import Counts
+from shadowcat.service.counts import StoredCounts
 from shadowcat.service.database import TESTS, Database
 from shadowcat.service.served import Served
 from tests.service.postgres import Postgres
@@ -33,7 +33,7 @@ def stored(url, study):
     with closing(Database(url)) as database:
         saved = {row.id: SavedSession.parse(row.saved) for row in database.read(sa.select(TESTS))}
         with database.transaction() as connection:
-            state = Counts(database, Served(study)).stored(connection)
+            state = StoredCounts(database, Served(study)).stored(connection)
     return {name: [(r.item, r.score) for r in test.responses] for name, test in saved.items()}, state
 
 
