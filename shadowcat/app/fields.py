@@ -35,7 +35,7 @@ class Field:
         return bool(self.value) or any(inner.is_set for inner in self.inner)
 
 
-class Form:
+class SettingsForm:
     """A value that suits none of the plainer controls is shown, and read back, in TOML."""
 
     def __init__(self, schema: Schema) -> None:

@@ -16,7 +16,7 @@ from shadowcat.studies.workspace.workspace import Workspace
 
 pytest.importorskip("shiny")
 
-from shadowcat.app.fields import Form
+from shadowcat.app.fields import SettingsForm
 from shadowcat.app.screen import Posted
 
 STUDIES = {
@@ -55,7 +55,7 @@ def posted(fields):
 
 @pytest.mark.parametrize("kind", STUDIES)
 def test_a_form_gives_back_the_settings_that_it_shows(kind):
-    form, written = Form(sc.studies.study_schema(kind)), tomllib.loads(STUDIES[kind])
+    form, written = SettingsForm(sc.studies.study_schema(kind)), tomllib.loads(STUDIES[kind])
     assert form.read(posted(form.fields(form.keys, written))) == written
     assert form.read(posted(form.fields(form.keys, {}))) == {}
 
@@ -112,14 +112,14 @@ def test_a_share_is_repaired_in_percent_and_the_last_rule_can_go(workspace):
     draft = Draft(workspace)
     draft.add({"TYPE": "Number", "WHAT": "Item", "CONDITION": "AREA == 'x'", "LB": "50%", "UB": "60%"})
     workspace.change({"length": 10})
-    assert draft.standing().matches == {"C1": "2"} and draft.standing().feasible is False
+    assert draft.feasibility().matches == {"C1": "2"} and draft.feasibility().feasible is False
     workspace.change({"length": 5})
     draft.repair()
-    assert draft.standing().feasible and (draft.rows()[0]["LB"], draft.rows()[0]["UB"]) == ("40%", "60%")
+    assert draft.feasibility().feasible and (draft.rows()[0]["LB"], draft.rows()[0]["UB"]) == ("40%", "60%")
     with pytest.raises(sc.InputError, match="changed elsewhere"):
         draft.remove(0, "C2")
     draft.remove(0, "C1")
-    assert draft.standing().feasible and "constraints" not in workspace.settings()
+    assert draft.feasibility().feasible and "constraints" not in workspace.settings()
     draft.undo()
     assert draft.rows()[0]["LB"] == "40%"
 
@@ -127,7 +127,7 @@ def test_a_share_is_repaired_in_percent_and_the_last_rule_can_go(workspace):
 def test_a_bad_rule_leaves_the_pool_readable(workspace):
     Draft(workspace).add({"TYPE": "Number", "WHAT": "Item", "LB": "many", "UB": "2"})
     assert len(Workspace(workspace.folder.root).pool()) == 12
-    assert [(fault.rule, fault.column) for fault in Draft(workspace).standing().faults] == [("C1", "LB")]
+    assert [(fault.rule, fault.column) for fault in Draft(workspace).feasibility().faults] == [("C1", "LB")]
 
 
 def test_the_sheets_of_a_workbook_take_their_places(tmp_path):
@@ -148,7 +148,7 @@ def test_the_sheets_of_a_workbook_take_their_places(tmp_path):
         "pool": "grade 4.xlsx#Items",
         "constraints": "grade 4.xlsx#Blueprint",
     }
-    assert Draft(workspace).standing().matches == {"C1": "2"}
+    assert Draft(workspace).feasibility().matches == {"C1": "2"}
 
 
 def test_the_verdict_after_any_edits_is_that_of_a_fresh_check(workspace):
@@ -159,7 +159,7 @@ def test_the_verdict_after_any_edits_is_that_of_a_fresh_check(workspace):
         kind = str(rng.choice(["Include", "Exclude", "Enemy", "AllOrNone"]))
         draft.add({"TYPE": kind, "WHAT": "Item", "CONDITION": f"ID in {ids}"})
         fresh = sc.check(workspace.pool(), sc.read_blueprint(workspace.folder.path("workbench-rules.csv")))
-        verdicts.append(draft.standing().feasible)
+        verdicts.append(draft.feasibility().feasible)
         assert verdicts[-1] == fresh.feasible
         if not fresh.feasible:
             draft.undo()

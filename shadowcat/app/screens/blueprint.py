@@ -13,7 +13,7 @@ from shadowcat.blueprint.rules import PASSAGE_WORDS, Bounded, Rule, Total, rule_
 from shadowcat.errors import InputError, ShadowcatError
 from shadowcat.pool.attributes import Attributes
 from shadowcat.studies.workspace.clauses import condition_of
-from shadowcat.studies.workspace.draft import ID, Standing, preview
+from shadowcat.studies.workspace.draft import ID, Feasibility, preview
 
 RULE_KEYS = ("length", "enemies", "anchors", "withdrawn")  # settings that add to the table's rules
 HINTS = {
@@ -47,32 +47,32 @@ class BlueprintScreen(Screen):
         self._draft, self._edits = self.bench.draft, 0
         self._form, self._added = Posted(), False
         self._target: dict[str, Any] | None = None  # the rule whose condition is being chosen anew
-        self._standing = reactive.ExtendedTask(self._judged)
-        self._standing.invoke(self._edits)
+        self._feasibility = reactive.ExtendedTask(self._judged)
+        self._feasibility.invoke(self._edits)
 
         @reactive.effect
         async def mark() -> None:
             """Marks are sent apart from the table, which would lose what is being typed if redrawn."""
-            if (standing := self._latest()) is not None:
-                await self.session.send_custom_message("marks", _marks(standing))
+            if (feasibility := self._latest()) is not None:
+                await self.session.send_custom_message("marks", _marks(feasibility))
 
-    async def _judged(self, edits: int) -> tuple[int, Standing]:
+    async def _judged(self, edits: int) -> tuple[int, Feasibility]:
         if edits < self._edits:  # a later edit is waiting
-            return edits, Standing()
-        return edits, await asyncio.to_thread(self._draft.standing)
+            return edits, Feasibility()
+        return edits, await asyncio.to_thread(self._draft.feasibility)
 
-    def _latest(self) -> Standing | None:
-        if self._standing.status() not in ("success", "error"):
+    def _latest(self) -> Feasibility | None:
+        if self._feasibility.status() not in ("success", "error"):
             return None
         try:
-            edits, standing = self._standing.result()
+            edits, feasibility = self._feasibility.result()
         except (ShadowcatError, OSError) as error:
-            return Standing(faults=tuple(faults_of(error)))
-        return standing if edits == self._edits else None
+            return Feasibility(faults=tuple(faults_of(error)))
+        return feasibility if edits == self._edits else None
 
     def _edited(self, *parts: str) -> None:
         self._edits += 1
-        self._standing.invoke(self._edits)
+        self._feasibility.invoke(self._edits)
         self.redraw("verdict", *parts)
 
     def rules(self) -> dict[str, Any]:
@@ -83,15 +83,15 @@ class BlueprintScreen(Screen):
     def verdict(self) -> dict[str, Any] | None:
         if not self.has_pool:
             return None
-        return {"standing": self._latest(), "can_undo": self._draft.can_undo}
+        return {"feasibility": self._latest(), "can_undo": self._draft.can_undo}
 
     def findings(self) -> dict[str, Any] | None:
-        if not self.has_pool or (standing := self._latest()) is None:
+        if not self.has_pool or (feasibility := self._latest()) is None:
             return None
         settings = self.workspace.settings_for("check")
         return {
-            "standing": standing,
-            "can_repair": standing.conflict and self._draft.can_repair(standing.conflict),
+            "feasibility": feasibility,
+            "can_repair": feasibility.conflict and self._draft.can_repair(feasibility.conflict),
             "others": {key: settings[key] for key in RULE_KEYS if key in settings},
         }
 
@@ -202,16 +202,16 @@ class BlueprintScreen(Screen):
         self._edited("rules")
 
 
-def _marks(standing: Standing) -> dict[str, Any]:
+def _marks(feasibility: Feasibility) -> dict[str, Any]:
     """By rule: the count of its matches, and the tone of its row."""
     marks: dict[str, Any] = defaultdict(dict)
-    for rule, matches in standing.matches.items():
+    for rule, matches in feasibility.matches.items():
         marks[rule]["matches"] = matches
-    for rule in standing.doubts:
+    for rule in feasibility.doubts:
         marks[rule]["tone"] = "warn"
     for rule in [
-        *(fault.rule for fault in standing.faults),
-        *(standing.conflict.rules if standing.conflict else ()),
+        *(fault.rule for fault in feasibility.faults),
+        *(feasibility.conflict.rules if feasibility.conflict else ()),
     ]:
         marks[rule]["tone"] = "bad"
     return {"rules": list(marks.items())}

@@ -8,7 +8,7 @@ from typing import Any
 from shiny import reactive
 
 from shadowcat import data
-from shadowcat.app.fields import Form
+from shadowcat.app.fields import SettingsForm
 from shadowcat.app.picker import picker, posted_clauses
 from shadowcat.app.screen import Event, Screen, figure
 from shadowcat.arrays import Ints
@@ -46,7 +46,7 @@ class PoolScreen(Screen):
     parts = ("files", "reading", "filters", "items", "curves")
 
     def opened(self) -> None:
-        self._form = Form(study_schema("check"))
+        self._form = SettingsForm(study_schema("check"))
         self._start_browsing()
 
         @reactive.effect

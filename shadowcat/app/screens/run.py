@@ -4,7 +4,7 @@ from typing import Any
 
 from shiny import reactive
 
-from shadowcat.app.fields import Form
+from shadowcat.app.fields import SettingsForm
 from shadowcat.app.screen import Event, Screen
 from shadowcat.studies.settings.kinds import KINDS
 from shadowcat.studies.settings.schema import study_schema
@@ -37,7 +37,7 @@ class RunScreen(Screen):
 
     def _choose(self, kind: str) -> None:
         self._kind = self.bench.kept["kind"] = kind
-        self._form = Form(study_schema(kind))
+        self._form = SettingsForm(study_schema(kind))
         self._typed: dict[str, Any] | None = None  # what the form holds, while it differs from the file
 
     @property

@@ -37,8 +37,8 @@ Row = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Standing:
-    """How a draft stands. `feasible` is None if it has faults, or if the solver could not tell in time."""
+class Feasibility:
+    """`feasible` is None if the draft has faults, or if the solver could not tell in time."""
 
     feasible: bool | None = None
     faults: tuple[Fault, ...] = ()
@@ -113,7 +113,7 @@ class Draft:
 
     def repair(self) -> None:
         """Make the smallest change that lets a test meet the rules."""
-        conflict, rows = self.standing().conflict, self.rows()
+        conflict, rows = self.feasibility().conflict, self.rows()
         if conflict is None or not self.can_repair(conflict):
             raise InputError("these rules have no conflict that an edit of this table repairs")
         rules, edits = {rule.id: rule for rule in self._rules()}, dict[str, Row]()
@@ -161,7 +161,7 @@ class Draft:
     def _rules(self) -> list[Rule]:
         return list(self._workspace.study("check").read_constraints() or ())
 
-    def standing(self) -> Standing:
+    def feasibility(self) -> Feasibility:
         """Whether a test can meet the rules, together with the study's other rules and settings."""
         matches: dict[str, str] = {}
         try:
@@ -173,10 +173,10 @@ class Draft:
             rules = for_pool(pool, rules, study.length)
             system = System(pool, (Scope(rules),))
         except InputError as error:
-            return Standing(faults=error.faults, matches=matches)
+            return Feasibility(faults=error.faults, matches=matches)
         doubts = {rule.id: found for rule in rules.active if (found := rule.doubts(pool))}
         feasible = self._is_feasible(system.model)
-        return Standing(feasible, (), explain(system) if feasible is False else None, matches, doubts)
+        return Feasibility(feasible, (), explain(system) if feasible is False else None, matches, doubts)
 
     def _is_feasible(self, model: Model) -> bool | None:
         """Most edits leave the last test found valid, which spares a large pool a second of solving."""
