@@ -166,6 +166,16 @@ def test_a_late_answer_stays_unscored_when_another_is_rescored():
     assert session.theta == pytest.approx(theta) and session.responses["scored"].tolist() == [True, False]
 
 
+def test_the_next_item_follows_a_rescored_answer():
+    design = timed(5000, min_length=1, stop=sc.SPRT(delta=0.01))
+    right, rescored = design.start(seed=1), design.start(seed=1)
+    right.record(1, right.next_item(), seconds=40)
+    rescored.record(0, rescored.next_item(), seconds=40)
+    rescored.rescore(rescored.items[0], 1)
+    assert rescored.next_item() == right.next_item()
+    assert set(rescored.shadow_test) == set(right.shadow_test)
+
+
 def test_a_live_test_needs_its_seconds_but_can_be_ended_without():
     session = timed(900).start(seed=1)
     item = session.next_item()

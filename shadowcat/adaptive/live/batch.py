@@ -13,6 +13,7 @@ from shadowcat.adaptive.live.terms import KeptEligibility, Terms
 from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.adaptive.loop.open_tests import first_estimates
 from shadowcat.adaptive.plan import Plan
+from shadowcat.adaptive.testing_time import SHORT_OF_TIME
 from shadowcat.arrays import Bools, Ints
 from shadowcat.errors import InfeasibleError, InputError
 from shadowcat.irt.responses import MISSING
@@ -118,6 +119,11 @@ class LiveBatch(Batch):
         state.evidence, state.theta, state.se = evidence, theta, se
         if self.finished:
             self.end(log.stop_reason[0])
+        elif self._clock is not None and self._pending is None and log.refreshed[0, state.position]:
+            # The next shadow test was assembled early, to see whether there is time for it, at the old θ.
+            self._assembler.refresh(self._test, np.array([True]), self._test.fixed)
+            if not (self.shadow_tests & ~state.given).any():
+                self.end(SHORT_OF_TIME)
 
     def withdraw(self, items: Bools) -> None:
         """Bar these items from here on. If no valid test is left, InfeasibleError is raised."""

@@ -29,10 +29,10 @@ def simulate_headline(results: Result) -> Page:
     noun = "completed test" if late or left else "test"
     title = "tests, given live" if summary["settings"].get("source") == "live" else "test simulation"
     page = rules_verdict(f"{kind} {title}", tests - late - left, broken, len(warnings), noun)
-    if late == tests:
+    if late == tests and not broken:
         page.verdict = "Time ran out in every test."
     if left:
-        page.verdict = "No test was completed." if late + left == tests else page.verdict
+        page.verdict = "No test was completed." if late + left == tests and not broken else page.verdict
         page.findings.append(("note", f"{counted(left, 'test')} ended early or expired."))
     page.findings += [
         *rule_findings(results.rules),

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from shadowcat.adaptive.testing_time import SHORT_OF_TIME
 from shadowcat.errors import counted
 from shadowcat.report.columns import EXAMINEES
 from shadowcat.report.parts import Column, Findings, Plot, Section, TableView, Tile
@@ -64,6 +65,8 @@ def timing_section(results: Result) -> Section | None:
             "exclusions, enemies and order."
         )
         findings.append(("warn" if found["out_of_time"] > settings["risk"] else "note", words))
+    if short := found["stop_reasons"].get(SHORT_OF_TIME):
+        findings.append(("note", f"{counted(short, 'test')} ended complete, but with no time to go on."))
     text = (
         f"The limit is {settings['limit']:,.10g} seconds. Speed is on a log scale: an examinee at −0.3 takes "
         "35% longer than one at 0. The groups are fifths of the cohort, by the true values where known."
