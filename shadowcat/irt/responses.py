@@ -56,7 +56,7 @@ class Responses(RowWise):
 
     @property
     def all_lowest(self) -> Bools:
-        return (self.score <= 0).all(axis=1)
+        return np.asarray((self.score <= 0).all(axis=1))
 
     @property
     def all_highest(self) -> Bools:
