@@ -36,7 +36,7 @@ def read_responses(
     optional examinee column. Without a header, it has exactly one column an item, in the order of `pool`.
     In long format, it has the columns examinee, item_id and score. Any other column that describes the
     examinees, such as their age, follows the items' columns in the result. One that may be a mistyped item,
-    as when it holds only possible scores, is refused unless `carried` names it.
+    by its name and its values, is refused unless `carried` names it.
 
     `lowest_code` is what the file writes for an item's lowest score: `read_responses("answers.csv", pool,
     lowest_code=1)` reads answers coded 1 to 5 as scores 0 to 4. Without it, scores count from 0, and a file
@@ -215,7 +215,9 @@ def _columns(
         else:
             others[name] = place
     own = pd.DataFrame({name: carried_column(table, place) for name, place in others.items()})
-    doubtful = doubtful_columns(pool, own, carried, lowest_code) if items else list(others)
+    doubtful = (
+        doubtful_columns(pool, own, carried, len(seen) == len(pool), lowest_code) if items else list(others)
+    )
     first = table.header[0]
     is_named = key(first) in map(key, carried)
     if label is None and first in own and own[first].is_unique and not is_named and first not in doubtful:

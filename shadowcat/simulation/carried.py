@@ -16,11 +16,11 @@ OWN = "own columns"  # in a table's `attrs`: the headers that are known to be no
 
 
 def doubtful_columns(
-    pool: Pool, others: pd.DataFrame, named: Collection[str], lowest_code: int | None = None
+    pool: Pool, others: pd.DataFrame, named: Collection[str], complete: bool, lowest_code: int | None = None
 ) -> list[str]:
     """The first of the `others` that may be items under a wrong ID, whose responses would be lost if carried.
 
-    The user has said that the `named` ones are no items.
+    The user has said that the `named` ones are no items. The table is `complete` if each item has a column.
     """
     shapes, own, top = set(map(_shape, pool.ids)), set(map(column_name, named)), pool.items.max_score.max()
     # Where no code is stated, the scores may count from 0 or from 1.
@@ -32,7 +32,7 @@ def doubtful_columns(
                 continue
             numbers = pd.to_numeric(column, errors="coerce").dropna()
             holds_scores = column.dtype.kind != "b" and len(numbers) and numbers.isin(codes).all()
-            if holds_scores or _shape(str(header)) in shapes:
+            if (holds_scores and not complete) or _shape(str(header)) in shapes:
                 yield str(header)
 
     return list(islice(doubtful(), MAX_PROBLEMS_SHOWN + 1))

@@ -67,7 +67,9 @@ def carried_columns(pool: Pool, responses: ArrayLike | pd.DataFrame) -> pd.DataF
         remedy = "if the column describes the examinees, name it in groups, or in carried of read_responses"
         refuse(
             f"{unknown('item', name, pool.ids)} ({remedy})"
-            for name in doubtful_columns(pool, others, responses.attrs.get(OWN, ()))
+            for name in doubtful_columns(
+                pool, others, responses.attrs.get(OWN, ()), is_item.sum() == len(pool)
+            )
         )
     return others.reset_index(drop=True)
 

@@ -69,15 +69,16 @@ SLIP = "examinee,Q01,Q02,tired\nann,1,2,0\nben,0,1,1\n"
 
 
 def test_a_column_of_possible_scores_is_carried_only_if_named(read):
-    for text in SLIP, "examinee,Q01,Q02,Q03,tired\nann,1,2,0,1\n":
-        with pytest.raises(sc.InputError, match=r"column tired: unknown item 'tired'.*--carried"):
-            read(text)
+    with pytest.raises(sc.InputError, match=r"column tired: unknown item 'tired'.*--carried"):
+        read(SLIP)
+    # With a column for every item, there is none that it could stand for.
+    assert read("examinee,Q01,Q02,Q03,tired\nann,1,2,0,1\n").tired.tolist() == [1]
     with pytest.raises(sc.InputError, match="unknown item 'tired'"):
         read("examinee,Q01,tired\nann,6,7\n", lowest_code=5)
     named = read(SLIP, carried="Tired")
     assert sc.score(POOL, named).examinees.tired.tolist() == [0, 1]
     with pytest.raises(sc.InputError, match="unknown item 'weary'"):
-        sc.score(POOL, named.assign(weary=1))
+        sc.score(POOL, named.drop(columns="Q03").assign(weary=1))
 
 
 def test_a_dataframes_doubtful_column_is_refused_unless_it_is_a_group():
