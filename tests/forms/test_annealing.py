@@ -11,7 +11,13 @@ from tests.forms.small import held_by, small_pool, valid_forms, valid_sets
 
 THETA = np.array([-1.0, 1.0])
 DISCRETE = [sc.Length(3), sc.Number("AREA", 0, 2), sc.Number("DOK == 1", 1, 1), sc.Sum("WORDS", 30, 70)]
-PASSAGES = [sc.Length(3), sc.Number("Per Passage", 1, 2), sc.Number("DOK == 1", 1, 2)]
+# The annealer keeps the number of passages in each form; the MIPs on pairs are what change it.
+PASSAGES = [
+    sc.Length(3),
+    sc.Number("", 2, 2, what="passage"),
+    sc.Number("Per Passage", 1, 2),
+    sc.Number("DOK == 1", 1, 2),
+]
 
 
 @pytest.fixture
