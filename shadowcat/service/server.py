@@ -33,6 +33,7 @@ def prepare(settings: Settings, say: Callable[[str], object]) -> Engine:
     for served in studies.values():
         for notice in filter(None, [*served.notices(), StoredCounts(database, served).register()]):
             say(notice)
+        say("Warming up. The first start after installing compiles the solver, which may take a minute.")
         served.warm_up()  # what has to be compiled is then on disk for every worker
     return Engine(database, studies, settings.tao)
 
