@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -20,6 +21,7 @@ from shadowcat.studies.workspace.runs import Runs
 from shadowcat.studies.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
+MOMENT = 0.2  # seconds; a solve that ends within it needs no notice
 
 
 class Bench:
@@ -30,6 +32,13 @@ class Bench:
         self.draft = Draft(self.workspace)
         self.runs = Runs(self.workspace.folder)
         self.kept: dict[str, Any] = {}
+        self.threads = ThreadPoolExecutor()
+        self.solves: dict[str, Future[None]] = {}  # the latest of each screen
+
+    def stop(self) -> None:
+        """Wait until all work so far is saved."""
+        self.runs.stop()
+        self.threads.shutdown()
 
 
 class Posted(dict[str, list[str]]):
@@ -88,17 +97,32 @@ class Screen:
         self.bench, self.workspace, self.session = bench, bench.workspace, session
         self._versions = {part: reactive.value(0) for part in self.parts}
         self._problems: reactive.Value[Sequence[Fault]] = reactive.value(())
+        self._awaited = reactive.value(self._solving())
         for part in self.parts:
             session.output(id=part, suspend_when_hidden=False)(render.ui(self._drawer(part)))
 
         @session.output(id="problems", suspend_when_hidden=False)
         @render.ui
         def problems() -> ui.HTML:
-            return ui.HTML(_macro("shared", "problems")(self._problems()))
+            return ui.HTML(_macro("shared", "problems")(self._problems(), self._awaited() is not None))
+
+        @reactive.effect
+        def follow_solve() -> None:
+            if (solve := self._awaited()) is None:
+                return
+            if not solve.done():
+                reactive.invalidate_later(MOMENT)
+                return
+            self._awaited.set(None)
+            self.redraw()
+            self.attempt(solve.result)
 
         @reactive.effect
         @reactive.event(session.input.event)
         def act() -> None:
+            if solve := self._solving():  # the click was made on a page that is about to change
+                self._awaited.set(solve)
+                return
             sent = session.input.event()
             self.attempt(
                 getattr(self, f"on_{sent['action']}"),
@@ -119,6 +143,19 @@ class Screen:
         for part in parts or self.parts:
             self._versions[part].set(next(_numbers) + 1)
 
+    def solve(self, work: Callable[[], None]) -> None:
+        """Do slow `work` in a thread, and then redraw. Only this screen waits, in every tab that shows it."""
+        solve = self.bench.solves[self.name] = self.bench.threads.submit(work)
+        if wait([solve], MOMENT).done:
+            self.redraw()
+            solve.result()
+        else:
+            self._awaited.set(solve)
+
+    def _solving(self) -> Future[None] | None:
+        solve = self.bench.solves.get(self.name)
+        return None if solve is None or solve.done() else solve
+
     def attempt(self, action: Callable[..., None], *arguments: Any) -> None:
         """An action that fails says why, and leaves the page working."""
         self._problems.set(())
@@ -136,6 +173,9 @@ class Screen:
     def _drawer(self, part: str) -> Callable[[], ui.HTML]:
         def draw() -> ui.HTML:
             self._versions[part]()
+            if solve := self._solving():  # its thread is changing what would be drawn
+                self._awaited.set(solve)
+                return ui.HTML("")
             try:
                 arguments = getattr(self, part)()
             except (ShadowcatError, OSError) as error:

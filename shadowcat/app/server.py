@@ -88,7 +88,7 @@ def serve(folder: Path, port: int, started: Callable[[str], object], example: st
             with suppress(KeyboardInterrupt):
                 uvicorn.Server(settings).run([listener])
         finally:
-            bench.runs.stop()
+            bench.stop()
 
 
 @contextmanager

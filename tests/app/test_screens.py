@@ -1,6 +1,8 @@
 """The five screens, used in Chromium as a person would use them."""
 
 import shutil
+import socket
+import threading
 import tomllib
 
 import pandas as pd
@@ -203,6 +205,8 @@ def test_forms_are_reviewed_and_exported(page, folder):
         page.get_by_role("link", name="forms.csv", exact=True).click()
     assert set(pd.read_csv(download.value.path())["item_id"]) == set(ids) - {old} | {second}
     assert sc.read_results(folder / "runs/002-review/results").decisions["item_id"].tolist() == [ids[0]]
+    changes = pd.read_csv(folder / "runs/002-review/results/changes.csv")
+    assert changes[["item_id", "change"]].to_numpy().tolist() == [[old, "removed"], [second, "added"]]
     assert forms_file.read_bytes() == assembled
 
 
@@ -222,3 +226,50 @@ def test_a_test_is_taken_by_keyboard(page, folder):
     assert set(page.locator("#shadow td:first-child").all_text_contents()) == set(test.shadow_test)
     press(page, "Back")
     see(page, f"Item 4: {item}")
+
+
+def test_a_blueprint_sends_you_back_to_a_pool_that_is_not_read(page, folder):
+    (folder / "pool.csv").write_text("ID,a,b,c_est\nA,1,0,0.2\nB,1,1,0.1\n")
+    (folder / "study.toml").write_text('pool = "pool.csv"')
+    page.goto("blueprint/")
+    see(page, "The pool has not been read")
+    expect(page.locator(".verdict")).to_have_count(0)
+    page.get_by_role("link", name="Go to the pool").click()
+    expect(page.get_by_label("c_est holds")).to_contain_text("Passage ID")
+
+
+@pytest.fixture
+def held(tmp_path, monkeypatch):
+    """A workbench in this process, whose tests get no item until `release` is set."""
+    uvicorn = pytest.importorskip("uvicorn")
+    from shadowcat.app.screen import Bench
+    from shadowcat.app.server import workbench
+
+    release, next_item = threading.Event(), sc.Session.next_item
+    monkeypatch.setattr(sc.Session, "next_item", lambda test: release.wait(300) and next_item(test))
+    write_starter(tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        bench, port = Bench(tmp_path), listener.getsockname()[1]
+        server = uvicorn.Server(uvicorn.Config(workbench(bench, "t", port), lifespan="off", log_config=None))
+        (thread := threading.Thread(target=server.run, args=([listener],))).start()
+        yield f"http://127.0.0.1:{port}/t/", release
+        release.set()
+        server.should_exit = True
+        thread.join()
+        bench.stop()
+
+
+def test_a_slow_solve_holds_up_only_its_own_screen(browser, held):
+    link, release = held
+    with browser.new_page(base_url=link) as page:
+        page.set_default_timeout(PATIENCE)
+        page.goto("trial/")
+        press(page, "Start a test")
+        see(page, "Solving…")
+        page.goto("blueprint/")
+        see(page, "Feasible: a test")
+        page.goto("trial/")
+        see(page, "Solving…")
+        release.set()
+        see(page, "Item 1:")
+        expect(page.get_by_text("Solving…")).to_have_count(0)

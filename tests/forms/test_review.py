@@ -163,3 +163,20 @@ def test_an_audit_lists_only_the_misses(cli, study):
     Path("mine.csv").write_text("form,item_id\n" + "".join(f"{n},l\n{n},m\n" for n in range(9)) + "x,l\n")
     ran = cli("check", "--pool", "pool.csv", "--length", 2, "--forms-file", "mine.csv")
     assert ran.status == 1 and ran.out.count("length") == 2 and "Form x breaks length" in ran.out
+
+
+def test_changes_are_listed_since_the_original_forms(tmp_path):
+    (tmp_path / "pool.csv").write_text("ID,a,b\nA,1,0\nB,1,1\nC,1,-1\n")
+    (tmp_path / "now.csv").write_text("form,item_id\n1,A\n1,B\n")
+    (before := tmp_path / "before.csv").write_text("form,item_id\n1,A\n1,RETIRED\n")
+    files = {"pool": tmp_path / "pool.csv", "forms_file": tmp_path / "now.csv", "original_forms": before}
+    changes = sc.studies.open_review(None, length=2, swap=["A=C"], **files).changes
+    assert dict(changes[["item_id", "change"]].to_numpy()) == {
+        "A": "removed",
+        "RETIRED": "removed",
+        "B": "added",
+        "C": "added",
+    }
+    before.write_text("form,item_id\n2,A\n")
+    with pytest.raises(sc.InputError, match="has the forms 2, and the review has 1"):
+        sc.studies.open_review(None, length=2, **files)

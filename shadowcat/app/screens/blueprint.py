@@ -78,15 +78,27 @@ class BlueprintScreen(Screen):
     def rules(self) -> dict[str, Any]:
         rows = self._draft.rows() if self.has_pool else None
         added, self._added = self._added, False
-        return {"rows": rows, "files": self._draft.files(), "types": list(_types()), "added": added}
+        return {
+            "rows": rows,
+            "files": self._draft.files(),
+            "types": list(_types()),
+            "added": added,
+            "pool_reads": bool(rows) or self._pool_reads(),
+        }
+
+    def _is_begun(self) -> bool:
+        """Before the first rule there is nothing to find fault with, and the screen says how to begin."""
+        given = self.workspace.settings() | self.workspace.settings_for("check")
+        has_rules = any(key in given for key in ("constraints", *RULE_KEYS))
+        return self.has_pool and (has_rules or self._draft.can_undo)
 
     def verdict(self) -> dict[str, Any] | None:
-        if not self.has_pool:
+        if not self._is_begun():
             return None
         return {"feasibility": self._latest(), "can_undo": self._draft.can_undo}
 
     def findings(self) -> dict[str, Any] | None:
-        if not self.has_pool or (feasibility := self._latest()) is None:
+        if not self._is_begun() or (feasibility := self._latest()) is None:
             return None
         settings = self.workspace.settings_for("check")
         return {

@@ -36,6 +36,7 @@ MEANINGS = {
     "b+step#": "Step #, added to b",
     "b-step#": "Step #, taken from b",
     "par#": "TestDesign's PAR#",
+    "stid": "Passage ID",
     "attribute": "An attribute",
     "skip": "Not used",
 }

@@ -59,7 +59,7 @@ class ReviewScreen(Screen):
             "table": item_table(now.spec.pool, now.spec.pool.index(ids)),
             "item": self._item,
             "decided": {item: now.decided.get((self._form, item)) for item in ids},
-            "new": set(ids) - review.assembled.get(self._form, set()),
+            "new": set(ids) - set(now.original[self._form]),
             "can_undo": bool(review.earlier),
             "exported": self._exported,
         }
@@ -118,8 +118,10 @@ class ReviewScreen(Screen):
         self._changed(self._item)
 
     def on_rebuild(self, event: Event) -> None:
-        self._open.edit(self._open.now.reject([event.args["item"]], self._form).rebuild("needed"))
-        self._changed()
+        review = self._open
+        rejected = review.now.reject([event.args["item"]], self._form)
+        self._exported = ""
+        self.solve(lambda: review.edit(rejected.rebuild("needed")))
 
     def on_undo(self, event: Event) -> None:
         self._open.undo()

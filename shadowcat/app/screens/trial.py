@@ -71,23 +71,33 @@ class TrialScreen(Screen):
         }
 
     def on_start(self, event: Event) -> None:
-        study = self.workspace.study("simulate")
-        self.bench.kept["trial"] = Trial(
-            study.read_design().start(seed=study.seed), self.workspace.state("simulate")
-        )
-        self.redraw()
+        study, state = self.workspace.study("simulate"), self.workspace.state("simulate")
+        self.solve(lambda: self._go_on(Trial(study.read_design().start(seed=study.seed), state)))
 
     def on_answer(self, event: Event) -> None:
         trial = self.bench.kept["trial"]
-        before = trial.test.shadow_test
-        trial.test.record(event.args["score"], event.args["item"])
-        trial.earlier_shadow = before
-        self.redraw()
+
+        def answer() -> None:
+            before = trial.test.shadow_test
+            trial.test.record(event.args["score"], event.args["item"])
+            trial.earlier_shadow = before
+            self._go_on(trial)
+
+        self.solve(answer)
 
     def on_back(self, event: Event) -> None:
         trial = self.bench.kept["trial"]
-        test = trial.test
-        again = test.design.start(seed=test.seed)
-        again.retrace(zip(test.items[:-1], test.scores[:-1], strict=True))
-        self.bench.kept["trial"] = Trial(again, trial.state)
-        self.redraw()
+
+        def retrace() -> None:
+            test = trial.test
+            again = test.design.start(seed=test.seed)
+            again.retrace(zip(test.items[:-1], test.scores[:-1], strict=True))
+            self._go_on(Trial(again, trial.state))
+
+        self.solve(retrace)
+
+    def _go_on(self, trial: Trial) -> None:
+        """The next item is chosen here, so that drawing the page has nothing left to solve."""
+        if not trial.test.finished:
+            trial.test.next_item()
+        self.bench.kept["trial"] = trial

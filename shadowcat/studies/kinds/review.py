@@ -1,5 +1,6 @@
 """Reviews given forms, after any swaps and a rebuild."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,8 @@ def _opened(study: ReviewStudy) -> Review:
     study.check_exports(pool)
     forms = read_forms(study.forms_file, pool)
     opened = review(pool, study.read_constraints_for(pool), forms, length=study.length, **settings)
+    if study.original_forms is not None:
+        opened = _since(opened, study.original_forms)
     if study.decisions is not None:
         decisions = read_decisions(study.decisions, pool, opened.items)
         for (form, decision), ids in decisions.groupby(["form", "decision"], sort=False)["item_id"]:
@@ -65,6 +68,16 @@ def _opened(study: ReviewStudy) -> Review:
     for items in study.lock:
         opened = opened.lock(items, study.form)
     return opened
+
+
+def _since(opened: Review, path: Path) -> Review:
+    """The earlier forms may hold items that have since left the pool."""
+    original = {str(form): list(ids) for form, ids in read_forms(path).groupby("form", sort=False)["item_id"]}
+    if original.keys() != opened.items.keys():
+        raise InputError(
+            f"{path} has the forms {', '.join(original)}, and the review has {', '.join(opened.items)}"
+        )
+    return replace(opened, original=original)
 
 
 def run(study: ReviewStudy, context: Context) -> Product:

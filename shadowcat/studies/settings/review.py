@@ -21,6 +21,7 @@ class ReviewStudy(
     follows: ClassVar[str] = "assemble"
 
     forms_file: StudyPath = setting("The forms to review.", REQUIRED)
+    original_forms: StudyPath | None = setting("An earlier version of the forms, to list the changes since.")
     replace: Text | None = setting("Rank the items that could replace this one.", usual=True)
     form: Text | None = setting("The one form that replace, swap, lock and reject are about.")
     swap: Texts = setting("Put one item in the place of another, as OLD=NEW.", ())

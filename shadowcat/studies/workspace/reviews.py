@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from shadowcat.forms.reviewing.review import Review
-from shadowcat.io.forms import read_forms
 from shadowcat.io.tables.typed_csv import write_csv
 from shadowcat.studies.kinds.review import open_review
 from shadowcat.studies.workspace.runs import Run, Runs
@@ -18,15 +17,15 @@ def has_forms(run: Run) -> bool:
 
 
 class RunReview:
-    """`now` is the review as it stands, and `assembled` holds the items of each form as the run left it."""
+    """`now` is the review as it stands. Its `original` forms are those that the run left."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
         forms = run.path("results", "forms.csv")
-        files = {"forms_file": forms} | {key: path for key, path in self._files.items() if path.exists()}
+        files = {"forms_file": forms, "original_forms": forms}
+        files |= {key: path for key, path in self._files.items() if path.exists()}
         run.study("review", **files)  # refuses any file outside the folder
         self.now: Review = open_review(run.study_file, **files)
-        self.assembled = {str(form): set(ids) for form, ids in read_forms(forms).groupby("form")["item_id"]}
         self.earlier: list[Review] = []
 
     @property
@@ -49,5 +48,6 @@ class RunReview:
 
     def export(self, runs: Runs, **settings: Any) -> Run:
         """Start a run of `review` on the forms as they stand. `settings` are its keys."""
-        study = self.run.study("review", forms_file=self.run.path("results", "forms.csv"), **settings)
+        forms = self.run.path("results", "forms.csv")
+        study = self.run.study("review", forms_file=forms, original_forms=forms, **settings)
         return runs.start("review", study, {key: self.now.table(name) for key, name in SAVED.items()})
