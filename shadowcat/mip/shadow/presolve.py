@@ -70,7 +70,8 @@ def presolve(program: Program, varying: Ints) -> Reductions:
 
     needed = (least < lower) | (greatest > upper) | ~steady | is_size
     needed[replaced] = False
-    rows = (part[np.flatnonzero(needed)] for part in (matrix, lower, upper, under, over, source, is_size))
+    at = np.flatnonzero(needed)
+    rows = matrix[at], lower[at], upper[at], under[at], over[at], source[at], is_size[at]
     return Reductions(*rows, forced, allowed, fewest, most)
 
 

@@ -28,7 +28,7 @@ def relax_items(
     """Give a node whose passages are decided the prices of its linear relaxation, and fix the columns that
     no better test can change. Returns the relaxation's solution, or None if the node holds no better test.
     """
-    size = WORKING_COLUMNS + 2 * np.count_nonzero(node.price)
+    size = WORKING_COLUMNS + 2 * int(np.count_nonzero(node.price))
     return _relax(simplex, presolved.columns, limits, cost, node, to_beat, size)
 
 
