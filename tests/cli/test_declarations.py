@@ -48,7 +48,14 @@ def test_every_key_is_described_and_is_an_option(kind):
     keys = study_schema(kind)["properties"]
     assert list(keys) == list(settings_class(kind).model_fields)
     # Tables of tables stay in the file, and compare's --selector fills `selectors`.
-    assert set(keys) - {option.name for option in options} <= {"panel", "designs", "module", "selector"}
+    assert set(keys) - {option.name for option in options} <= {
+        "panel",
+        "designs",
+        "module",
+        "domain",
+        "each_form",
+        "selector",
+    }
     for key, about in keys.items():
         assert about["title"] and about["description"] and about["usual"] in (True, False), key
         assert {"type", "anyOf", "$ref"} & set(about), key

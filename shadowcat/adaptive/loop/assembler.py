@@ -111,7 +111,7 @@ class Assembler:
             bounds = time.bounds(tests, lengths.longest)
             untried &= time.may_fit(lengths, fixed, bounds)
         while possible.any():
-            if some(stuck := ~untried.any(axis=1) & possible.any(axis=1)):
+            if some(stuck := np.asarray(~untried.any(axis=1) & possible.any(axis=1))):
                 untried[stuck], order[stuck], last_resort[stuck] = possible[stuck], -lengths.lengths, True
             wanted, waiting = np.where(untried, order, -np.inf).argmax(axis=1), untried.any(axis=1)
             for at in np.unique(wanted[waiting]):

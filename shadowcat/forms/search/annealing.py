@@ -44,7 +44,7 @@ class Annealer:
     def __init__(self, problem: Problem, forms: Floats) -> None:
         self.problem, goal, n_items = problem, problem.goal, problem.n_items
         slopes = goal.slopes[:, : problem.n_binary]
-        self.height = np.abs(slopes[:, forms.any(axis=0)[: slopes.shape[1]]]).mean() or 1.0
+        self.height = np.abs(slopes[:, forms[:, : slopes.shape[1]].sum(axis=0) > 0]).mean() or 1.0
         self.unit = self.height * goal.weight.sum() / problem.copies
         # Each row is scaled so that one item moves it by about 1, which lets all fines start alike.
         matrix = problem.model.matrix
@@ -121,9 +121,8 @@ class Annealer:
         swaps, reach = min(SWAPS * int(now.length.sum()), MOST_SWAPS), cooling.reach * self.unit
         fines = Fines(tables, now, cooling, self.unit)
         moves.seed(stages)
-        schedule = np.geomspace(
-            *np.transpose([cooling.heat, cooling.broken, cooling.surcharge, SOFTNESS]), stages
-        )
+        first, last = np.transpose([cooling.heat, cooling.broken, cooling.surcharge, SOFTNESS])
+        schedule = np.geomspace(first, last, stages)
         for heat, broken, surcharge, softness in schedule:
             if state.over:
                 return

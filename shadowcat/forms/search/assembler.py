@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -105,19 +104,19 @@ class FormAssembler:
     def _search_with_equal_scores(self) -> bool:
         """Forms get unequal maximum scores only where none of the likely equal ones can be had."""
         free, state, layout = self.problem, self.state, self.layout
+        caps = self._caps(free)
         if self.equal_max_scores:
             points = layout.system.pool.points * ~layout.system.scopes[0].blueprint.unscored(
                 layout.system.pool
             )
             old = None if self.repair is None else self.repair.old
-            caps = partial(self._caps, free)
             for problem in with_equal_max_scores(free, points, caps, state, old):
                 self.problem = problem
-                if self._search():
+                if self._search(caps):
                     return True
                 state.bound = np.inf
         self.problem = free
-        return self._search()
+        return self._search(caps)
 
     def _caps(self, problem: Problem) -> Ints:
         """The most uses of each item and passage: the user's, or else as few as can be."""
@@ -128,8 +127,8 @@ class FormAssembler:
             return np.maximum(problem.uses(self.repair.old).sum(axis=0), np.where(required, caps, 1))
         return np.minimum(caps, least_reuse(problem, required, self.state))
 
-    def _search(self) -> bool:
-        problem, state, caps = self.problem, self.state, self._caps(self.problem)
+    def _search(self, caps: Ints) -> bool:
+        problem, state = self.problem, self.state
         ours = self._reuse_is_open and self.repair is None and self.solver is None
         if ours and problem.copies > 1 and not is_small(problem):
             caps = self._start_within(caps)

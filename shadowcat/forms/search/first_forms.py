@@ -139,6 +139,8 @@ def least_reuse(problem: Problem, required: Bools, state: SearchState) -> Ints:
     # Of the ways to share that little, take the one that serves the objective best.
     best = JointModel(problem, [problem.copies])
     best.add_rows(["overlap"], best.add_shares("forms", [0], problem.system.width), ub=0.5 - fewest.objective)
-    found = state.solve(best.build(), NODES, 1e-3, joint.forms(fewest.x)[0])
+    # As for any union, only a linear goal is quick to solve closely.
+    nodes = NODES if problem.goal.is_linear else 1
+    found = state.solve(best.build(), nodes, 1e-3, joint.forms(fewest.x)[0])
     union = joint.forms(fewest.x) if found.x is None else best.forms(found.x)
     return np.maximum(disjoint, problem.uses(union)[0].round().astype(int))

@@ -1,6 +1,6 @@
 """Gives parallel forms one maximum raw score, so that their raw scores compare."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,9 +16,9 @@ SHIFTS = np.arange(-4, 5)  # the scores that are tried, about the one that the o
 
 
 def with_equal_max_scores(
-    problem: Problem, points: Ints, most_uses: Callable[[], Ints], state: SearchState, old: Floats | None
+    problem: Problem, points: Ints, caps: Ints, state: SearchState, old: Floats | None
 ) -> Iterator[Problem]:
-    """The problem with each block's score fixed, for each likely score that `most_uses` may allow.
+    """The problem with each block's score fixed, for each likely score that the `caps` on uses may allow.
 
     `points` is each item's. The `old` forms of a repair keep their score, if they had just one.
     """
@@ -30,7 +30,6 @@ def with_equal_max_scores(
         if (scores == scores[:, :1]).all():
             yield _with_scores(problem, blocks, points, scores[:, 0])
         return
-    caps = most_uses()
     union = JointModel(replace(problem, most_uses=caps), [problem.copies])
     model = union.build()
     if (relaxed := state.solve(replace(model, integer=np.zeros_like(model.integer))).x) is None:
