@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import shadowcat as sc
+from shadowcat.forms.reviewing.review import Review
 from shadowcat.io.starter import write_starter
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -233,20 +234,22 @@ def test_a_blueprint_sends_you_back_to_a_pool_that_is_not_read(page, folder):
     (folder / "study.toml").write_text('pool = "pool.csv"')
     page.goto("blueprint/")
     see(page, "The pool has not been read")
-    expect(page.locator(".verdict")).to_have_count(0)
+    expect(page.locator("main .verdict")).to_have_count(0)
     page.get_by_role("link", name="Go to the pool").click()
     expect(page.get_by_label("c_est holds")).to_contain_text("Passage ID")
 
 
 @pytest.fixture
 def held(tmp_path, monkeypatch):
-    """A workbench in this process, whose tests get no item until `release` is set."""
+    """A workbench in this process, whose tests and rebuilds wait until `release` is set."""
     uvicorn = pytest.importorskip("uvicorn")
     from shadowcat.app.screen import Bench
     from shadowcat.app.server import workbench
 
     release, next_item = threading.Event(), sc.Session.next_item
     monkeypatch.setattr(sc.Session, "next_item", lambda test: release.wait(300) and next_item(test))
+    rebuild = Review.rebuild
+    monkeypatch.setattr(Review, "rebuild", lambda *given: release.wait(300) and rebuild(*given))
     write_starter(tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         bench, port = Bench(tmp_path), listener.getsockname()[1]
@@ -273,3 +276,28 @@ def test_a_slow_solve_holds_up_only_its_own_screen(browser, held):
         release.set()
         see(page, "Item 1:")
         expect(page.get_by_text("Solving…")).to_have_count(0)
+
+
+def test_a_slow_rebuild_holds_up_only_the_review(browser, held, tmp_path):
+    link, release = held
+    (run := tmp_path / "runs/001-assemble").mkdir(parents=True)
+    (run / "pool.csv").write_text("ID,a,b,PAIR\nA,2,0,x\nB,2,0,x\nC,1,0,y\nD,1,0,y\n")
+    (run / "rules.csv").write_text(
+        "CONSTRAINT_ID,TYPE,WHAT,CONDITION,LB,UB\n"
+        "X,AllOrNone,Item,PAIR == 'x',,\nY,AllOrNone,Item,PAIR == 'y',,\n"
+    )
+    (run / "study.toml").write_text(
+        'pool = "pool.csv"\nconstraints = "rules.csv"\nlength = 2\nout = "results"'
+    )
+    sc.run_study(run / "study.toml", "assemble", no_report=True)
+    with browser.new_page(base_url=link) as page:
+        page.set_default_timeout(PATIENCE)
+        page.goto("review/")
+        press(page, "A")
+        press(page, "Take it out, and change as few items as possible")
+        see(page, "Solving…")
+        with browser.new_page(base_url=link) as other:
+            other.goto("trial/")
+            see(other, "Take the test yourself")
+        release.set()
+        expect(page.locator("#items tbody button")).to_have_text(["C", "D"])
