@@ -73,5 +73,6 @@ def run(quick: bool) -> Iterator[Figure]:
     begun = time.process_time()
     result = sc.assemble(pool, rules, forms=count, objective=target, anchors=anchors, sequence=sequence)
     work = f"{count} anchored, sequenced forms from {name} with 400 enemy pairs: {result.status}"
+    work += f", {result.objective:.2f} from the target"
     yield Figure(work, time.process_time() - begun, target="< 30", unit="s")
     yield from gaps(quick)

@@ -146,7 +146,7 @@ class Targets(Gain):
 
 
 @dataclass(frozen=True, eq=False)
-class Curve(Aim):
+class CurveAim(Aim):
     """The distance between a target curve and the mean information of the form's items (isa)."""
 
     theta: Floats

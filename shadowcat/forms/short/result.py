@@ -10,7 +10,7 @@ from shadowcat.arrays import Floats, Ints
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.forms.attainment import curve_finding, is_met
 from shadowcat.forms.mapping import parameter_columns
-from shadowcat.forms.short.aims import Choice, Curve
+from shadowcat.forms.short.aims import Choice, CurveAim
 from shadowcat.forms.short.population import InformationSummary
 from shadowcat.forms.theta_range import curve_points
 from shadowcat.irt.items import Items
@@ -79,7 +79,7 @@ def loss_table(short: Items, full: Items) -> pd.DataFrame:
     return pd.DataFrame({"theta": theta, **columns, "se": own**-0.5, "pool_se": whole**-0.5})
 
 
-def target_table(aim: Curve, picks: Ints, scored: Ints) -> pd.DataFrame:
+def target_table(aim: CurveAim, picks: Ints, scored: Ints) -> pd.DataFrame:
     """theta; target, short_form, pool and tolerance, each as the mean information of an item; and met."""
     short, whole = (aim.excess[:, items].mean(axis=1) + aim.target for items in (picks, scored))
     table = pd.DataFrame({"theta": aim.theta, "target": aim.target, "short_form": short, "pool": whole})

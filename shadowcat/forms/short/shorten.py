@@ -14,7 +14,7 @@ from shadowcat.blueprint.ordering import presentation_order
 from shadowcat.blueprint.rules import Rule
 from shadowcat.errors import InputError, ShadowcatError, refuse, require_choice, unknown
 from shadowcat.forms.conversion import Converter, Method
-from shadowcat.forms.short.aims import Aim, Choice, Curve, ItemTotal, Targets
+from shadowcat.forms.short.aims import Aim, Choice, CurveAim, ItemTotal, Targets
 from shadowcat.forms.short.population import InformationSummary, normal_population
 from shadowcat.forms.short.result import ShortForm, loss_statistics, loss_table, picks_table, target_table
 from shadowcat.forms.short.targets import cluster_targets, equal_targets, finite
@@ -116,7 +116,7 @@ def shorten(
     settings["population"] = (
         f"N({centre:g}, {unit:g})" if thetas is None else f"{len(population)} given θ values"
     )
-    target = target_table(goal, choice.picks, np.flatnonzero(scored)) if isinstance(goal, Curve) else None
+    target = target_table(goal, choice.picks, np.flatnonzero(scored)) if isinstance(goal, CurveAim) else None
     return ShortForm(
         forms_table(pool, rules, form),
         picks_table(pool, choice),
@@ -194,7 +194,7 @@ def _targets(pool: Pool, population: Floats, placed: str | Floats, length: int) 
     return Targets(theta, pool.items.information(theta))
 
 
-def _curve(pool: Pool, population: Floats, curve: pd.DataFrame | None, scored: Floats) -> Curve:
+def _curve(pool: Pool, population: Floats, curve: pd.DataFrame | None, scored: Floats) -> CurveAim:
     if curve is None:
         middles = (np.arange(CURVE_QUANTILES) + 0.5) / CURVE_QUANTILES
         theta = population if len(population) <= CURVE_QUANTILES else np.quantile(population, middles)
@@ -212,7 +212,7 @@ def _curve(pool: Pool, population: Floats, curve: pd.DataFrame | None, scored: F
                 f"the target curve, which peaks at {target.max():.3g}, lies above every item's, whose "
                 f"peak is {information.max():.3g}; isa's target is the mean over the items, not the sum"
             )
-    return Curve(theta, target, information - target[:, None])
+    return CurveAim(theta, target, information - target[:, None])
 
 
 def _outcome(choice: Choice, greedy: Choice, timed_out: bool) -> dict[str, Any]:

@@ -6,9 +6,7 @@ from scipy import sparse
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.mip.model.program import Model
 
-DENSE_CELLS = (
-    500_000  # a table of counts this small is kept dense, which saves the overhead of sparse products
-)
+DENSE_CELLS = 100_000  # a table of counts this small is kept dense, which saves scipy's overhead
 SLACK = 1e-10
 
 
@@ -28,6 +26,7 @@ class Swaps:
         self.movable = abs(matrix[np.flatnonzero(ties)]).sum(axis=0) == 0
         self.sums = np.setdiff1d(np.flatnonzero((size > 0) & ~ties), self.counting)
         self.values = matrix[self.sums].toarray()
+        self.reach = np.ptp(self.values, axis=1)  # the most that one swap moves each sum
 
     def allowed(self, x: Floats, leaving: Ints) -> Bools:
         """Shaped (leaving, columns): whether that column may take the place of this one in the valid `x`."""
@@ -43,7 +42,8 @@ class Swaps:
         allowed = needed.sum(axis=1, keepdims=True) == (self.members @ (needed - (1 - own) * no_more).T).T
         allowed &= self.movable & (x[self.columns] < 0.5)
         allowed[~self.movable[leaving]] = False
-        for row, values in zip(self.sums, self.values, strict=True):
+        near = np.minimum(fall, rise)[self.sums] < self.reach
+        for row, values in zip(self.sums[near], self.values[near], strict=True):
             held = values[leaving, None]
             allowed &= (values >= held - fall[row]) & (values <= held + rise[row])
         return allowed
