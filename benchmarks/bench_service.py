@@ -43,18 +43,21 @@ class Load:
         self.tests: deque[tuple[str, dict, float]] = deque()  # path, latest reply and true θ
 
     async def __aenter__(self) -> "Load":
+        # A connection is opened when it is first needed, as by a proxy. Opened while the server is idle,
+        # most would go to one worker.
         self._free: asyncio.Queue = asyncio.Queue()
         for _ in range(CONNECTIONS):
-            self._free.put_nowait(await asyncio.open_connection("127.0.0.1", self.port))
+            self._free.put_nowait(None)
         return self
 
     async def __aexit__(self, *error: object) -> None:
         while not self._free.empty():
-            self._free.get_nowait()[1].close()
+            if connection := self._free.get_nowait():
+                connection[1].close()
 
     async def post(self, path: str, content: object) -> dict:
         """An HTTP library would take a third of a core from the server."""
-        reader, writer = await self._free.get()
+        reader, writer = await self._free.get() or await asyncio.open_connection("127.0.0.1", self.port)
         body, token = json.dumps(content), self.platform.headers["Authorization"]
         head = f"POST {PREFIX}{path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: {token}\r\n"
         writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
@@ -155,9 +158,11 @@ async def measure(label: str, study: Path, url: str, size: Size, database_pid: i
         async with Load(server, Platform(http, study.stem), pool) as load:
             await load.open_tests(size.distinct)
             copy_tests(database, load, size.open_tests)
-            before = [cpu_seconds(pid) for pid in (server.process.pid, database_pid)]
+            pids = [database_pid, *(worker.pid for worker in server.workers())]
+            before = [time.process_time(), *map(cpu_seconds, pids)]
             waits = 1000 * np.array(await load.at_rate(size.rate, size.seconds))
-            used = np.subtract([cpu_seconds(pid) for pid in (server.process.pid, database_pid)], before)
+            used = np.subtract([time.process_time(), *map(cpu_seconds, pids)], before)
+            generator, postgres, *workers = 1000 * used / len(waits)
             most = await load.flat_out(size.seconds / 3)
     at = f"{label}, {size.open_tests:,} open tests, {size.rate} responses a second"
     figures = [
@@ -166,23 +171,21 @@ async def measure(label: str, study: Path, url: str, size: Size, database_pid: i
             f"{at}: 99th percentile", float(np.percentile(waits, 99)), target="under 100", unit="ms, wall"
         ),
         Figure(f"{label}: the most responses", most, target="over 300", unit="a second, wall"),
-        Figure(f"{label}: the server's CPU time", 1000 * used[0] / len(waits), unit="ms a response"),
+        Figure(f"{label}: the server's CPU time", sum(workers), unit="ms a response"),
+        Figure(f"{label}: the busier worker's part of it", max(workers), unit="ms a response"),
+        Figure(f"{label}: the load generator's CPU time", generator, unit="ms a response"),
     ]
     if database_pid:
-        figures.append(
-            Figure(f"{label}: the database's CPU time", 1000 * used[1] / len(waits), unit="ms a response")
-        )
+        figures.append(Figure(f"{label}: the database's CPU time", postgres, unit="ms a response"))
     return figures
 
 
 def run(quick: bool) -> Iterator[Figure]:
     name = "science" if cases.REAL else "discrete"
-    size = Size(5000, 30, 100, 3) if quick else Size(5000, 90, 300, 12)
+    size = Size(5000, 30, 100, 3) if quick else Size(5000, 60, 300, 10)
     with TemporaryDirectory() as scratch:
         folder, design = Path(scratch), sc.Design(*cases.from_files(name), exposure=0.25)
-        sc.io.write_exposure(
-            sc.simulate(design, 100 if quick else 300, seed=1).exposure_state, folder / "counts.json"
-        )
+        sc.io.write_exposure(sc.simulate(design, 100, seed=1).exposure_state, folder / "counts.json")
         study = write_study(folder, name, **cases.files(name), exposure=0.25, exposure_state="counts.json")
         yield from asyncio.run(measure(f"{name}, SQLite", study, str(folder / "tests.sqlite"), size, None))
         if programs() is None:

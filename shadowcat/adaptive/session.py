@@ -165,13 +165,13 @@ class Session:
         answers = list(map(Answer, self.items, self.scores, self._seconds))
         chosen = None if self._batch.chosen is None else self.design.pool.ids[self._batch.chosen]
         course = Course(answers, self.waiting, chosen, self.stop_reason, self._amended, self._withdrawn)
-        return replace(course, snapshot=self._batch.snapshot(repr(course)))
+        return replace(course, snapshot=self._batch.snapshot(course.text()))
 
     def resume(self, course: Course) -> None:
         """Bring a test that has just begun to the end of a `course`: at once if its snapshot fits."""
         pool, self._amended = self.design.pool, course.amended
         chosen = pool.attributes.row_of.get(course.chosen or "")
-        if self._batch.restore(course.snapshot, repr(course), chosen, course.stop_reason):
+        if self._batch.restore(course.snapshot, course.text(), chosen, course.stop_reason):
             self._waiting = None if course.waiting is None else chosen
             self._seconds = [answer.seconds for answer in course.answers]
         else:
@@ -274,12 +274,12 @@ class Session:
     def items(self) -> list[str]:
         """The items whose responses are recorded, in order."""
         given = self.log.item[0]
-        return list(self.design.pool.ids[given[given >= 0]])
+        return self.design.pool.ids[given[given >= 0]].tolist()
 
     @property
     def scores(self) -> list[int | None]:
         """The scores on `items`; None is no response."""
-        return [None if s == MISSING else int(s) for s in self.log.score[0, : len(self.items)]]
+        return [None if s == MISSING else s for s in self.log.score[0, self.log.item[0] >= 0].tolist()]
 
     @property
     def responses(self) -> pd.DataFrame:

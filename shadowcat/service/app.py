@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from fastapi import FastAPI, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
@@ -79,6 +80,13 @@ OPERATIONS = (
 )
 
 
+class _DirectRoute(APIRoute):
+    """Each endpoint reads its own request and makes its own reply, so FastAPI has nothing to resolve."""
+
+    def get_route_handler(self) -> Callable[..., Any]:
+        return self.endpoint
+
+
 def make_app(engine: Engine, settings: Settings, token_key: str) -> FastAPI:
     tokens = Tokens(settings.clients, token_key, settings.token_lifetime)
     threads = ThreadPoolExecutor(THREADS)
@@ -89,6 +97,7 @@ def make_app(engine: Engine, settings: Settings, token_key: str) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
     )
+    app.router.route_class = _DirectRoute
 
     async def in_time(work: Awaitable[Response]) -> Response:
         """Work that has begun when time runs out still ends, and a repeat of the request gets its reply."""
@@ -144,7 +153,7 @@ def make_app(engine: Engine, settings: Settings, token_key: str) -> FastAPI:
         return await in_time(answer())
 
     @app.get("/health", responses={"5XX": {"model": protocol.Failure}})
-    async def health() -> Response:
+    async def health(request: Request) -> Response:
         """200 while this worker can read its database. It needs no token."""
 
         async def answer() -> Response:

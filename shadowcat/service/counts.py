@@ -27,6 +27,7 @@ class StoredCounts:
         self._database, self._served = database, served
         self._own = (STUDIES.c.name == served.name) & (STUDIES.c.design == served.digest)
         self._latest: ExposureState | None = None  # that this worker has read
+        self._written: tuple[bytes, ExposureState] | None = None  # last by this worker, committed or not
 
     def register(self) -> str | None:
         """At start-up: enter a new study, or carry the counts to a changed one. Says what was carried."""
@@ -91,11 +92,13 @@ class StoredCounts:
 
     def stored(self, connection: sa.Connection) -> ExposureState:
         query = sa.select(EXPOSURE.c.counts).where(EXPOSURE.c.study == self._served.name)
-        return _unpacked(connection.execute(query).scalar_one())
+        packed, written = connection.execute(query).scalar_one(), self._written
+        return written[1] if written is not None and written[0] == packed else _unpacked(packed)
 
     def _store(self, connection: sa.Connection, state: ExposureState) -> None:
-        own = EXPOSURE.c.study == self._served.name
-        connection.execute(EXPOSURE.update().where(own).values(counts=_packed(state)))
+        own, packed = EXPOSURE.c.study == self._served.name, _packed(state)
+        self._written = packed, state
+        connection.execute(EXPOSURE.update().where(own).values(counts=packed))
 
 
 def _packed(state: ExposureState) -> bytes:

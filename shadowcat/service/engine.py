@@ -174,7 +174,9 @@ class Engine:
     def _store(self, row: sa.Row, session: Session, status: str, exchange: Exchange, label: str) -> bool:
         """False if the test is no longer at the step that was read. It is counted as it leaves OPEN."""
         values = {"test": row.id, "from_step": row.step, "line": exchange.line(), "changed_at": exchange.at}
-        values |= {"saved": session_to_json(session), "status": status, "examinee": row.examinee or label}
+        values |= {"saved": session_to_json(session), "examinee": row.examinee or label}
+        if status != row.status:  # SQLite rewrites the index of any column that is set
+            values["status"] = status
         if status == OPEN or row.status != OPEN:
             return bool(self.database.write(_STEP, **values))
         with self.database.transaction() as connection:

@@ -14,6 +14,7 @@ import numpy as np
 from shadowcat.adaptive.live.fingerprint import design_digests
 from shadowcat.adaptive.session import Session
 from shadowcat.errors import ShadowcatError, refuse
+from shadowcat.io.stored.sessions import session_from_json, session_to_json
 from shadowcat.studies.settings.reader import read_study, unused_keys
 
 # An XML NCName, which the binding asks of every identifier.
@@ -76,6 +77,7 @@ class Served:
             session = Session(self.design, seed=0, exposure=blank)
             while not session.finished and len(session.items) < 3:
                 session.record(len(session.items) % 2, session.next_item(), seconds=1)
+                session = session_from_json(session_to_json(session), self.design)  # as at every request
             session.end()
 
     def notices(self) -> list[str]:

@@ -23,3 +23,8 @@ class Course:
     amended: bool = False  # its items may not follow from its scores, so the stopping rules do not retrace it
     withdrawn: list[str] = field(default_factory=list)
     snapshot: bytes = field(default=b"", compare=False, repr=False)
+
+    def text(self) -> str:
+        """All but the snapshot, which is known by it. Plain tuples are written several times as fast."""
+        answers = list(map(tuple, self.answers))
+        return repr((answers, self.waiting, self.chosen, self.stop_reason, self.amended, self.withdrawn))

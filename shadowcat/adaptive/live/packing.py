@@ -4,7 +4,9 @@ import hashlib
 import zlib
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from itertools import accumulate
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,37 +15,53 @@ Arrays = dict[str, NDArray[Any]]
 MARK_BYTES = 8
 
 
+class _Layout(NamedTuple):
+    described: bytes  # the names, types and shapes
+    starts: list[int]  # of each array, in bytes
+    size: int
+
+    def mark(self, key: bytes) -> bytes:
+        return hashlib.sha256(self.described + key).digest()[:MARK_BYTES]
+
+
 def pack(arrays: Mapping[str, NDArray[Any]], key: bytes = b"") -> bytes:
     """`key` says what the arrays belong to. It is not kept, but `unpack` needs the same."""
-    parts = (np.packbits(array) if array.dtype == bool else array for array in arrays.values())
+    parts = [
+        (np.packbits(array) if array.dtype.kind == "b" else array).tobytes() for array in arrays.values()
+    ]
     stream = zlib.compressobj(1, wbits=12, memLevel=5)  # the usual tables take longer to clear than to use
-    return _mark(arrays, key) + stream.compress(b"".join([part.tobytes() for part in parts])) + stream.flush()
+    return _layout(arrays).mark(key) + stream.compress(b"".join(parts)) + stream.flush()
 
 
 def unpack(packed: bytes, like: Mapping[str, NDArray[Any]], key: bytes = b"") -> Arrays | None:
-    """None if the bytes are damaged, or were packed from other kinds of array or with another key."""
-    sizes = [(array.size + 7) // 8 if array.dtype == bool else array.nbytes for array in like.values()]
-    stream = zlib.decompressobj()
+    """Views to copy from. None if the bytes are damaged, or are of other kinds of array or another key."""
+    layout, stream = _layout(like), zlib.decompressobj()
     try:
-        raw = stream.decompress(packed[MARK_BYTES:], sum(sizes) + 1)
+        raw = stream.decompress(packed[MARK_BYTES:], layout.size + 1)
     except zlib.error:
         return None
-    if packed[:MARK_BYTES] != _mark(like, key) or len(raw) != sum(sizes) or not stream.eof:
+    if packed[:MARK_BYTES] != layout.mark(key) or len(raw) != layout.size or not stream.eof:
         return None
-    arrays, start, data = {}, 0, np.frombuffer(raw, np.uint8)
-    for (name, array), size in zip(like.items(), sizes, strict=True):
-        part = data[start : start + size]
-        part = np.unpackbits(part, count=array.size) if array.dtype == bool else part.copy()
-        arrays[name] = part.view(array.dtype).reshape(array.shape)
-        start += size
+    arrays: Arrays = {}
+    data = np.frombuffer(raw, np.uint8)
+    for (name, array), start in zip(like.items(), layout.starts, strict=True):
+        if array.dtype.kind == "b":
+            arrays[name] = np.ndarray(array.shape, bool, np.unpackbits(data[start:], count=array.size))
+        else:
+            arrays[name] = np.ndarray(array.shape, array.dtype, raw, start)
     return arrays
 
 
-def _mark(arrays: Mapping[str, NDArray[Any]], key: bytes) -> bytes:
-    layout = _described(tuple([(name, array.dtype, array.shape) for name, array in arrays.items()]))
-    return hashlib.sha256(layout + key).digest()[:MARK_BYTES]
+def _layout(arrays: Mapping[str, NDArray[Any]]) -> _Layout:
+    return _layout_of(tuple([(name, array.dtype, array.shape) for name, array in arrays.items()]))
 
 
 @lru_cache(maxsize=256)
-def _described(layout: tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]) -> bytes:
-    return repr([(name, kind.str, shape) for name, kind, shape in layout]).encode()
+def _layout_of(parts: tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]) -> _Layout:
+    described = repr([(name, kind.str, shape) for name, kind, shape in parts]).encode()
+    sizes = [
+        (prod(shape) + 7) // 8 if kind.kind == "b" else prod(shape) * kind.itemsize
+        for _, kind, shape in parts
+    ]
+    *starts, size = accumulate(sizes, initial=0)
+    return _Layout(described, starts, size)

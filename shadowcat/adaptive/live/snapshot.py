@@ -13,56 +13,50 @@ import numpy as np
 from shadowcat.adaptive.live.packing import Arrays, pack, unpack
 from shadowcat.adaptive.log import Log
 from shadowcat.adaptive.loop.open_tests import OpenTests
-from shadowcat.adaptive.state import State
 from shadowcat.arrays import RowWise
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.responses import MISSING, Responses
 
-Place = tuple[Any, str]  # a record, and one of its fields
+_OF_STATE = "test.state."
 _KEPT_OTHERWISE = ("rank", "examinees", "evidence", "grid", "stop_reason", "last_posterior")
 
 
 def take_snapshot(test: OpenTests, log: Log, key: bytes) -> bytes:
-    return pack(_arrays(test, _places(test, log)), key)
+    return pack(_arrays(test, log), key)
 
 
 def restore_snapshot(packed: bytes, test: OpenTests, log: Log, key: bytes) -> bool:
     """Fill in a test that has just begun. False, with nothing changed, if the snapshot does not fit it."""
-    places, state = _places(test, log), test.state
-    if (arrays := unpack(packed, _arrays(test, places), key)) is None:
+    own, state = _arrays(test, log), test.state
+    if (arrays := unpack(packed, own, key)) is None:
         return False
-    for name, (record, field) in places.items():
-        if isinstance(record, State):  # its first estimates are shared with the evidence
-            setattr(record, field, arrays[name])
-        else:  # in place, since other parts of the loop may hold the same array
-            getattr(record, field)[...] = arrays[name]
-    chosen = np.flatnonzero(test.shadows.chosen)
+    for name, array in arrays.items():
+        if name.startswith(_OF_STATE):  # its first estimates are shared with the evidence
+            setattr(state, name.removeprefix(_OF_STATE), array.copy())
+        elif "." in name:  # in place, since other parts of the loop may hold the same array
+            own[name][...] = array
+    chosen = test.shadows.chosen[0].nonzero()[0]
     test.rank[0, chosen] = arrays["rank"][: len(chosen)]
     state.position = int((log.item >= 0).sum())
     state.evidence = _with_responses(state.evidence, log, state.position, arrays)
     return True
 
 
-def _arrays(test: OpenTests, places: dict[str, Place]) -> Arrays:
-    evidence = test.state.evidence
-    arrays = {name: getattr(record, field) for name, (record, field) in places.items()}
-    # Until the next solve, only the shadow test's own items and passages are ranked.
-    chosen, rank = np.flatnonzero(test.shadows.chosen), np.zeros(2 * test.state.length)
-    rank[: len(chosen)] = test.rank[0, chosen]
-    return arrays | {"rank": rank, "previous": evidence.previous, "previous_se": evidence.previous_se}
-
-
-def _places(test: OpenTests, log: Log) -> dict[str, Place]:
+def _arrays(test: OpenTests, log: Log) -> Arrays:
     """Every array of numbers that changes during a test. The solver's prices only save it time."""
-    places: dict[str, Place] = {}
+    arrays: Arrays = {}
     records: list[tuple[str, Any]] = [("test", test), ("log", log)]
     for path, record in records:
         for name, field in _fields(path, record.__class__):
             if type(value := getattr(record, field)) is np.ndarray:
-                places[name] = record, field
+                arrays[name] = value
             elif isinstance(value, RowWise):
                 records.append((name, value))
-    return places
+    # Until the next solve, only the shadow test's own items and passages are ranked.
+    chosen, rank = test.shadows.chosen[0].nonzero()[0], np.zeros(2 * test.state.length)
+    rank[: len(chosen)] = test.rank[0, chosen]
+    evidence = test.state.evidence
+    return arrays | {"rank": rank, "previous": evidence.previous, "previous_se": evidence.previous_se}
 
 
 @cache
@@ -81,6 +75,6 @@ def _with_responses(first: Evidence, log: Log, given: int, arrays: Arrays) -> Ev
         first,
         responses=(*earlier, Responses(own.items, item, score)),
         on_grid=np.concatenate([first.on_grid, terms]).cumsum(axis=0)[-1:],
-        previous=arrays["previous"],
-        previous_se=arrays["previous_se"],
+        previous=arrays["previous"].copy(),
+        previous_se=arrays["previous_se"].copy(),
     )

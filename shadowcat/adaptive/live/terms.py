@@ -41,7 +41,7 @@ class Terms:
     def unpacked(cls, packed: bytes, design: Plan) -> Self | None:
         """None if they are damaged, or are those of other items or segments."""
         arrays = unpack(packed, _blank(design), _key(design))
-        return None if arrays is None else cls(arrays, packed)
+        return None if arrays is None else cls({name: array.copy() for name, array in arrays.items()}, packed)
 
     @property
     def usage(self) -> Usage:
