@@ -26,6 +26,8 @@ from tests.service.postgres import Postgres, programs
 from tests.service.servers import PREFIX, Platform, Server, item_result, items_of, submission, write_study
 
 CONNECTIONS = 32
+# A connection stays with the worker that accepted it, and one worker may accept a whole burst of them.
+REQUESTS_A_CONNECTION = 20  # on average
 
 
 class Size(NamedTuple):
@@ -43,9 +45,8 @@ class Load:
         self.tests: deque[tuple[str, dict, float]] = deque()  # path, latest reply and true θ
 
     async def __aenter__(self) -> "Load":
-        # A connection is opened when it is first needed, as by a proxy. Opened while the server is idle,
-        # most would go to one worker.
-        self._free: asyncio.Queue = asyncio.Queue()
+        # As a proxy does, it opens a connection when one is needed, and reuses the one last freed.
+        self._free: asyncio.Queue = asyncio.LifoQueue()
         for _ in range(CONNECTIONS):
             self._free.put_nowait(None)
         return self
@@ -63,7 +64,9 @@ class Load:
         writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
         answer = await reader.readuntil(b"\r\n\r\n")
         text = await reader.readexactly(int(answer.lower().split(b"content-length:")[1].split()[0]))
-        self._free.put_nowait((reader, writer))
+        if is_spent := self.rng.random() < 1 / REQUESTS_A_CONNECTION:
+            writer.close()
+        self._free.put_nowait(None if is_spent else (reader, writer))
         if answer.split()[1] != b"201":
             raise RuntimeError(text.decode())
         return json.loads(text)
