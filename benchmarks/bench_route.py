@@ -27,7 +27,7 @@ def maat_ms(solver: str, examinees: int) -> float:
 
 
 def run(quick: bool) -> Iterator[Figure]:
-    examinees, peers = (100, 4) if quick else (1000, 40)
+    examinees, peers = (100, 4) if quick else (200, 10)
     assessment = example() if SHEET.exists() else synthetic_year()
     ours = 1000 * cpu_seconds(lambda: sc.route(assessment, examinees, seed=1)) / examinees
     if not SHEET.exists():
@@ -40,4 +40,4 @@ def run(quick: bool) -> Iterator[Figure]:
         installed = [solver for solver in SOLVERS if r_version(solver)]
         best = installed[0] if quick else min(installed, key=lambda solver: maat_ms(solver, 4))
         work = f"maat's example study: maat ({best}, {peers} examinees; ours {examinees})"
-        yield Figure(work, ours, maat_ms(best, peers), None, "" if quick else "40 ×", UNIT)
+        yield Figure(work, ours, maat_ms(best, peers), None, "" if quick else "60 ×", UNIT)

@@ -1,6 +1,7 @@
 """Exposure control holds among live tests that are given no state."""
 
 import shadowcat as sc
+from shadowcat.adaptive.shared_exposure import _OF_DESIGN
 from tests.routing.years import assessment_of, modules_of
 
 
@@ -14,9 +15,9 @@ def first_item(test):
 def test_a_design_counts_the_tests_that_it_starts():
     design = sc.Design(sc.generate_pool(40, "2PL", seed=1), length=1, exposure=0.2)
     firsts = [first_item(design.start()) for _ in range(60)]
-    assert design.start().exposure.usage.tests == 60
     assert firsts.count(firsts[0]) < 40  # without control, it is all 60
-    assert design.start(seed=1).exposure.usage.tests == 0
+    first_item(design.start(seed=1))  # a seeded test keeps to itself
+    assert _OF_DESIGN[design].state.usage.tests == 60
 
 
 def test_an_assessment_counts_the_years_that_it_starts():
