@@ -98,7 +98,8 @@ class BlueprintScreen(Screen):
         return {"feasibility": self._latest(), "can_undo": self._draft.can_undo}
 
     def findings(self) -> dict[str, Any] | None:
-        if not self._is_begun() or (feasibility := self._latest()) is None:
+        # The result is read first, since reading it is what has this part drawn again when it changes.
+        if (feasibility := self._latest()) is None or not self._is_begun():
             return None
         settings = self.workspace.settings_for("check")
         return {
