@@ -246,6 +246,8 @@ def held(tmp_path, monkeypatch):
     from shadowcat.app.screen import Bench
     from shadowcat.app.server import workbench
 
+    # Shiny's one lock belongs to the first event loop that waits for it, and each server here has its own.
+    monkeypatch.setattr("shiny.reactive._core._reactive_environment._lock", None)
     release, next_item = threading.Event(), sc.Session.next_item
     monkeypatch.setattr(sc.Session, "next_item", lambda test: release.wait(300) and next_item(test))
     rebuild = Review.rebuild
