@@ -50,7 +50,8 @@ def simulate_battery(
     seed, names = chosen_seed(seed), list(battery.designs)
     people, groups = _people(battery, seed, examinees, thetas, responses), one_or_more(groups)
     responses = with_own(responses, groups)
-    carried = carried_setting(battery.pool, responses)
+    # Only one file of responses needs the domains to have different IDs.
+    carried = {} if responses is None else carried_setting(battery.pool, responses)
     results: dict[str, Simulation] = {}
     alone: dict[str, Simulation] = {}
     for number, name in enumerate(names):
