@@ -62,6 +62,13 @@ def test_the_form_is_the_best_that_has_an_order(seed):
     assert met.tolist() == [tuple(pool.index(ids)) in orders for ids in tried.values()]
 
 
+def test_a_pinned_item_leaves_less_room_for_the_best_key():
+    """Seven of ten could be A, but after a first item of B there is room for only six."""
+    rules = sc.SequenceRules({"KEY": 2}, positions={"i39": 1})
+    result = sc.assemble(keyed("A" * 20 + "B" * 20), length=10, theta=0, sequence=rules)
+    assert sum(int(item[1:]) < 20 for item in result.items[1]) == 6 and not result.notes
+
+
 def test_anchors_have_the_same_positions_by_default():
     pool = keyed("ABCD" * 8, np.random.default_rng(1).uniform(0.5, 2, 32))
     result = sc.assemble(pool, length=8, forms=4, theta=0, anchors=["i9", "i20"], gap=0.05)

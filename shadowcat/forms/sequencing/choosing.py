@@ -114,6 +114,10 @@ def _room_to_order(sequencer: Sequencer, blueprint: Blueprint, block: int) -> It
             if (members & stretch).sum() > spacing.most:
                 weights = np.where(members, between, -spacing.most) * stretch
                 yield Cut((spacing.rule,), block, weights, spacing.most * between)
+        if sequencer.pins and (longest := blueprint.total().ub + blueprint.most_unscored(pool)) < np.inf:
+            pinned = {position: bool(members[item]) for item, position in sequencer.pins.values()}
+            room = spacing.room(int(longest), pinned)
+            yield Cut((spacing.rule, *sequencer.pins), block, members * 1.0, room)
     for name, (item, position) in sequencer.pins.items():
         yield from _room_for(sequencer, blueprint, item, position, position, (name,), block)
 

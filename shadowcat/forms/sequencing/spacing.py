@@ -1,5 +1,6 @@
 """Limits on runs and groups that are kept apart, as one kind of rule."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from shadowcat.arrays import Ints
@@ -14,6 +15,15 @@ class Spacing(NamedTuple):
     members: Ints
     window: int
     most: int
+
+    def room(self, length: int, pinned: Mapping[int, bool]) -> int:
+        """The most members in a form where `pinned` says, by position, whether the item is one."""
+        held = [pinned.get(position, False) for position in range(length)]
+        for position in range(length):
+            if position not in pinned:  # no member is better placed later than it could be
+                starts = range(max(position - self.window + 1, 0), position + 1)
+                held[position] = all(sum(held[start : start + self.window]) < self.most for start in starts)
+        return sum(held)
 
 
 def spacings(pool: Pool, rules: SequenceRules) -> list[Spacing]:
