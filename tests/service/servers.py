@@ -51,6 +51,9 @@ class Server:
     def http(self):
         return httpx.Client(base_url=self.url, timeout=30, trust_env=False, verify=False)
 
+    def cpu_seconds(self):
+        return sum(psutil.Process(self.process.pid).cpu_times()[:2])
+
     def workers(self):
         children = psutil.Process(self.process.pid).children()
         return [child for child in children if "--multiprocessing-fork" in child.cmdline()]
