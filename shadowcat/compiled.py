@@ -12,15 +12,15 @@ import numba
 _njit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """For a function that Python calls. It is compiled once and kept on disk."""
     # Numba notices a change to the function's own file, but not to the files of those that it calls.
     sources = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
     function.__qualname__ += f"_{zlib.crc32(b''.join(path.read_bytes() for path in sources)):x}"
     try:
-        return _njit(function, cache=True)
+        return _njit(function, cache=True, **options)
     except RuntimeError:  # no folder can be written to
-        return _njit(function)
+        return _njit(function, **options)
 
 
 def inner(function: Callable[..., Any], **options: Any) -> Any:

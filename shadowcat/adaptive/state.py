@@ -41,10 +41,6 @@ class State(RowWise):
 
     def information(self) -> Floats:
         """Of every item at each examinee's estimate."""
-        if len(self.theta) > 16:  # early in a test, many of a large batch share an estimate
-            points, row = np.unique(self.theta, return_inverse=True)
-            if len(points) < 0.8 * len(self.theta):
-                return self.pool.items.information(points)[row]
         return self.pool.items.information(self.theta)
 
     def streams(self, purpose: str) -> Streams:

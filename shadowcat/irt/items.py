@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import InputError, refuse, unknown
-from shadowcat.irt.derivatives import KINDS, add_gradients, fill_information
+from shadowcat.irt.derivatives import KINDS, add_derivatives, fill_draws, packed
+from shadowcat.irt.information import FILL_INFORMATION
 from shadowcat.irt.models import FAMILIES, Family
 
 # The log probability of a score between tied graded thresholds. It is finite, so it cannot spread NaN.
@@ -157,11 +158,9 @@ class Items:
         return groups, group_of, place
 
     @cached_property
-    def _columns(self) -> tuple[Floats, ...]:
-        """The parameters as the compiled loops take them."""
+    def _packed(self) -> Floats:
         kind = np.array([KINDS.index(FAMILIES[name]) for name in self.model.tolist()], dtype=int)
-        numbers = self.a * self.scaling, self.b, self.c, self.d
-        return kind, self.max_score, *(np.array(x, dtype=float, order="C") for x in numbers)
+        return packed(kind, self.max_score, self.a * self.scaling, self.b, self.c, self.d)
 
     def by_family(self, item: Ints) -> Iterator[tuple[Ints, Family]]:
         """Split a flat list of item indices: the places in the list, and the items there."""
@@ -177,18 +176,30 @@ class Items:
     def information(self, theta: ArrayLike) -> Floats:
         points = np.asarray(theta, dtype=float)
         result = np.empty((points.size, len(self.model)))
-        fill_information(result, points.flatten(), *self._columns)
+        flat = points.flatten()
+        for members, family in self._groups[0]:
+            work, fill = np.empty(family.b.shape), FILL_INFORMATION[type(family)]
+            fill(result, flat, members, family.a, family.b, family.c, family.d, work)
         return result if points.ndim == 1 else result.reshape(*points.shape, len(self))
+
+    def derivatives(self, item: Ints, score: Ints, theta: ArrayLike) -> Floats:
+        """The log likelihood's gradient and the information, of each row of responses at that row's θ.
+
+        It is shaped (2, rows). A score of -1 is no response.
+        """
+        totals, points, work = np.zeros((2, len(item))), np.empty(len(item)), self._work()
+        points[:] = theta
+        item, score = np.ascontiguousarray(item, dtype=int), np.ascontiguousarray(score, dtype=int)
+        if score.shape != item.shape or not add_derivatives(item, score, points, self._packed, work, totals):
+            raise InputError("each response needs an item of this set, and one score that the item has")
+        return totals
 
     def gradient(self, item: Ints, score: Ints, theta: ArrayLike) -> Floats:
         """Of the log likelihood of each row of responses, at that row's θ. A score of -1 is no response."""
-        total, points = np.zeros(len(item)), np.empty(len(item))
-        points[:] = theta
-        item, score = np.ascontiguousarray(item, dtype=int), np.ascontiguousarray(score, dtype=int)
-        if score.shape != item.shape or (item.size and item.max() >= len(self.model)):
-            raise InputError("each response needs one score, and an item of this set")
-        add_gradients(item, score, points, total, *self._columns)
-        return total
+        return self.derivatives(item, score, theta)[0]
+
+    def _work(self) -> Floats:
+        return np.empty((2, self.b.shape[1] + 1))
 
     def log_probabilities(self, theta: ArrayLike) -> Floats:
         """Shaped (*θ, items, scores); -inf for a score that an item does not have."""
@@ -207,10 +218,10 @@ class Items:
 
     def draw_scores(self, item: Ints, theta: Floats, uniform: Floats) -> Ints:
         """The score that each U(0, 1) draw gives. The three arguments are flat and equally long."""
-        scores = np.empty(len(item), dtype=int)
-        for where, family in self.by_family(item):
-            below = family.at_most(theta[where])
-            scores[where] = (uniform[where] > below).sum(axis=0)
+        if not len(item) == len(theta) == len(uniform):
+            raise InputError("each draw needs one item, one θ and one uniform number")
+        scores, parameters = np.empty(len(item), dtype=int), self._packed.take(item, axis=0)
+        fill_draws(scores, np.array(theta, float), np.array(uniform, float), parameters, self._work())
         return scores
 
     def table(self, quantity: Quantity, grid: Floats) -> Floats:

@@ -56,10 +56,6 @@ class Family(ABC):
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         """P and P'/P for each score."""
 
-    def at_most(self, theta: Floats) -> Floats:
-        """The probability of each score or a lower one, but for the highest score, at one θ an item."""
-        return self.derivatives(theta)[0][:-1].cumsum(axis=0)
-
     @abstractmethod
     def warm_term(self, theta: Floats) -> Floats:
         """Σ P'P''/P over scores: the J of Warm's weighted likelihood."""
@@ -95,9 +91,6 @@ class Logistic(Family):
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         wrong, right, rise, denominator = self._parts(theta)
         return np.stack([wrong, right]) / denominator, np.stack([-rise / wrong, rise / right])
-
-    def at_most(self, theta: Floats) -> Floats:
-        return (1 - self.c - (self.d - self.c) / (1 + _odds_against(self.a[0], self.b[0], theta)))[None]
 
     def information(self, theta: Floats) -> Floats:
         wrong, right, rise, _ = self._parts(theta)
@@ -152,9 +145,6 @@ class Graded(Family):
         for k, gap in enumerate(np.diff(self.b, axis=0), start=1):
             log_p[k] += _log(-np.expm1(-self.a[0] * gap))
         return log_p
-
-    def at_most(self, theta: Floats) -> Floats:
-        return 1 - 1 / (1 + _odds_against(self.a[0], self.b, theta))
 
     def _at_least(self, theta: Floats) -> Floats:
         s = np.zeros((len(self.b) + 2, *np.broadcast_shapes(theta.shape, self.c.shape)))

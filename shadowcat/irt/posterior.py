@@ -8,6 +8,7 @@ import numpy as np
 
 from shadowcat.arrays import Bools, Floats
 from shadowcat.errors import InputError
+from shadowcat.irt.exponential import exp_within
 from shadowcat.irt.grid import Grid
 from shadowcat.irt.priors import Density, Normal, Prior, PriorOnGrid
 from shadowcat.irt.quadrature import Nodes, integrate, moments
@@ -16,6 +17,7 @@ from shadowcat.loops import loop_if_long
 
 MAX_BEND = 1.7  # second difference of the log posterior; a normal curve then has an SD of 0.77 steps
 NEGLIGIBLE = 1e-5  # a weight on the grid
+DEEPEST = 600.0  # a log weight further than this below the highest is taken as no weight
 AGREEMENT = 0.001  # in θ, between the grid and every second point of it
 
 
@@ -96,10 +98,12 @@ def _summarise(
             if weight[k] > bent and 2 * weight[k] - weight[k - 1] - weight[k + 1] > MAX_BEND:
                 bent = weight[k]
         for k in range(size):
-            weight[k] = math.exp(weight[k] - top)
+            weight[k] = exp_within(weight[k] - top, DEEPEST) * (weight[k] - top > -DEEPEST)
+        for k in range(size):
             total += weight[k]
         for k in range(size):
             weight[k] /= total
+        for k in range(size):
             first += weight[k] * points[k]
         for k in range(size):
             second += weight[k] * (points[k] - first) * (points[k] - first)

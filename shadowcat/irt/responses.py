@@ -77,10 +77,10 @@ class Responses(RowWise):
 
     def gradient(self, theta: Floats) -> Floats:
         """The derivative of the log likelihood."""
-        return self.items.gradient(self.item, self.score, theta)
+        return self.items.derivatives(self.item, self.score, theta)[0]
 
     def information(self, theta: Floats) -> Floats:
-        return self._total(theta, lambda family, at, _: family.information(at))
+        return self.items.derivatives(self.item, self.score, theta)[1]
 
     def warm_term(self, theta: Floats) -> Floats:
         return self._total(theta, lambda family, at, _: family.warm_term(at))
