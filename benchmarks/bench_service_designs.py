@@ -35,7 +35,11 @@ SCALE = {"slope": 100, "intercept": 2500, "cuts": [2450, 2550], "levels": ["belo
 def synthetic(folder: Path, items: int, length: int | None, *rules: str) -> dict[str, Any]:
     """The files of a 3PL pool in eight areas, each of which has its share of the test."""
     rng, ids = np.random.default_rng(items), [f"I{i}" for i in range(items)]
-    pool = {"a": rng.lognormal(0, 0.3, items), "b": rng.normal(0, 1.1, items), "c": rng.uniform(0, 0.25, items)}
+    pool = {
+        "a": rng.lognormal(0, 0.3, items),
+        "b": rng.normal(0, 1.1, items),
+        "c": rng.uniform(0, 0.25, items),
+    }
     attributes = {"AREA": rng.choice(list(SHARES), items, p=list(SHARES.values()))}
     attributes |= {"BETA": rng.normal(3.6, 0.4, items), "ALPHA": rng.uniform(1.5, 2.5, items)}
     rows = [*rules, *([f"Number,Item,,{length},{length}"] if length else [])]

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import starmap
 from typing import Any, Self
 
@@ -164,8 +163,8 @@ class Session:
         """All that has happened so far, for `resume`."""
         answers = list(map(Answer, self.items, self.scores, self._seconds))
         chosen = None if self._batch.chosen is None else self.design.pool.ids[self._batch.chosen]
-        course = Course(answers, self.waiting, chosen, self.stop_reason, self._amended, self._withdrawn)
-        return replace(course, snapshot=self._batch.snapshot(course.text()))
+        parts = answers, self.waiting, chosen, self.stop_reason, self._amended, self._withdrawn
+        return Course(*parts, self._batch.snapshot(Course(*parts).text()))
 
     def resume(self, course: Course) -> None:
         """Bring a test that has just begun to the end of a `course`: at once if its snapshot fits."""

@@ -4,8 +4,10 @@ Order rules make nested sections, the first rule outermost. Passages stay whole,
 spaced out. An adaptive test asks what may come next; a fixed form is sorted whole.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
@@ -66,9 +68,9 @@ class Sections:
         soonest = self._by_last[items[:, self._by_last].argmax(axis=1)]
         return items & (self.first <= self.last[soonest][:, None])
 
-    def before(self, items: Ints) -> Bools:
-        """For each of these items, those of the pool that belong to an earlier section."""
-        return self.last < self.first[items][:, None]
+    def before(self, items: Ints, among: Ints | slice) -> Bools:
+        """For each of these items, those `among` the pool that belong to an earlier section."""
+        return self.last[among] < self.first[items][:, None]
 
 
 class Ordering:
@@ -76,6 +78,7 @@ class Ordering:
 
     def __init__(self, pool: Pool, blueprint: Blueprint) -> None:
         self.levels, self._passage_of = levels(pool, blueprint), _kept_together(pool, blueprint)
+        self._unscored = blueprint.unscored(pool)
         spanning = [level for level in self.levels if level.spans_test]
         self.divides_passages = len(spanning) < len(self.levels)
         self.outer = Sections(spanning, len(pool))
@@ -100,12 +103,55 @@ class Ordering:
             ready &= ~alone | self.inner.earliest(remaining & alone)
         return ready
 
-    def before(self, items: Ints) -> Bools:
-        """For each of these items, those of the pool that cannot follow it."""
-        earlier = self.outer.before(items)
+    def before(self, items: Ints, among: Ints | slice = slice(None)) -> Bools:
+        """For each of these items, those of the pool, or `among` some of it, that cannot follow it."""
+        earlier = self.outer.before(items, among)
         if self.divides_passages:
-            earlier |= self.inner.before(items) & (self._passage_of == self._passage_of[items][:, None])
+            together = self._passage_of[among] == self._passage_of[items][:, None]
+            earlier |= self.inner.before(items, among) & together
         return earlier
+
+    def arranged(self, items: Ints) -> Ints:
+        """A whole test with passages together, Order met and field-test items spaced out.
+
+        Whatever that leaves open stays in the order of `items`.
+        """
+        items = items[np.argsort(self.inner.first[items] + self.inner.last[items], kind="stable")]
+        # A passage stands where its first item does. One of field-test items takes one slot, as an item does.
+        scored: dict[int, list[int]] = {}
+        fillers: dict[int, list[int]] = {}
+        passages, unscored = self._passage_of[items].tolist(), self._unscored[items].tolist()
+        for at, passage in enumerate(passages):
+            (fillers if unscored[at] else scored).setdefault(passage if passage >= 0 else -1 - at, []).append(
+                at
+            )
+        form = list(chain(*scored.values()))
+        if not fillers:
+            return items[form]
+
+        before, in_passage = self.before(items, items), self.in_passage.first[items].tolist()
+        openings = list(accumulate(map(len, scored.values()), initial=0))  # in scored items
+        openers = [block[0] for block in scored.values()]
+        for block, slot in zip(fillers.values(), field_test_places(len(fillers), len(form)), strict=True):
+            opener = bisect_left(openings, slot)
+            place = form.index(openers[opener]) if opener < len(openers) else len(form)
+            if self:
+                so_far = np.array(form, dtype=int)
+                earlier, later = before[block[0], so_far].nonzero()[0], before[so_far, block[0]].nonzero()[0]
+                place = max(place, earlier[-1] + 1) if len(earlier) else place
+                place = min(place, later[0]) if len(later) else place
+            form[place:place] = sorted(block, key=in_passage.__getitem__)
+        return items[form]
+
+    def after(self, begun: Ints, rest: Ints) -> Ints:
+        """The `rest` of a test, arranged to follow the items `begun`. A passage that is open ends first."""
+        unused = set(rest.tolist())
+        whole = self.arranged(np.concatenate([begun, rest])).tolist()
+        rest, passage = (
+            np.array([item for item in whole if item in unused], dtype=int),
+            self._passage_of[begun[-1]],
+        )
+        return rest if passage < 0 else rest[np.argsort(self._passage_of[rest] != passage, kind="stable")]
 
 
 def field_test_places(slots: int, length: int) -> Ints:
@@ -114,33 +160,8 @@ def field_test_places(slots: int, length: int) -> Ints:
 
 
 def presentation_order(pool: Pool, blueprint: Blueprint, items: Ints) -> Ints:
-    """A fixed form's pool positions with passages together, Order met and field-test items spaced out.
-
-    Whatever that leaves open stays in the order of `items`.
-    """
-    ordering = Ordering(pool, blueprint)
-    unscored, passage_of = blueprint.unscored(pool), _kept_together(pool, blueprint)
-    items = np.asarray(items, dtype=int)
-    items = items[np.argsort((ordering.inner.first + ordering.inner.last)[items], kind="stable")]
-    form, field_test = items[~unscored[items]], items[unscored[items]]
-    # A passage stands where its first item does.
-    _, first, which = np.unique(passage_of[form], return_index=True, return_inverse=True)
-    form = form[
-        np.argsort(np.where(passage_of[form] >= 0, first[which], np.arange(len(form))), kind="stable")
-    ]
-
-    # A field-test passage takes one slot, as a standalone field-test item does.
-    filler = np.where(passage_of[field_test] >= 0, passage_of[field_test], -1 - field_test)
-    fillers = [field_test[filler == each] for each in dict.fromkeys(filler.tolist())]
-    for block, slot in zip(fillers, field_test_places(len(fillers), len(form)), strict=True):
-        item, passage, scored = block[0], passage_of[form], ~unscored[form]
-        opens = scored & ((passage < 0) | (np.diff(passage, prepend=-1) != 0))
-        due = min(np.flatnonzero(opens & (scored.cumsum() > slot)), default=len(form))
-        earliest = max(np.flatnonzero(ordering.before(item[None])[0, form]) + 1, default=0)
-        latest = min(np.flatnonzero(ordering.before(form)[:, item]), default=len(form))
-        in_order = block[np.argsort(ordering.in_passage.first[block], kind="stable")]
-        form = np.insert(form, np.clip(due, earliest, latest), in_order)
-    return form
+    """A fixed form's pool positions, as `Ordering.arranged` has them."""
+    return Ordering(pool, blueprint).arranged(np.asarray(items, dtype=int))
 
 
 class _FirstOrder(Order):

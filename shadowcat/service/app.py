@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from fastapi import FastAPI, Request, Response
 from fastapi.routing import APIRoute
+from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel, ValidationError
 from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
@@ -90,7 +91,7 @@ class _DirectRoute(APIRoute):
 def make_app(engine: Engine, settings: Settings, token_key: str) -> FastAPI:
     tokens = Tokens(settings.clients, token_key, settings.token_lifetime)
     threads = ThreadPoolExecutor(THREADS)
-    app = FastAPI(
+    app = FastAPIOffline(  # it serves the viewer of /docs itself, which FastAPI would load from the internet
         title="shadowcat",
         summary="Adaptive tests over the 1EdTech CAT 1.0 REST binding.",
         version=version("shadowcat-engine"),

@@ -2,8 +2,9 @@
 
 import secrets
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections import namedtuple
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,8 @@ class Database:
             pool_size=CONNECTIONS,
             max_overflow=0,
             pool_timeout=WAIT_SECONDS,
+            pool_use_lifo=True,  # the connection last used has the warmest caches
+            pool_reset_on_return=None,  # only `transaction` has anything to roll back, and it does
             connect_args={"timeout" if self.is_sqlite else "connect_timeout": WAIT_SECONDS},
         )
         sa.event.listen(self._engine, "connect", self._prepare)
@@ -93,6 +96,29 @@ class Database:
             if not error.connection_invalidated:
                 raise
             return self._read(query, values)
+
+    def compiled(self, statement: sa.Select | sa.Update) -> Callable[..., Any]:
+        """`read` or `write` of one statement that is safe to repeat, in half the time.
+
+        Its values go straight to the driver. If that fails, SQLAlchemy runs it again, since it knows which
+        errors call for new connections.
+        """
+        dialect = self._engine.dialect
+        sql = statement.compile(dialect=type(dialect)(paramstyle="named" if self.is_sqlite else "pyformat"))
+        text, constants = str(sql), sql.params
+        row = namedtuple("row", statement.exported_columns.keys())  # type: ignore[misc]
+        is_read = statement.is_select
+        turn, usual_way = (nullcontext(), self.read) if is_read else (self._writing, self.write)
+
+        def run(**values: Any) -> Any:
+            try:
+                with turn, closing(self._engine.raw_connection()) as connection:
+                    cursor = connection.driver_connection.execute(text, constants | values)
+                    return list(map(row._make, cursor.fetchall())) if is_read else cursor.rowcount
+            except dialect.loaded_dbapi.Error:
+                return usual_way(statement, **values)
+
+        return run
 
     def _read(self, query: sa.Executable, values: dict[str, Any]) -> list[sa.Row]:
         with self._engine.connect() as connection:

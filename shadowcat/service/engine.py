@@ -5,6 +5,7 @@ import logging
 import re
 import secrets
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
@@ -43,6 +44,7 @@ _STEP = (
     TESTS.update()
     .where(_THE_TEST, TESTS.c.step == sa.bindparam("from_step"))
     .values(step=TESTS.c.step + 1, exchanges=TESTS.c.exchanges + sa.bindparam("line", type_=sa.Text))
+    .values({name: sa.bindparam(name) for name in ("changed_at", "saved", "examinee")})
 )
 
 
@@ -52,6 +54,9 @@ class Engine:
     def __init__(self, database: Database, studies: dict[str, Served], tao: bool = False) -> None:
         self.database, self.studies, self._tao = database, studies, tao
         self._counts = {name: StoredCounts(database, served) for name, served in studies.items()}
+        self._find_section, self._find_test, self._step = map(
+            database.compiled, (_FIND_SECTION, _FIND_TEST, _STEP)
+        )
 
     def create_section(self, client: str, request: protocol.SectionDefinition) -> Reply:
         """A client has one section of each study."""
@@ -175,12 +180,10 @@ class Engine:
         """False if the test is no longer at the step that was read. It is counted as it leaves OPEN."""
         values = {"test": row.id, "from_step": row.step, "line": exchange.line(), "changed_at": exchange.at}
         values |= {"saved": session_to_json(session), "examinee": row.examinee or label}
-        if status != row.status:  # SQLite rewrites the index of any column that is set
-            values["status"] = status
-        if status == OPEN or row.status != OPEN:
-            return bool(self.database.write(_STEP, **values))
+        if status == row.status:  # it is left out, since SQLite rewrites the index of any column that is set
+            return bool(self._step(**values))
         with self.database.transaction() as connection:
-            if is_stored := bool(connection.execute(_STEP, values).rowcount):
+            if is_stored := bool(connection.execute(_STEP, values | {"status": status}).rowcount):
                 self._counts[row.study].add(connection, session)
         return is_stored
 
@@ -188,17 +191,17 @@ class Engine:
         return steps.exchanges_in(self.database.read(_EXCHANGES, test=row.id)[0].exchanges)
 
     def _served(self, client: str, section: str) -> Served:
-        return self.studies[self._own(_FIND_SECTION, client, section=section).study]
+        return self.studies[self._own(self._find_section, client, section=section).study]
 
     def _test(self, client: str, section: str, test: str) -> sa.Row:
-        row = self._own(_FIND_TEST, client, section=section, test=test)
+        row = self._own(self._find_test, client, section=section, test=test)
         if row.status == OPEN and row.design != self.studies[row.study].digest:
             raise other_design()
         return row
 
-    def _own(self, query: sa.Select, client: str, **identifiers: str) -> sa.Row:
+    def _own(self, find: Callable[..., list[sa.Row]], client: str, **identifiers: str) -> sa.Row:
         is_well_formed = all(map(_IDENTIFIER.fullmatch, identifiers.values()))
-        if not (rows := self.database.read(query, client=client, **identifiers) if is_well_formed else []):
+        if not (rows := find(client=client, **identifiers) if is_well_formed else []):
             raise unknown_object()
         if rows[0].study not in self.studies:
             raise RefusedError(404, "Unknown Object: this section's study is no longer served")

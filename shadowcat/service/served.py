@@ -58,6 +58,7 @@ class Served:
         live = {"withdrawn": (), "time_limit": min(self.study.time_limit or SOLVE_SECONDS, SOLVE_SECONDS)}
         self.design = self.study.model_copy(update=live).read_design()
         self.withdrawn: list[str] = self.study.listed(self.design.pool)["withdrawn"]
+        self.is_withdrawn = self.design.pool.mask(self.withdrawn)
         # A valid test must be left without them. Panels that hold one are passed over.
         if self.withdrawn and self.design.panels is None:
             self.study.read_design()

@@ -57,6 +57,7 @@ def serve(settings: Settings, host: str, port: int, workers: int, say: Callable[
         access_log=False,
         log_level="warning",
         server_header=False,
+        proxy_headers=False,  # nothing here depends on the caller's address
         ws="none",
         timeout_keep_alive=IDLE_CONNECTION_SECONDS,
         timeout_graceful_shutdown=int(settings.timeout) + 1,

@@ -76,7 +76,7 @@ def examinee_inputs(served: Served, request: NewSession) -> dict[str, Any]:
 
 
 def begin(served: Served, inputs: dict[str, Any], index: int, exposure: ExposureState) -> Session:
-    inputs = inputs | {"excluded": inputs["excluded"] | served.design.pool.mask(served.withdrawn)}
+    inputs = inputs | {"excluded": inputs["excluded"] | served.is_withdrawn}
     session = Session(served.design, seed=served.study.seed, index=index, exposure=exposure, **inputs)
     session.next_item()
     return session
@@ -144,9 +144,14 @@ def _answer(session: Session, result: ReportedAnswer) -> Answer:
 
 def _withdraw(served: Served, session: Session, already: list[str]) -> None:
     """Items that were withdrawn after the test began. One that the test cannot do without stays."""
-    excluded = session.examinee.excluded
-    for item in served.withdrawn:
-        if item in already or (excluded is not None and excluded[0, served.design.pool.index([item])[0]]):
+    if not served.withdrawn:
+        return
+    pool, excluded = served.design.pool, session.examinee.excluded
+    new = served.is_withdrawn & ~pool.mask(already) & (True if excluded is None else ~excluded[0])
+    if not new.any():
+        return
+    for item in served.withdrawn:  # or a passage
+        if not (pool.mask([item]) & new).any():
             continue
         try:
             session.withdraw([item])

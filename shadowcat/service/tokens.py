@@ -25,7 +25,10 @@ class Tokens(RequestValidator):
     """`key` is the installation's own. A client's tokens also depend on its secret, and lapse with it."""
 
     def __init__(self, clients: Sequence[Client], key: str, lifetime: int) -> None:
-        self._clients, self._key, self._lifetime = {client.id: client for client in clients}, key, lifetime
+        self._clients, self._lifetime = {client.id: client for client in clients}, lifetime
+        self._marks = {
+            c.id: hmac.new(key.encode(), c.secret.encode(), "sha256").hexdigest()[:16] for c in clients
+        }
         self._signer = URLSafeSerializer(key, signer_kwargs={"digest_method": hashlib.sha256})
         self._read = lru_cache(maxsize=1024)(self._signer.loads)  # only valid tokens are remembered
         self._server = BackendApplicationServer(self, token_generator=self._token, token_expires_in=lifetime)
@@ -44,18 +47,15 @@ class Tokens(RequestValidator):
         except BadData:
             raise RefusedError(401, "a valid bearer token is needed") from None
         client = self._clients.get(name)
-        if scheme.lower() != "bearer" or not client or mark != self._mark(client) or time.time() > expires:
+        if scheme.lower() != "bearer" or not client or mark != self._marks[name] or time.time() > expires:
             raise RefusedError(401, "the token is no longer valid")
         if not (_covers(scopes, scope) and _covers(client.scopes, scope)):
             raise RefusedError(403, f"the token lacks the scope {SCOPE_PREFIX}{scope}")
         return client.id
 
-    def _mark(self, client: Client) -> str:
-        return hmac.new(self._key.encode(), client.secret.encode(), "sha256").hexdigest()[:16]
-
     def _token(self, request: Any) -> str:
         client, scopes = self._clients[request.client_id], _short(request.scopes)
-        return self._signer.dumps([client.id, scopes, time.time() + self._lifetime, self._mark(client)])
+        return self._signer.dumps([client.id, scopes, time.time() + self._lifetime, self._marks[client.id]])
 
     # What oauthlib asks.
 

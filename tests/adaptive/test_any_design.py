@@ -6,6 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import shadowcat as sc
+from shadowcat.adaptive.live.course import Answer
 from shadowcat.blueprint.blueprint import PASSAGE_LINK
 from shadowcat.io.stored.sessions import session_from_json, session_to_json
 from tests.adaptive.helpers import broken, run
@@ -122,6 +123,21 @@ def test_a_session_saved_and_resumed_gives_the_test_of_a_batch(design, index, pa
         assert session.next_item() == design.pool.ids[item]
         session.record(log.score[index, position])
     assert (session.stop_reason, session.theta) == (log.stop_reason[index], log.final.theta[index])
+
+
+@settings(max_examples=40)
+@given(designs())
+def test_the_remaining_items_complete_a_valid_test_from_any_position(design):
+    session = design.start(seed=2, exposure=warmed(design))
+    while not session.finished:
+        route = [*session.items, *session.remaining]
+        assert route[len(session.items)] == session.next_item()
+        assert sorted(route) == sorted(session.shadow_test)
+        assert not list(broken_rules(design.pool, design.blueprint, design.pool.index(route)[None]))
+        session.record(len(session.items) % 2)
+    alone = design.start(seed=2)
+    alone.catch_up([Answer(item, 0) for item in route])
+    assert alone.items == route
 
 
 @settings(max_examples=20)

@@ -65,6 +65,17 @@ def test_tests_forms_and_the_audit_agree_with_the_definition(seed):
             assert audit[audit["rule"].isin(names)]["met"].all() == in_order(pool, blueprint, names, items)
 
 
+@pytest.mark.parametrize("seed", range(16))
+def test_the_rest_of_a_live_test_is_listed_in_order(seed):
+    pool, blueprint, names = random_case(seed)
+    session = sc.Design(pool, blueprint).start(seed=seed)
+    while not session.finished:
+        route = [*session.items, *session.remaining]
+        assert in_order(pool, blueprint, names, pool.index(route))
+        assert sc.audit(pool, blueprint, route)["met"].all()
+        session.record(seed % 2, session.next_item())
+
+
 SEGMENTS = pool_with([0, 0, 1, 1.5, 3], STID=["P", "P", None, None, None], SEG=[2, 2, 1, 3, 1])
 RULES = [sc.Length(4), sc.Number("Per Passage", 2, 2), sc.Order("SEG", id="seg")]
 

@@ -1,5 +1,6 @@
 """Credentials, scopes, limits and bad requests."""
 
+import re
 import threading
 import time
 
@@ -105,6 +106,13 @@ def test_a_slow_solve_holds_up_neither_its_request_nor_the_others(serve, monkeyp
     assert len(platform.finish(*platform.start())[0]) == 5
     release.set()
     assert platform.answer(path, reply, 1)["sessionState"] == "step-1"
+
+
+def test_the_docs_page_loads_nothing_from_another_host(serve):
+    http = serve(connect=False).http
+    links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", http.get("/docs").text)
+    assert "/openapi.json" in links and any(link.endswith(".js") for link in links)
+    assert all(re.match(r"/\w", link) and http.get(link).is_success for link in links)
 
 
 def test_it_does_not_start_without_credentials(cli, study, tmp_path, monkeypatch):

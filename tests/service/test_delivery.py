@@ -203,6 +203,15 @@ def test_an_item_is_withdrawn_while_tests_are_running(serve):
     assert running[0] == usual[0] and not set(usual[:3]) & {*running[1:], *later}
 
 
+def test_a_passage_is_withdrawn_while_tests_are_running(serve):
+    before = serve(**DESIGNS["passages"])
+    pool, (path, reply) = design_of(before).pool, before.platform.start()
+    last = before.platform.finish(*before.platform.start())[0][-1]
+    passage = pool.passages.ids[pool.passage_of[pool.index([last])[0]]]
+    running, _ = serve(**DESIGNS["passages"], withdrawn=passage).platform.finish(path, reply)
+    assert not pool.mask([passage])[pool.index(running)].any()
+
+
 def test_a_changed_pool_waits_for_open_tests_and_keeps_the_counts(serve, tmp_path):
     before = serve(exposure=0.3)
     path, reply = before.platform.start()

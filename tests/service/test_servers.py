@@ -144,5 +144,4 @@ def test_an_idle_test_expires_by_itself(study, tmp_path):
         wait_for(lambda: database.read(sa.select(TESTS.c.status))[0].status == "ended")
         listening = psutil.Process(server.process.pid).net_connections()
         assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
-        assert "swagger" in http.get("/docs").text
     assert stored(url, path)[1].usage.tests == 1

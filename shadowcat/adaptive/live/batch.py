@@ -13,6 +13,7 @@ from shadowcat.adaptive.live.terms import KeptEligibility, Terms
 from shadowcat.adaptive.loop.batch import Batch
 from shadowcat.adaptive.loop.open_tests import first_estimates
 from shadowcat.adaptive.plan import Plan
+from shadowcat.adaptive.state import Usage
 from shadowcat.adaptive.testing_time import SHORT_OF_TIME
 from shadowcat.arrays import Bools, Ints
 from shadowcat.errors import InfeasibleError, InputError
@@ -31,14 +32,16 @@ class LiveBatch(Batch):
         self.may_stop = True  # False while items are recorded that the examinee is known to have gone past
         start = np.concatenate([self.state.theta, self.state.se]).round(6) + 0.0
         inputs = start, examinee.streams.keys, examinee.excluded, examinee.avoided, examinee.penalty
-        self._inputs = b"".join(part.tobytes() for part in inputs if part is not None and part.any())
+        self._inputs = b"".join(
+            part.tobytes() for part in inputs if part is not None and np.count_nonzero(part)
+        )
 
     def _draw_eligibility(self, counts: ExposureState | None) -> tuple[ExposureState, Eligibility | None]:
         if self._terms is None:
             return super()._draw_eligibility(counts)
         design, blank, usage = self.design, self.design.blank_exposure, self._terms.usage
         if not len(usage.counts):
-            usage = replace(usage, counts=blank.usage.counts)
+            usage = Usage(blank.usage.counts, usage.tests, usage.planned)
         kept = KeptEligibility(design.exposure, design, self._terms) if design.exposure else None
         return replace(blank, usage=usage), kept
 
@@ -151,21 +154,12 @@ class LiveBatch(Batch):
 
     def rest_of_shadow_test(self) -> Ints:
         """The next item and then the shadow test's other unused ones, in an order that the rules allow."""
-        order, test, delivery = [self.next_items()], self._test, self._delivery
+        item, test, ordering = self.next_items(), self._test, self._delivery.ordering
         if self._router is not None:
             return self._router.likely_items()[test.state.position :]
-        unused = self.shadow_tests[0] & ~test.state.given[0]
-        if not (
-            delivery.program.n_passages or delivery.field_tests
-        ):  # one sort does what the loop below would
-            unused[order[0]] = False
-            rest = np.flatnonzero(unused)
-            return np.append(
-                order[0], rest[np.lexsort((-test.rank[0, rest], delivery.ordering.inner.first[rest]))]
-            )
-        fixed, shadow = test.fixed.take(ONLY), test.shadows.chosen
-        for position in range(test.state.position + 1, test.state.position + int(unused.sum())):
-            delivery.commit(fixed, order[-1], shadow)
-            candidates = delivery.candidates(fixed, shadow, test.rank, position, None)
-            order.append(np.where(candidates, test.rank[:, : len(unused)], -np.inf).argmax(axis=1))
-        return np.concatenate(order)
+        rest = (self.shadow_tests[0] > test.state.given[0]).nonzero()[0]
+        rest = rest[rest != item]
+        rest = rest[np.lexsort((-test.rank[0, rest], ordering.inner.first[rest]))]
+        if self.design.program.n_passages or self._delivery.field_tests:
+            rest = ordering.after(np.append(self.log.item[0, : test.state.position], item), rest)
+        return np.concatenate([item, rest])

@@ -4,7 +4,7 @@ A snapshot only saves time. One that does not fit, as after a change to the loop
 and the test is retraced from its responses.
 """
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import cache
 from typing import Any
 
@@ -17,7 +17,6 @@ from shadowcat.arrays import RowWise
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.responses import MISSING, Responses
 
-_OF_STATE = "test.state."
 _KEPT_OTHERWISE = ("rank", "examinees", "evidence", "grid", "stop_reason", "last_posterior")
 
 
@@ -27,23 +26,20 @@ def take_snapshot(test: OpenTests, log: Log, key: bytes) -> bytes:
 
 def restore_snapshot(packed: bytes, test: OpenTests, log: Log, key: bytes) -> bool:
     """Fill in a test that has just begun. False, with nothing changed, if the snapshot does not fit it."""
-    own, state = _arrays(test, log), test.state
-    if (arrays := unpack(packed, own, key)) is None:
+    state = test.state
+    state.theta, state.se = state.theta.copy(), state.se.copy()  # the first ones may be shared
+    arrays = _arrays(test, log) | {name: np.empty(1) for name in ("previous", "previous_se")}
+    if not unpack(packed, arrays, key):
         return False
-    for name, array in arrays.items():
-        if name.startswith(_OF_STATE):  # its first estimates are shared with the evidence
-            setattr(state, name.removeprefix(_OF_STATE), array.copy())
-        elif "." in name:  # in place, since other parts of the loop may hold the same array
-            own[name][...] = array
     chosen = test.shadows.chosen[0].nonzero()[0]
     test.rank[0, chosen] = arrays["rank"][: len(chosen)]
-    state.position = int((log.item >= 0).sum())
+    state.position = int(np.count_nonzero(log.item >= 0))
     state.evidence = _with_responses(state.evidence, log, state.position, arrays)
     return True
 
 
 def _arrays(test: OpenTests, log: Log) -> Arrays:
-    """Every array of numbers that changes during a test. The solver's prices only save it time."""
+    """Every array of numbers that changes during a test, the solver's prices among them."""
     arrays: Arrays = {}
     records: list[tuple[str, Any]] = [("test", test), ("log", log)]
     for path, record in records:
@@ -71,10 +67,15 @@ def _with_responses(first: Evidence, log: Log, given: int, arrays: Arrays) -> Ev
     *earlier, own = first.responses
     item, score = log.item[:, :given].copy(), np.where(log.scored, log.score, MISSING)[:, :given]
     terms = own.items.table("log_likelihood", first.grid.points)[item[0], score[0]]
-    return replace(
-        first,
-        responses=(*earlier, Responses(own.items, item, score)),
-        on_grid=np.concatenate([first.on_grid, terms]).cumsum(axis=0)[-1:],
-        previous=arrays["previous"].copy(),
-        previous_se=arrays["previous_se"].copy(),
+    on_grid = np.concatenate([first.on_grid, terms]).cumsum(axis=0)[-1:]
+    responses, previous = (*earlier, Responses(own.items, item, score)), arrays["previous"]
+    return Evidence(
+        responses,
+        first.prior,
+        first.grid,
+        on_grid,
+        previous,
+        arrays["previous_se"],
+        first.streams,
+        first.item_errors,
     )

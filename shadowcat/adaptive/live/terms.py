@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from shadowcat.adaptive.live.packing import Arrays, pack, unpack
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import Usage
 from shadowcat.arrays import Bools, Ints
+
+_KEYS: WeakKeyDictionary[Plan, bytes] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +43,8 @@ class Terms:
     @classmethod
     def unpacked(cls, packed: bytes, design: Plan) -> Self | None:
         """None if they are damaged, or are those of other items or segments."""
-        arrays = unpack(packed, _blank(design), _key(design))
-        return None if arrays is None else cls({name: array.copy() for name, array in arrays.items()}, packed)
+        arrays = _blank(design)
+        return cls(arrays, packed) if unpack(packed, arrays, _key(design)) else None
 
     @property
     def usage(self) -> Usage:
@@ -77,4 +80,6 @@ def _blank(design: Plan) -> Arrays:
 
 
 def _key(design: Plan) -> bytes:
-    return "\n".join(design.blank_exposure.labels).encode()
+    if design not in _KEYS:
+        _KEYS[design] = "\n".join(design.blank_exposure.labels).encode()
+    return _KEYS[design]

@@ -143,7 +143,7 @@ class SavedSession(Document, SavedCourse):
         design, examinee, ids = session.design, session.examinee, session.design.pool.ids
 
         def named(mask: Bools | None) -> list[str]:
-            return [] if mask is None else list(ids[mask[0]])
+            return [] if mask is None else ids[mask[0]].tolist()
 
         def costs(penalty: Floats) -> dict[str, float]:
             return {ids[i]: float(penalty[i]) for i in np.flatnonzero(penalty)}
@@ -189,8 +189,8 @@ class SavedSession(Document, SavedCourse):
             index=self.index,
             start_theta=self.start_theta,
             prior=None if self.prior is None else _prior(self.prior),
-            excluded=self.excluded,
-            avoided=self.avoided,
+            excluded=design.pool.mask(self.excluded),
+            avoided=design.pool.mask(self.avoided),
             penalty=self.penalty,
             earlier=[test.restored(design.pool) for test in self.earlier if test.responses],
             exposure=terms if self.exposure is None else self.exposure.state(),
