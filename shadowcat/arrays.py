@@ -52,6 +52,18 @@ def some(mask: Bools) -> bool:
     return b"\1" in mask.tobytes()
 
 
+def every(mask: Bools) -> bool:
+    """As `mask.all()`, for the same reason."""
+    return b"\0" not in mask.tobytes()
+
+
+def filled(shape: int | tuple[int, ...], value: Any, dtype: Any = None) -> NDArray[Any]:
+    """As np.full, in a third of the time. A served test makes dozens of these for each response."""
+    array = np.empty(shape, dtype or type(value))
+    array.fill(value)
+    return array
+
+
 def best_of(mask: Bools, rank: Floats) -> Ints:
     """The first of each row's highest-ranked marked columns."""
     best = np.zeros(len(mask), dtype=int)

@@ -6,6 +6,7 @@ else. So results cannot depend on batches or workers, and a saved test needs no 
 
 import zlib
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -31,6 +32,11 @@ def _split(state: Words, counter: ArrayLike) -> Words:
     return z
 
 
+@lru_cache(maxsize=16, typed=True)
+def _first_state(seed: int) -> Words:
+    return np.random.SeedSequence(seed).generate_state(1, np.uint64)
+
+
 @dataclass(frozen=True, eq=False)
 class Streams(RowWise):
     keys: Words
@@ -39,7 +45,7 @@ class Streams(RowWise):
     def of(cls, seed: int, index: ArrayLike) -> "Streams":
         if seed < 0:
             raise InputError(f"the seed must be 0 or more, not {seed}")
-        return cls(_split(np.random.SeedSequence(seed).generate_state(1, np.uint64), index))
+        return cls(_split(_first_state(seed), index))
 
     def fork(self, purpose: str, number: ArrayLike = 0) -> "Streams":
         """Independent streams for one purpose. `number` is one value, or one an examinee."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.arrays import Bools, Floats, Ints, filled
 from shadowcat.irt.estimators import Estimate
 from shadowcat.irt.responses import MISSING
 
@@ -48,18 +48,18 @@ class Log:
     def blank(cls, n: int, positions: int, grid: Floats) -> "Log":
         shape = n, positions
         return cls(
-            item=np.full(shape, -1),
-            score=np.full(shape, MISSING),
+            item=filled(shape, -1),
+            score=filled(shape, MISSING),
             scored=np.zeros(shape, dtype=bool),
-            selection_theta=np.full(shape, np.nan),
-            theta=np.full(shape, np.nan),
-            se=np.full(shape, np.nan),
-            segment=np.full(shape, -1),
+            selection_theta=filled(shape, np.nan),
+            theta=filled(shape, np.nan),
+            se=filled(shape, np.nan),
+            segment=filled(shape, -1),
             ban_relaxed=np.zeros(shape, dtype=bool),
             refreshed=np.zeros(shape, dtype=bool),
             timed_out=np.zeros(shape, dtype=bool),
-            final=Estimate(np.full(n, np.nan), np.full(n, np.nan), np.zeros(n, dtype=bool)),
-            stop_reason=np.full(n, "", dtype=object),
+            final=Estimate(filled(n, np.nan), filled(n, np.nan), np.zeros(n, dtype=bool)),
+            stop_reason=filled(n, "", object),
             last_posterior=np.zeros((n, len(grid))),
             grid=grid,
         )

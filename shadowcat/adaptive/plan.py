@@ -17,6 +17,7 @@ from shadowcat.adaptive.starts import FixedStart, Start
 from shadowcat.adaptive.stopping import Stopper
 from shadowcat.adaptive.testing_time import TestingTime
 from shadowcat.blueprint.blueprint import Blueprint
+from shadowcat.blueprint.rule_base import Bounds
 from shadowcat.blueprint.rules import Average
 from shadowcat.blueprint.shares import Share
 from shadowcat.blueprint.stages import RoutingCuts
@@ -79,6 +80,11 @@ class Plan(ABC):
         return compile_blueprint(self.pool, self.blueprint)
 
     @cached_property
+    def length_bounds(self) -> Bounds:
+        """The fewest and the most scored items."""
+        return self.blueprint.total()
+
+    @cached_property
     def paths(self) -> Paths | None:
         """The ways through the `panels`, if this is a multistage test."""
         if self.panels is None:
@@ -88,7 +94,7 @@ class Plan(ABC):
     @cached_property
     def lengths(self) -> Lengths | None:
         """The program of each length, where shares or a clock need the length settled before a solve."""
-        fewest, most = self.blueprint.total()
+        fewest, most = self.length_bounds
         timed = self.testing_time is not None and fewest < most
         has_means = any(isinstance(rule, Share | Average) for rule in self.blueprint.active)
         if self.panels or not (timed or has_means):

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.arrays import Bools, Floats, RowWise
 from shadowcat.irt.evidence import Evidence

@@ -15,6 +15,7 @@ import numpy as np
 from shadowcat.arrays import Bools, Ints
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.rules import Order
+from shadowcat.loops import loop
 from shadowcat.pool.pool import Pool
 
 
@@ -61,16 +62,27 @@ class Sections:
             ends = np.unique(ends, return_inverse=True)[1].reshape(ends.shape)
         self.first: Ints = ends[0]
         self.last: Ints = ends[1]
-        self._by_last = np.argsort(self.last, kind="stable")
 
     def earliest(self, items: Bools) -> Bools:
         """Of each row's items, those that need not wait for another of them."""
-        soonest = self._by_last[items[:, self._by_last].argmax(axis=1)]
-        return items & (self.first <= self.last[soonest][:, None])
+        ready = np.empty(items.shape, dtype=bool)
+        _find_earliest(np.ascontiguousarray(items), self.first, self.last, ready)
+        return ready
 
     def before(self, items: Ints, among: Ints | slice) -> Bools:
         """For each of these items, those `among` the pool that belong to an earlier section."""
         return self.last[among] < self.first[items][:, None]
+
+
+@loop
+def _find_earliest(items: Bools, first: Ints, last: Ints, ready: Bools) -> None:
+    for row in range(len(items)):
+        soonest = 2 * len(last)  # past every section
+        for k in range(len(last)):
+            if items[row, k] and last[k] < soonest:
+                soonest = last[k]
+        for k in range(len(last)):
+            ready[row, k] = items[row, k] & (first[k] <= soonest)
 
 
 class Ordering:

@@ -53,18 +53,17 @@ class Evidence(RowWise):
         prior, n = prior or Normal(), len(responses[0].item)
         grid = (grid or OpenGrid.around(responses[-1].items, prior)).within(prior)
         on_grid = reduce(np.add, (part.on_grid(grid.points) for part in responses))
-        mean, sd = (np.full(n, value, dtype=float) for value in prior_moments(prior, grid))
+        mean, sd = (np.zeros(n) + value for value in prior_moments(prior, grid))
         return cls(responses, prior, grid, on_grid, mean, sd, streams or Streams.of(0, range(n)), item_errors)
 
     def extended(self, item: Ints, score: Ints, theta: Floats, se: Floats) -> "Evidence":
         """With one more response each, to an item of the last part. `theta` is the estimate before it."""
         *earlier, last = self.responses
-        longer = Responses(
-            last.items,
-            np.concatenate([last.item, item[:, None]], axis=1),
-            np.concatenate([last.score, score[:, None]], axis=1),
-        )
-        on_grid = last.items.table("log_likelihood", self.grid.points)[item, score]
+        (n, count), table = last.item.shape, last.items.table("log_likelihood", self.grid.points)
+        items, scores = np.empty((n, count + 1), dtype=int), np.empty((n, count + 1), dtype=int)
+        items[:, :count], scores[:, :count] = last.item, last.score
+        items[:, count], scores[:, count] = item, score
+        on_grid, longer = table[item, score], Responses(last.items, items, scores)
         on_grid += self.on_grid
         return Evidence(
             (*earlier, longer), self.prior, self.grid, on_grid, theta, se, self.streams, self.item_errors

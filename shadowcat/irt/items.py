@@ -194,10 +194,6 @@ class Items:
             raise InputError("each response needs an item of this set, and one score that the item has")
         return totals
 
-    def gradient(self, item: Ints, score: Ints, theta: ArrayLike) -> Floats:
-        """Of the log likelihood of each row of responses, at that row's θ. A score of -1 is no response."""
-        return self.derivatives(item, score, theta)[0]
-
     def _work(self) -> Floats:
         return np.empty((2, self.b.shape[1] + 1))
 

@@ -95,6 +95,11 @@ class ExposureControl:
     def _cuts(self) -> Floats:
         return np.array(self.cuts, dtype=float)
 
+    @cached_property
+    def rates(self) -> Floats:
+        """The maximum of each segment."""
+        return np.zeros(self.n_segments) + self.max_rate
+
     def segment_of(self, theta: Floats) -> Ints:
         return self._cuts.searchsorted(theta)
 

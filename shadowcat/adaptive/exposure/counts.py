@@ -12,6 +12,7 @@ from shadowcat.adaptive.exposure.prices import moved
 from shadowcat.adaptive.state import Usage
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.errors import InputError, refuse
+from shadowcat.loops import loop_if_long
 from shadowcat.mip.model.program import Program
 
 NEVER_BANNED = -1
@@ -80,20 +81,12 @@ class ExposureState:
         """The probability that each item and passage is eligible, by segment."""
         if (control := control or self.control) is None or control.method == "price":
             return np.ones_like(self.given)
-        n = self.n[:, None]
-        allowed = np.reshape(control.max_rate, (-1, 1)) * n
-        with np.errstate(all="ignore"):
-            ratio = np.where(self.given > 0, allowed / self.given, np.inf)
-            if control.spill_correction:
-                # A segment's own bans do not reach what is given elsewhere, so the others must ban it too.
-                spill = (allowed + CHANCE_USES) / self.spilled
-                spill[spill >= 1] = np.inf
-                for k in np.flatnonzero(spill.min(axis=1) < 1):
-                    np.minimum(ratio, spill[k], out=ratio, where=np.arange(len(n))[:, None] != k)
-            p = np.power(ratio, control.acceleration, out=ratio, where=ratio < 1)
-            p *= np.where(n > 0, self.eligible / n, 1)
-        p = np.where(np.isfinite(p), p, 1).clip(0, 1)
-        return np.where(self.draw_of == NEVER_BANNED, 1.0, p.take(self.draw_of, axis=1))
+        p, counts = np.empty(self.given.shape), (self.given, self.eligible, self.spilled, self.n)
+        settings = control.rates, float(control.acceleration), bool(control.spill_correction)
+        _fill_probabilities(
+            p, *(np.ascontiguousarray(x, dtype=float) for x in counts), self.draw_of, *settings
+        )
+        return p
 
     def after(self, update: "ExposureUpdate") -> "ExposureState":
         add, fade, usage = update.added, update.fade, self.usage
@@ -114,7 +107,7 @@ class ExposureState:
         """Prices move test by test, so that they do not depend on how the tests were batched."""
         if self.prices is None or (control := self.control) is None:
             return None
-        rate = np.broadcast_to(control.max_rate, control.n_segments)
+        rate = control.rates
         prices, ended, uses, n = self.prices.copy(), self.ended.copy(), self.uses.copy(), self.n.copy()
         for k, given in update.tests:
             prices[k] = moved(prices[k], rate[k], given, ended[k], uses[k], n[k])
@@ -232,6 +225,41 @@ class ExposureUpdate:
     added: ExposureState
     relaxed: Floats | float = 0  # the times that each column was given against the quota
     tests: tuple[EndedTest, ...] = ()  # kept only for prices, which move test by test
+
+
+@loop_if_long
+def _fill_probabilities(
+    p: Floats,
+    given: Floats,
+    eligible: Floats,
+    spilled: Floats,
+    n: Floats,
+    draw_of: Ints,
+    rate: Floats,
+    acceleration: float,
+    spill_correction: bool,
+) -> None:
+    for column in range(len(draw_of)):
+        own = draw_of[column]
+        # A segment's own bans do not reach what is given elsewhere, so the others must ban it too.
+        worst, least, next_least = -1, np.inf, np.inf
+        for k in range(len(n) if spill_correction else 0):
+            room = rate[k] * n[k] + CHANCE_USES
+            if spilled[k, own] > room:
+                spill = room / spilled[k, own]
+                if spill < least:
+                    worst, least, next_least = k, spill, least
+                elif spill < next_least:
+                    next_least = spill
+        for k in range(len(n)):
+            ratio = next_least if k == worst else least
+            if given[k, own] > 0 and rate[k] * n[k] / given[k, own] < ratio:
+                ratio = rate[k] * n[k] / given[k, own]
+            chance = 1.0
+            if own != NEVER_BANNED and ratio < np.inf:
+                chance = ratio**acceleration if ratio < 1 else ratio
+                chance *= eligible[k, own] / n[k] if n[k] > 0 else 1.0
+            p[k, column] = chance if chance < 1 else 1.0
 
 
 def _segments(cuts: object) -> str:

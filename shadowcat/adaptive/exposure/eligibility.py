@@ -37,12 +37,11 @@ class Eligibility:
         quota, self.probabilities = Quota(control, state, examinees), state.probabilities()
         self.turns, self.over_quota = quota.turns, quota.bans
         self._draws_itself = state.draws_itself
-        rate, ahead = np.asarray(control.max_rate), quota.ahead[:, None]
+        rate, ahead = control.rates, quota.ahead[:, None]
         trusted = rate + TRUST * (state.n + 1) / np.maximum(ahead, 1)
         self._highest_trusted = np.where(ahead > 0, trusted, 1)  # (examinees, segments)
-        n = np.maximum(state.n, 1)[:, None]
-        over = (state.given - CHANCE_USES) / n - np.reshape(control.max_rate, (-1, 1))
-        self.overuse = _short(over.clip(0, 1))  # how far each rate is over the maximum, by segment
+        over = (state.given - CHANCE_USES) / np.maximum(state.n, 1)[:, None] - rate[:, None]
+        self.overuse = _short(np.minimum(np.maximum(over, 0), 1))  # how far each rate is over the maximum
         self.prices: Floats | None = None  # to charge, by segment
         if state.prices is not None:
             charged = surcharged(state.prices, rate.reshape(-1, 1), state.ended[:, None], state.uses)

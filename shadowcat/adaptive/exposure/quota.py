@@ -3,16 +3,17 @@
 An examinee's bans depend on the state at their start and on their start number, and on nothing else.
 """
 
+import math
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.control import ExposureControl
 from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
-from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.arrays import Bools, Floats, Ints, filled, some
+from shadowcat.loops import helper, loop
 from shadowcat.streams import Streams, Words
 
 # The most that a rate may be over the maximum, in binomial standard errors.
@@ -20,7 +21,7 @@ OVERALL_ERRORS, SEGMENT_ERRORS = 2, 4
 SMALLEST_SEGMENT = 100  # a thinner one is allowed the excess of one this large, in uses
 UNEVENNESS = 3  # the uses by which a run of turns can be over its share
 # A test without a start number may be one of this many that start together, and its turns fall by chance.
-SITTINGS = np.array([[100], [1000]])
+SMALL_SITTING, LARGE_SITTING = 100, 1000
 CHANCE_ERRORS = 3.5
 PRICE_TRUST = 0.25  # tests under way for each one counted; a simulation's rounds are no longer
 SURCHARGE_ROOM = 0.75  # standard errors in a segment, over which a surcharge acts before any ban
@@ -32,20 +33,61 @@ class Quota:
 
     def __init__(self, control: ExposureControl, state: ExposureState, examinees: Examinees) -> None:
         ahead = examinees.index - state.usage.tests if examinees.ahead is None else examinees.ahead
-        numbered = (ahead >= 0) & (ahead <= MOST_AHEAD)
-        self.ahead = np.where(numbered, ahead, SITTINGS.max())  # tests that may be under way
-        if control.method == "price":  # prices that these counts have tried are trusted for a few more tests
-            self.ahead[self.ahead <= PRICE_TRUST * state.usage.tests + 2] = 0
         self.turns = turns(examinees.index if examinees.turn is None else examinees.turn, len(state.draw_of))
+        self.ahead: Ints = np.array(ahead, dtype=int)  # tests that may be under way
+        self.bans: Bools = np.empty(self.turns.shape, dtype=bool)
+        # Prices that these counts have tried are trusted for a few more tests.
+        trusted = PRICE_TRUST * state.usage.tests + 2 if control.method == "price" else 0.0
+        most = _segment_share(control, state)
+        _draw_bans(*_overall(control, state), trusted, most, self.turns, self.ahead, self.bans)
+        self.bans &= state.draws_itself  # items in a passage are banned through it
 
-        rate, tests, uses = _overall(control, state)
-        share = _numbered_share(rate, tests, uses, self.ahead[:, None])
-        if not numbered.all():
-            share[~numbered] = _unnumbered_share(rate, tests, uses)
-        if control.method != "bayesian":
-            np.minimum(share, _segment_share(control, state), out=share)
-        # Items in a passage are banned through it.
-        self.bans: Bools = (self.turns >= share) & state.draws_itself
+
+@loop
+def _draw_bans(
+    rate: float,
+    tests: float,
+    uses: Floats,
+    trusted: float,
+    most: Floats,
+    turns: Floats,
+    ahead: Ints,
+    bans: Bools,
+) -> None:
+    """Bans each turn past its column's share, which is at `most` so much. Settles who is `ahead`, too."""
+    left = _bound(rate, tests + 1.0)
+    small, large = _sitting_bound(rate, tests, SMALL_SITTING), _sitting_bound(rate, tests, LARGE_SITTING)
+    for row in range(len(ahead)):
+        numbered = 0 <= ahead[row] <= MOST_AHEAD
+        count = ahead[row] if numbered else LARGE_SITTING
+        ahead[row] = count = count if count > trusted else 0
+        started = tests + count * numbered + 1.0
+        slack = OVERALL_ERRORS * math.sqrt(rate * started * (1.0 - rate)) - UNEVENNESS
+        room = rate * started + (slack if slack > 0 else 0.0)
+        for k in range(len(uses)):
+            # All turns, if a column has room even should every test under way use it; else the maximum's
+            # share, which falls to nothing over the last uses that the bound leaves.
+            share, turn = 1.0, turns[row, k]
+            if uses[k] + count * numbered >= room:
+                part = left - uses[k] - 1.0
+                share = rate * part if uses[k] > rate * tests and part < 1 else rate
+            bans[row, k] = (turn >= share) | (turn >= most[k])
+            if not numbered:
+                bans[row, k] |= (turn >= (small - uses[k]) / SMALL_SITTING) | (
+                    turn >= (large - uses[k]) / LARGE_SITTING
+                )
+
+
+@helper
+def _bound(rate: float, tests: float) -> float:
+    """The most uses that these tests may have."""
+    return rate * tests + OVERALL_ERRORS * math.sqrt(rate * tests * (1.0 - rate))
+
+
+@helper
+def _sitting_bound(rate: float, tests: float, sitting: int) -> float:
+    """The same once a whole sitting has been added, less a margin for chance."""
+    return _bound(rate, tests + sitting) - CHANCE_ERRORS * math.sqrt(rate * sitting * (1.0 - rate))
 
 
 def turns(start: Ints, columns: int) -> Floats:
@@ -100,53 +142,30 @@ def since(start: ExposureState, state: ExposureState) -> ExposureState:
     return replace(state, ended=state.ended - start.ended, uses=state.uses - start.uses)
 
 
-def _binomial_se(rate: ArrayLike, tests: ArrayLike) -> Floats:
-    """The binomial standard error of an item's uses."""
-    return np.sqrt(np.multiply(rate, tests) * np.subtract(1, rate))
-
-
-def _excess(rate: ArrayLike, tests: ArrayLike, uses: Floats, smallest: float) -> Floats:
-    """How far uses are over the maximum, in standard errors. One use is never too many."""
-    excess = (uses - np.multiply(rate, tests)) / _binomial_se(rate, np.maximum(tests, smallest)).clip(
-        min=1e-6
-    )
-    return np.where(uses > 1, excess, 0)
+def _excess(rate: Floats | float, tests: Floats | float, uses: Floats, smallest: float) -> Floats:
+    """How far uses are over the maximum, in binomial standard errors. One use is never too many."""
+    error = np.sqrt(rate * np.maximum(tests, smallest) * (1 - rate))
+    return (uses - rate * tests) / np.maximum(error, 1e-6) * (uses > 1)
 
 
 def _segment_excess(control: ExposureControl, state: ExposureState, less: Floats | float = 0) -> Floats:
-    rate = np.reshape(control.max_rate, (-1, 1))
-    return _excess(rate, state.ended[:, None], state.uses - less, SMALLEST_SEGMENT)
+    return _excess(control.rates[:, None], state.ended[:, None], state.uses - less, SMALLEST_SEGMENT)
 
 
 def _overall(control: ExposureControl, state: ExposureState) -> tuple[float, float, Floats]:
     """The maximum, the tests and each column's uses, over all segments."""
-    rates, tests = np.atleast_1d(control.max_rate), state.ended.sum()
-    rate = rates @ state.ended / tests if len(rates) > 1 and tests else rates.min()
-    return float(rate), float(tests), state.uses.sum(axis=0)
-
-
-def _numbered_share(rate: float, tests: float, uses: Floats, ahead: Ints) -> Floats:
-    """All turns, if a column has room even should every test under way use it; else the maximum's share."""
-    started = tests + ahead + 1
-    room = rate * started + (OVERALL_ERRORS * _binomial_se(rate, started) - UNEVENNESS).clip(min=0)
-    left = rate * (tests + 1) + OVERALL_ERRORS * _binomial_se(rate, tests + 1) - uses
-    # The share falls to nothing over the last uses that the bound leaves.
-    return np.where(
-        uses + ahead < room, 1.0, rate * np.where(uses > rate * tests, left - 1, np.inf).clip(0, 1)
-    )
-
-
-def _unnumbered_share(rate: float, tests: float, uses: Floats) -> Floats:
-    """The share that a whole sitting could take, with a margin for chance."""
-    bound = rate * (tests + SITTINGS) + OVERALL_ERRORS * _binomial_se(rate, tests + SITTINGS)
-    share = ((bound - uses - CHANCE_ERRORS * _binomial_se(rate, SITTINGS)) / SITTINGS).min(axis=0)
-    return np.minimum(share, _numbered_share(rate, tests, uses, np.array(0)))
+    rate, tests = control.max_rate, sum(state.ended.tolist())
+    if isinstance(rate, tuple):
+        rate = control.rates @ state.ended / tests if tests else min(rate)
+    return float(rate), float(tests), state.uses.sum(axis=0, dtype=float)
 
 
 def _segment_share(control: ExposureControl, state: ExposureState) -> Floats:
     """Anyone may end in any segment, so a column that is far over in one is held back in all."""
-    excess, rate = _segment_excess(control, state), np.reshape(control.max_rate, (-1, 1))
-    if control.method == "price":
-        excess = excess - SURCHARGE_ROOM
-    share = np.where(excess > SEGMENT_ERRORS - 2, rate * (SEGMENT_ERRORS - 1 - excess), 1.0)
-    return share.min(axis=0)
+    if control.method != "bayesian":
+        excess = _segment_excess(control, state)
+        if control.method == "price":
+            excess -= SURCHARGE_ROOM
+        if some(far := excess > SEGMENT_ERRORS - 2):
+            return np.where(far, control.rates[:, None] * (SEGMENT_ERRORS - 1 - excess), 1.0).min(axis=0)
+    return filled(len(state.draw_of), 1.0)

@@ -15,8 +15,9 @@ from shadowcat.adaptive.loop.priorities import Priorities
 from shadowcat.adaptive.loop.time_row import TimeRow
 from shadowcat.adaptive.loop.top_group import demoted
 from shadowcat.adaptive.plan import Plan
-from shadowcat.arrays import Bools, Floats, Ints, some
+from shadowcat.arrays import Bools, Floats, Ints, every, some
 from shadowcat.errors import InfeasibleError, ShadowcatError
+from shadowcat.loops import loop
 from shadowcat.mip.model.program import Program
 from shadowcat.mip.shadow.objective import ShadowObjective, costs
 from shadowcat.mip.shadow.priorities import solve_by_priority
@@ -53,18 +54,17 @@ class Assembler:
         """Give these rows new shadow tests, within `fixed` if not their own commitments."""
         if self._time is not None and fixed is None:  # those that might have ended have theirs already
             due = due & (tests.stale | ~self._log.refreshed[tests.place_in(self._log)])
-        if not (count := np.count_nonzero(due)):
+        if not some(due):
             return
         self._draw_bans(tests, due)
-        design, everyone = self.design, count == len(due)
+        design, everyone = self.design, every(due)
         part, rows = (tests, slice(None)) if everyone else (tests.take(due), due)
         fixed = part.fixed if fixed is None else fixed.take(due)
         if design.lengths is not None:
             # A failed solve must leave these as they were, since a live test goes on after one.
             part = replace(part, no_test_of=part.no_test_of.copy())
         found, rank = self._best(part, fixed, self.priorities.objective(part))
-        if np.count_nonzero(solved := found.chosen.any(axis=1)) < count:
-            failed = int(solved.argmin())
+        if (failed := _first_empty(found.chosen)) >= 0:
             who = part.state.examinees.name(failed)
             if found.timed_out[failed]:
                 raise ShadowcatError(f"no test for {who} was found within {design.time_limit:g} s")
@@ -153,3 +153,15 @@ class Assembler:
         if some(moved := due & (segment != tests.segment)):
             tests.segment[moved] = segment = segment[moved]
             tests.bans[moved] = self._eligibility.bans(tests.row[moved], segment)
+
+
+@loop
+def _first_empty(chosen: Bools) -> int:
+    """The first row without a test, or -1."""
+    for test in range(len(chosen)):
+        k = 0
+        while k < chosen.shape[1] and not chosen[test, k]:
+            k += 1
+        if k == chosen.shape[1]:
+            return test
+    return -1

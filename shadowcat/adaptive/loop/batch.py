@@ -22,7 +22,7 @@ from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
 from shadowcat.adaptive.stopping import ratio_test_of
 from shadowcat.adaptive.testing_time import OUT_OF_TIME, SHORT_OF_TIME
-from shadowcat.arrays import Bools, Floats, Ints, some
+from shadowcat.arrays import Bools, Floats, Ints, every, filled, some
 from shadowcat.errors import InputError, ShadowcatError
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.responses import MISSING
@@ -51,7 +51,6 @@ class Batch:
         self._progress = (
             RuleProgress(program, self._delivery.unscored, design.lengths) if design.stop else None
         )
-        self._fewest = design.blueprint.total()[0]
         self._n_items = len(pool)
         self._pending: Ints | None = None
 
@@ -80,8 +79,8 @@ class Batch:
             self._assembler.solver.blank(n),
             rank=np.zeros((n, len(program.model.cost))),
             assembled_at=theta.copy(),
-            segment=np.full(n, -1),
-            bans=np.zeros_like(fixed.lower),
+            segment=filled(n, -1),
+            bans=np.zeros(fixed.lower.shape, dtype=bool),
             stopper_met=np.zeros(n, dtype=bool),
             stale=np.zeros(n, dtype=bool),
             no_test_of=np.zeros((n, len(design.lengths.lengths) if design.lengths else 0), dtype=bool),
@@ -144,8 +143,11 @@ class Batch:
         moves = self._estimates_after(tests.row, state.position, scored, evidence)
         if self._router is None or some(moves):
             estimate = self.design.interim.interim(evidence)
-            state.theta = np.where(moves, estimate.theta, state.theta)
-            state.se = np.where(moves, estimate.se, state.se)
+            theta, se = np.empty(len(item)), np.empty(len(item))
+            theta[:], se[:] = estimate.theta, estimate.se
+            if not every(moves):
+                theta, se = np.where(moves, theta, state.theta), np.where(moves, se, state.se)
+            state.theta, state.se = theta, se
             at_bound = estimate.flagged
         self._pending, at = None, tests.place_in(log)
         state.evidence, state.position = evidence, state.position + 1
@@ -196,7 +198,7 @@ class Batch:
         item = np.asarray(selector.pick(state, candidates, tests.rank[:, : self._n_items]))
         if first is not None:
             item = np.where(delivery.unscored[first], first, item)
-        if np.count_nonzero(candidates[np.arange(len(item)), item]) < len(candidates):
+        if not _are_candidates(item, candidates):
             raise ShadowcatError("the selector picked an item that was not a candidate")
         if group is not None:
             group.adopt(item, tests.shadows)
@@ -261,7 +263,7 @@ class Batch:
         """Who has skipped items and has yet to answer the minimum. The blueprint holds the others to it."""
         answered = self.state.evidence.responses[-1].count
         given = (self.state.given & ~self._delivery.unscored).sum(axis=1)
-        return answered < np.minimum(given, self._fewest)
+        return answered < np.minimum(given, self.design.length_bounds.lb)
 
     def _stop(self, at_bound: Bools) -> None:
         tests, state = self._tests, self.state
@@ -271,7 +273,7 @@ class Batch:
             and _all_go_on(tests.shadows.chosen, tests.fixed.lower, self._n_items)
         ):
             return
-        reason = np.full(len(state), "", dtype=object)
+        reason = filled(len(state), "", object)
         if self._progress is not None:
             for stopper in reversed(self.design.stop):
                 waits = at_bound & (stopper.reads_estimate() and not self.design.first_method)
@@ -289,26 +291,26 @@ class Batch:
             # Where a test could end here, its next shadow test says whether there is time for more.
             could_end = (lengths.within_reach(state.given) & (lengths.to_come(state.given) == 0)).any(axis=1)
             again |= could_end & (reason == "") & (spent | self._assembler.due(tests))
-        if state.position < state.length and again.any():
+        if state.position < state.length and some(again):
             self._assembler.refresh(tests, again)
             spent = (reason == "") & ~(self.shadow_tests & ~state.given).any(axis=1)
         reason[spent] = "length" if state.position == state.length else "blueprint"
         if self._delivery.field_tests.has_passages:  # a short one ends a full test before the last position
             scored = state.position - tests.fixed.unscored_given
-            reason[spent & (scored == self.design.blueprint.total().ub)] = "length"
+            reason[spent & (scored == self.design.length_bounds.ub)] = "length"
         if self._clock is not None:
             left, lengths = self._clock.left(tests.row), self.design.lengths
             if lengths is not None and spent.any():
                 longer = lengths.within_reach(state.given) & (lengths.to_come(state.given) > 0)
                 reason[spent & (longer & ~tests.no_test_of).any(axis=1)] = SHORT_OF_TIME
             reason[(left < 0) | ((left == 0) & ((reason == "") | (reason == SHORT_OF_TIME)))] = OUT_OF_TIME
-        if (done := reason != "").any():
+        if some(done := reason != ""):
             self._finish(done, reason)
 
     def _finish(self, done: Bools, reason: NDArray[np.object_]) -> None:
         """Give these of the open tests their final estimates, and close them."""
         tests, state = self._tests, self.state
-        rows, evidence = tests.row[done], state.evidence if done.all() else state.evidence.take(done)
+        rows, evidence = tests.row[done], state.evidence if every(done) else state.evidence.take(done)
         final = self.design.estimator.final(
             replace(evidence, previous=state.theta[done], previous_se=state.se[done])
         )
@@ -319,7 +321,21 @@ class Batch:
             self.log.decision[rows] = self._ratio_test.decide(evidence)
         if self._clock is not None:
             self._clock.finish(rows)
-        self._tests = tests.take(~done)
+        self._tests = tests.take(slice(0) if every(done) else ~done)
+
+
+def _are_candidates(item: Ints, candidates: Bools) -> bool:
+    if item.shape != candidates.shape[:1] or item.dtype.kind not in "iu":
+        return False
+    return _all_marked(np.ascontiguousarray(item, dtype=int), np.ascontiguousarray(candidates))
+
+
+@loop
+def _all_marked(column: Ints, mask: Bools) -> bool:
+    for row in range(len(column)):  # noqa: SIM110
+        if not (0 <= column[row] < mask.shape[1] and mask[row, column[row]]):
+            return False
+    return True
 
 
 @loop

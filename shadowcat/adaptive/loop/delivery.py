@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shadowcat.adaptive.loop.field_test import FieldTests
-from shadowcat.arrays import Bools, Floats, Ints, RowWise
+from shadowcat.arrays import Bools, Floats, Ints, RowWise, filled
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.ordering import Ordering
 from shadowcat.loops import loop
@@ -35,10 +35,10 @@ class Delivery:
         self.ordering = Ordering(pool, blueprint)
 
     def begin(self, n: int, excluded: Bools | None) -> Commitments:
-        upper = np.ones((n, self.program.n_binary), dtype=bool)
+        upper = filled((n, self.program.n_binary), True)
         if excluded is not None:
             upper[:, : self.n_items] = ~excluded
-        return Commitments(np.zeros_like(upper), upper, np.full(n, -1), np.zeros(n, dtype=int))
+        return Commitments(np.zeros(upper.shape, dtype=bool), upper, filled(n, -1), np.zeros(n, dtype=int))
 
     def close_passages(self, fixed: Commitments, shadow: Bools) -> None:
         """Finish each open passage of which the `shadow` test has no unused item."""
@@ -92,7 +92,8 @@ class Delivery:
         """Fix each examinee's item, and bar what could now only come out of order."""
         _give(item, self.passage_of, self.unscored, fixed.lower, fixed.open_passage, fixed.unscored_given)
         if self.ordering:
-            fixed.upper[:, : self.n_items] &= fixed.lower[:, : self.n_items] | ~self.ordering.before(item)
+            passed = self.ordering.before(item) > fixed.lower[:, : self.n_items]
+            fixed.upper[:, : self.n_items][passed] = False
         self.close_passages(fixed, shadow)
 
 

@@ -1,7 +1,5 @@
 """What each shadow test aims at: the selector's values, and the preferences that outrank them."""
 
-import math
-
 import numpy as np
 
 from shadowcat.adaptive.exposure.eligibility import Eligibility
@@ -10,7 +8,7 @@ from shadowcat.adaptive.loop.field_test import FieldTests
 from shadowcat.adaptive.loop.open_tests import OpenTests
 from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
-from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.arrays import Bools, Floats, Ints, every
 from shadowcat.errors import ShadowcatError
 from shadowcat.loops import loop
 from shadowcat.mip.shadow.objective import ShadowObjective
@@ -25,7 +23,7 @@ TURN_WEIGHT = 10
 class Priorities:
     def __init__(self, design: Plan, field_tests: FieldTests, eligibility: Eligibility | None) -> None:
         self.selector, self.field_tests, self.eligibility = design.selector, field_tests, eligibility
-        fewest, most = design.blueprint.total()
+        fewest, most = design.length_bounds
         self.length_varies = fewest < most
         self._length_tiers = self.length_varies and design.lengths is None  # or else it is solved by length
         if eligibility is not None and eligibility.prices is not None:
@@ -98,7 +96,7 @@ class Priorities:
             values = np.broadcast_to(values, shape)
         if not values.flags.carray:
             values = values.copy()
-        if not math.isfinite(np.add.reduce(values, axis=None)):
+        if not every(np.isfinite(values)):
             raise ShadowcatError("the selector gave an item a value that is not a finite number")
         return self.field_tests.revalued(values, state.examinees) if self.field_tests else values
 
@@ -121,12 +119,13 @@ def _weigh_bans(
     """Fills in each ban's place in the `tier`, and the `cost` that decides which are given up first."""
     for test in range(len(bans)):
         lowest = highest = values[test, 0]
-        for value in values[test]:
+        for k in range(values.shape[1]):
+            value = values[test, k]
             lowest, highest = value if value < lowest else lowest, value if value > highest else highest
         spread = highest - lowest if highest > lowest else 1.0  # equal items share an excess too
-        over, turn, excess = over_quota[row[test]], turns[row[test]], overuse[segment[test]]
+        own, at = row[test], segment[test]
         for k in range(bans.shape[1]):
-            banned = bans[test, k] > given[test, k]
-            tier[test, k] = -1 if banned & (hard | over[k]) else 0
-            own = overuse_weight * spread * excess[k] + TURN_WEIGHT * spread * turn[k] * over[k]
-            cost[test, k] = own if banned else 0.0
+            banned, over = bans[test, k] > given[test, k], over_quota[own, k]
+            tier[test, k] = -1 if banned & (hard | over) else 0
+            charge = overuse_weight * spread * overuse[at, k] + TURN_WEIGHT * spread * turns[own, k] * over
+            cost[test, k] = charge if banned else 0.0

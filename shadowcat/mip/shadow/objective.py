@@ -19,6 +19,7 @@ MAX_TIER_RATIO = 1e9  # of the strongest tier to the weakest, where the tiers al
 # Values are raised by up to this share, most for early items. Ties then break in pool order whatever path
 # the solver takes, and the test is still optimal to this share.
 TIE_BREAK = 5e-7
+_NO_CUT = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +43,14 @@ class Costs(NamedTuple):
 
 
 class _Merits(NamedTuple):
-    """Costs before the tiers, and then one number an examinee."""
+    """The last axis of `weights`, `largest` and `peak` has one number an examinee."""
 
-    cost: Floats
+    cost: Floats  # before the tiers
+    weights: Floats  # for each tier, more than two tests can differ in all that comes before it
     largest: Floats  # the largest size of a value, or 1 if all are 0
-    span: Floats  # the most by which two tests can differ in these costs
-    peak: Floats  # a bound on what one item can change of them
+    peak: Floats  # a bound on what one item can change, the tiers included
+    squeezed: Bools  # the peak would drown the values
+    tiers: Ints  # (tiers, examinees, columns)
 
 
 class _Columns(NamedTuple):
@@ -73,13 +76,12 @@ def costs(
     Squeezing also cuts very large penalties and weights of misses, if it `may_cut`.
     `priorities.solve_by_priority` makes up for both.
     """
-    cost, largest, span, peak = _merits(program, objective, count_values)
-    weights = _outweighing(program, objective, span, peak)
-    squeezed, cut = peak > MAX_RATIO * largest, np.empty(0)
+    cost, weights, largest, peak, squeezed, tiers = _merits(program, objective, count_values)
+    cut, unit = _NO_CUT, np.empty(len(cost))
     if some(squeezed):
         size = largest[:, None]
-        active = np.array([tier.any(axis=1, keepdims=True) for tier in objective.tiers], dtype=int)
-        count = active.reshape(-1, len(cost), 1).sum(axis=0)
+        active = tiers.any(axis=2, keepdims=True)
+        count = active.sum(axis=0)
         cap = size * np.maximum(MAX_RATIO / LEAST_RATIO**count, 2) / _steps(program)
         cap[~(squeezed & may_cut)] = np.inf
         penalty = objective.penalty
@@ -91,38 +93,41 @@ def costs(
         cost, cut = kept, cost - kept
         base = np.abs(cost * _steps(program)).max(axis=1, keepdims=True).clip(min=size)
         ratio = np.maximum((MAX_RATIO * size / base) ** (1 / count.clip(min=1)), LEAST_RATIO)
-        ranks = active.cumsum(axis=0)
-        weights = [
-            np.where(squeezed, (base * ratio**rank)[:, 0], weight)
-            for rank, weight in zip(ranks, weights, strict=True)
-        ]
+        weights = np.where(squeezed, (base * ratio ** active.cumsum(axis=0))[:, :, 0], weights)
         peak = np.where(squeezed, (base * ratio**count)[:, 0], peak)
-    for tier, weight in zip(objective.tiers, weights, strict=True):
-        _add_tier(cost, _signs(tier), weight)
-    unit = np.empty(len(cost))
-    _scale(cost, largest, peak, unit)
+    _add_tiers(cost, tiers, weights, largest, peak, unit)
     return Costs(cost, unit, squeezed, cut)
 
 
 def tier_costs(program: Program, objective: ShadowObjective) -> tuple[Floats, Bools]:
     """Costs that rank whole tests by the tiers, and whether the weakest tier is clear of the tolerances."""
-    largest = _merits(program, objective, True).largest[:, None]
-    cost = np.zeros((len(largest), len(program.model.cost)))
-    cost[:, : program.n_items] = objective.values / (4 * program.longest * largest)  # only steers the search
-    peak = np.ones(len(cost))
-    weights = _outweighing(program, objective, np.ones(len(cost)), peak)
-    for tier, weight in zip(objective.tiers, weights, strict=True):
-        _add_tier(cost, _signs(tier), weight)
-    return cost * (MAX_COST / peak[:, None]), peak <= MAX_TIER_RATIO
+    found = _merits(program, objective, True)
+    cost = np.zeros(found.cost.shape)
+    # The values only steer the search.
+    cost[:, : program.n_items] = objective.values / (4 * program.longest * found.largest[:, None])
+    weights = (found.weights / found.weights[:1]).round()
+    peak = (weights * found.tiers.any(axis=2)).max(axis=0, initial=1)
+    _add_tiers(cost, found.tiers, weights, np.zeros(len(cost)), peak, np.empty(len(cost)))
+    return cost, peak <= MAX_TIER_RATIO
 
 
 def _merits(program: Program, objective: ShadowObjective, count_values: bool) -> _Merits:
     values, penalty = np.ascontiguousarray(objective.values, dtype=float), objective.penalty
-    n, columns = len(values), _columns(program)
-    found = _Merits(np.empty((n, len(columns.base))), np.empty(n), np.empty(n), np.empty(n))
+    n, columns, tiers = len(values), _columns(program), _stacked(objective.tiers, len(values))
+    cost, weights = np.empty((n, len(columns.base))), np.empty((len(tiers), n))
+    found = _Merits(cost, weights, np.empty(n), np.empty(n), np.empty(n, dtype=bool), tiers)
     penalty = np.empty((n, 0)) if penalty is None else np.ascontiguousarray(penalty, dtype=float)
     _fill_merits(values, penalty, count_values, *columns, *found)
     return found
+
+
+def _stacked(tiers: tuple[Ints | Bools, ...], n: int) -> Ints:
+    if len(tiers) == 1:
+        return tiers[0].astype(np.int8, order="C")[None]
+    stack = np.zeros((len(tiers), n, max((tier.shape[1] for tier in tiers), default=0)), dtype=np.int8)
+    for layer, tier in zip(stack, tiers, strict=True):
+        layer[:, : tier.shape[1]] = tier
+    return stack
 
 
 @loop
@@ -136,66 +141,51 @@ def _fill_merits(
     all_misses: float,
     steepest_miss: float,
     cost: Floats,
+    weights: Floats,
     largest: Floats,
-    span: Floats,
     peak: Floats,
+    squeezed: Bools,
+    tiers: Ints,
 ) -> None:
+    n_items, counted = values.shape[1], 1.0 if count_values else 0.0
     for row in range(len(values)):
-        value, own, charge = values[row], cost[row], penalty[row]
-        lowest, size, heaviest = 0.0, 0.0, 0.0
-        for k in range(len(value)):
-            lowest = value[k] if value[k] < lowest else lowest
-            size = abs(value[k]) if abs(value[k]) > size else size
-        size = size if size > 0 else 1.0
-        for k in range(len(own)):
-            own[k] = base[k]
-        for k in range(len(value)):
+        lowest, highest, heaviest = 0.0, 0.0, 0.0
+        for k in range(n_items):
+            value = values[row, k]
+            lowest, highest = value if value < lowest else lowest, value if value > highest else highest
+        size = highest if highest > -lowest else -lowest if lowest else 1.0
+        for k in range(n_items):
             # A thousandth of the largest gives an order to items that are worth nothing.
-            own[k] = ((abs(value[k]) + size * 1e-3) * tie_order[k] + value[k]) * count_values
-        for k in range(len(charge)):
-            own[k] -= charge[k]
-            heaviest = abs(charge[k]) if abs(charge[k]) > heaviest else heaviest
-        reach = size + 2 * heaviest
-        largest[row], span[row] = size, 1.001 * longest * (reach - lowest) + all_misses
-        peak[row] = reach if reach > steepest_miss else steepest_miss
-
-
-def _outweighing(program: Program, objective: ShadowObjective, span: Floats, peak: Floats) -> list[Floats]:
-    """A weight for each tier that exceeds `span` and all weaker tiers together. Raises `span` and `peak`."""
-    weights = []
-    for tier in objective.tiers:
-        weights.append(span.copy())
-        _widen(_signs(tier), program.longest, span, peak)
-    return weights
-
-
-def _signs(tier: Ints | Bools) -> Ints:
-    return np.ascontiguousarray(tier, dtype=np.int8)
-
-
-@loop
-def _widen(tier: Ints, longest: int, span: Floats, peak: Floats) -> None:
-    for row in range(len(tier)):
-        count = 0
-        for k in range(tier.shape[1]):
-            count += tier[row, k] != 0
-        if count and span[row] > peak[row]:
-            peak[row] = span[row]
-        # A test holds no more of a tier's columns than it has items: a passage counts in place of its items.
-        span[row] *= 1 + (count if count < longest else longest)
+            cost[row, k] = ((abs(values[row, k]) + size * 1e-3) * tie_order[k] + values[row, k]) * counted
+        for k in range(n_items, len(base)):
+            cost[row, k] = base[k]
+        for k in range(penalty.shape[1]):
+            cost[row, k] -= penalty[row, k]
+        for k in range(penalty.shape[1]):
+            heaviest = abs(penalty[row, k]) if abs(penalty[row, k]) > heaviest else heaviest
+        reach = size + 2.0 * heaviest
+        span = 1.001 * longest * (reach - lowest) + all_misses  # the most by which two tests can differ
+        top = reach if reach > steepest_miss else steepest_miss
+        for tier in range(len(tiers)):
+            count, weights[tier, row] = 0, span
+            for k in range(tiers.shape[2]):
+                count += tiers[tier, row, k] != 0
+            top = span if count and span > top else top
+            # A test holds no more of a tier's columns than it has items: a passage stands for its items.
+            span *= 1 + (count if count < longest else longest)
+        largest[row], peak[row], squeezed[row] = size, top, top > MAX_RATIO * size
 
 
 @loop
-def _add_tier(cost: Floats, tier: Ints, weight: Floats) -> None:
-    for row in range(len(tier)):
-        each = weight[row]
-        for k in range(tier.shape[1]):
-            cost[row, k] += each * tier[row, k]
-
-
-@loop
-def _scale(cost: Floats, largest: Floats, peak: Floats, unit: Floats) -> None:
+def _add_tiers(
+    cost: Floats, tiers: Ints, weights: Floats, largest: Floats, peak: Floats, unit: Floats
+) -> None:
+    """Then scales each row as far as its `largest` value and its `peak` allow, by the factor in `unit`."""
     for row in range(len(cost)):
+        for tier in range(len(tiers)):
+            weight = weights[tier, row]
+            for k in range(tiers.shape[2]):
+                cost[row, k] += weight * tiers[tier, row, k]
         wanted, most = VALUE_SCALE / largest[row], MAX_COST / peak[row]
         unit[row] = factor = wanted if wanted < most else most
         for k in range(cost.shape[1]):

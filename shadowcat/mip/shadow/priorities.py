@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.arrays import Bools, Floats, Ints, some
 from shadowcat.mip.model.extend import Builder
 from shadowcat.mip.model.highs import solve_mip
 from shadowcat.mip.model.program import ROW_TOLERANCE, Model, Solution
@@ -31,7 +31,7 @@ def solve_by_priority(
     folded = costs(program, objective)
     values = objective.values * folded.unit[:, None] if solver.gap else None
     found = solver.solve(folded.cost, lower, upper, start, values)
-    if not (solver.gap or np.count_nonzero(folded.squeezed)):
+    if not (solver.gap or some(folded.squeezed)):
         return found, folded.cost
 
     # A gap may cost value but no priority, so the tiers are checked then too.
