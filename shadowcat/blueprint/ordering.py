@@ -134,9 +134,8 @@ class Ordering:
         fillers: dict[int, list[int]] = {}
         passages, unscored = self._passage_of[items].tolist(), self._unscored[items].tolist()
         for at, passage in enumerate(passages):
-            (fillers if unscored[at] else scored).setdefault(passage if passage >= 0 else -1 - at, []).append(
-                at
-            )
+            blocks = fillers if unscored[at] else scored
+            blocks.setdefault(passage if passage >= 0 else -1 - at, []).append(at)
         form = list(chain(*scored.values()))
         if not fillers:
             return items[form]
@@ -157,12 +156,9 @@ class Ordering:
 
     def after(self, begun: Ints, rest: Ints) -> Ints:
         """The `rest` of a test, arranged to follow the items `begun`. A passage that is open ends first."""
-        unused = set(rest.tolist())
+        unused, passage = set(rest.tolist()), self._passage_of[begun[-1]]
         whole = self.arranged(np.concatenate([begun, rest])).tolist()
-        rest, passage = (
-            np.array([item for item in whole if item in unused], dtype=int),
-            self._passage_of[begun[-1]],
-        )
+        rest = np.array([item for item in whole if item in unused], dtype=int)
         return rest if passage < 0 else rest[np.argsort(self._passage_of[rest] != passage, kind="stable")]
 
 
