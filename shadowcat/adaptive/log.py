@@ -1,6 +1,7 @@
 """What happened in a batch of tests."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -62,4 +63,24 @@ class Log:
             stop_reason=filled(n, "", object),
             last_posterior=np.zeros((n, len(grid))),
             grid=grid,
+        )
+
+    @classmethod
+    def joined(cls, logs: Sequence["Log"]) -> "Log":
+        """The logs of several batches of one design, as that of one batch. They keep no posteriors."""
+        if len(logs) == 1:
+            return logs[0]
+        arrays = {
+            name: np.concatenate([getattr(log, name) for log in logs])
+            for name in (each.name for each in fields(cls) if each.name not in ("grid", "last_posterior"))
+            if isinstance(getattr(logs[0], name), np.ndarray)
+        }
+        finals = [(log.final.theta, log.final.se, log.final.flagged) for log in logs]
+        shadow_tests, first = [], 0
+        for log in logs:
+            shadow_tests += [kept._replace(row=kept.row + first) for kept in log.shadow_tests]
+            first += len(log.item)
+        final = Estimate(*map(np.concatenate, zip(*finals, strict=True)))
+        return replace(
+            logs[0], **arrays, final=final, shadow_tests=shadow_tests, last_posterior=np.empty((first, 0))
         )

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from shadowcat.adaptive.exposure.counts import ExposureState
-from shadowcat.arrays import Ints
+from shadowcat.adaptive.log import Log
+from shadowcat.adaptive.plan import Plan
+from shadowcat.arrays import Floats, Ints
 from shadowcat.errors import InfeasibleError, InputError, refuse
 from shadowcat.irt.responses import MISSING
 from shadowcat.result import Result
@@ -19,14 +21,15 @@ from shadowcat.routing.roster import Roster
 from shadowcat.routing.router import Router, Sitting
 from shadowcat.routing.scores import YearScores
 from shadowcat.routing.statistics import analyse
-from shadowcat.routing.tables import at_items, module_tables, score_tables
+from shadowcat.routing.structure import Slot
+from shadowcat.routing.tables import Columns, at_items, module_columns, module_tables, score_tables
 from shadowcat.scoring import ScoreScale, with_scale
 from shadowcat.scoring.subscores import one_or_more
 from shadowcat.simulation.administer import Respondents, administer
 from shadowcat.simulation.carried import with_carried
 from shadowcat.simulation.cohort import chosen_seed
 from shadowcat.simulation.digests import digests
-from shadowcat.simulation.job import BatchOutcome, Exposures
+from shadowcat.simulation.job import BatchOutcome, BatchResults, Exposures
 from shadowcat.simulation.runner import RunOptions, run_job
 from shadowcat.simulation.statistics.tally import Tally, tally
 
@@ -40,6 +43,22 @@ class Routes(Result):
     """It has the TABLES; `passages` only if a pool has any. A scale's levels and subscores add more."""
 
     exposures: Exposures  # by module, after the last examinee; for a later run, or for live years
+
+
+class _Taken(NamedTuple):
+    """What the tally needs of a sitting."""
+
+    log: Log
+    true_theta: Floats
+    repeats: Ints  # the items that were given again within a test
+
+
+class _Record(NamedTuple):
+    """What the results need of a batch."""
+
+    taken: dict[Slot, _Taken]
+    columns: list[dict[str, Columns]]
+    scores: dict[str, pd.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +82,7 @@ class RouteJob:
         router = Router(
             self.assessment, self.seed, np.array(examinees), people.record, people.starts, people.labels
         )
-        finished, updates, tallies = [], {}, {}
+        finished, updates, taken = [], {}, {}
         while not router.finished:
             test = router.stage.test - 1
             scores = people.scores[test] if people.scores else None
@@ -71,11 +90,22 @@ class RouteJob:
             for sitting in sittings:
                 key, theta = str(sitting.slot), people.true_theta[sitting.rows, test]
                 self._administer(sitting, theta, scores)
-                updates[key], tallies[key] = sitting.batch.exposure_update(), _tally(sitting, theta)
+                updates[key], taken[sitting.slot] = sitting.batch.exposure_update(), _taken(sitting, theta)
             finished += router.close(sittings)
-        tables = module_tables(router, finished, people.labels, people.true_theta)
-        tables |= self.scores.batch_tables((routed.sitting for routed in finished), people.labels)
-        return BatchOutcome(tables, updates, tallies)
+        columns = [module_columns(router, routed, people.true_theta) for routed in finished]
+        subscores = self.scores.batch_tables((routed.sitting for routed in finished), people.labels)
+        return BatchOutcome(updates, _Record(taken, columns, subscores))
+
+    def results_of(self, examinees: range, records: Sequence[_Record]) -> BatchResults:
+        columns = [part for record in records for part in record.columns]
+        tables = module_tables(columns, self.roster.labels, 0)
+        for name in records[0].scores:
+            tables[name] = pd.concat([record.scores[name] for record in records], ignore_index=True)
+        tallies = {}
+        for slot, design in self.assessment.designs.items():
+            if taken := [record.taken[slot] for record in records if slot in record.taken]:
+                tallies[str(slot)] = _tally(design, taken)
+        return BatchResults(tables, tallies)
 
     def _administer(self, sitting: Sitting, theta: Any, scores: Ints | None) -> None:
         if scores is not None:
@@ -88,12 +118,15 @@ class RouteJob:
             raise InfeasibleError(f"module {sitting.slot}: {error}{advice * hard}", error.rules) from None
 
 
-def _tally(sitting: Sitting, true_theta: Any) -> Tally:
-    design, log = sitting.batch.design, sitting.batch.log
-    again = log.item[at_items(sitting.met_item, log.item) == sitting.slot.test]
-    return tally(design, log, true_theta) | {
-        "repeats_in_test": np.bincount(again, minlength=len(design.pool))
-    }
+def _taken(sitting: Sitting, true_theta: Floats) -> _Taken:
+    log = sitting.batch.log
+    return _Taken(log, true_theta, log.item[at_items(sitting.met_item, log.item) == sitting.slot.test])
+
+
+def _tally(design: Plan, taken: list[_Taken]) -> Tally:
+    logs, true_theta, repeats = zip(*taken, strict=True)
+    again = np.bincount(np.concatenate(repeats), minlength=len(design.pool))
+    return tally(design, Log.joined(logs), np.concatenate(true_theta)) | {"repeats_in_test": again}
 
 
 def route(

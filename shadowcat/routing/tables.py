@@ -1,5 +1,7 @@
 """What happened to each examinee, as tidy tables."""
 
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -8,35 +10,51 @@ import pandas as pd
 from shadowcat.arrays import Floats, Ints
 from shadowcat.routing.router import Routed, Router, Sitting
 from shadowcat.routing.structure import Structure
-from shadowcat.simulation.tables import log_tables
+from shadowcat.simulation.tables import log_columns
 
 YEAR_SCORE = {"year_theta": "theta", "year_se": "se", "year_at_bound": "at_bound"}
 REPEATS = ["repeats", "repeats_in_test", "passage_repeats", "passage_repeats_in_test"]
 
 
-def module_tables(
-    router: Router, finished: list[Routed], labels: Any, true_theta: Floats
-) -> dict[str, pd.DataFrame]:
-    """`examinees`, with a row for each module taken, and `responses`; both by examinee, then by time."""
-    modules, responses = [], []
-    for routed in finished:
-        slot, rows, batch = routed.sitting.slot, routed.sitting.rows, routed.sitting.batch
-        logged = log_tables(batch.design.pool, batch.log, rows, true_theta[rows, slot.test - 1])
-        given = batch.log.item >= 0
-        met = at_items(routed.sitting.met_item, batch.log.item)
-        extra = {"selection_theta": batch.log.selection_theta[given], "repeat": met[given] > 0}
-        modules.append(_joined(slot._asdict(), logged["examinees"], _routing(router, routed)))
-        responses.append(_joined(slot._asdict(), logged["responses"], extra))
+Columns = dict[str, Any]  # arrays, or one value for all rows
 
+
+def module_columns(router: Router, routed: Routed, true_theta: Floats) -> dict[str, Columns]:
+    """A sitting's part of `module_tables`. Examinees go by their index."""
+    slot, rows, batch = routed.sitting.slot, routed.sitting.rows, routed.sitting.batch
+    logged = log_columns(batch.design.pool, batch.log, router.index[rows], true_theta[rows, slot.test - 1])
+    given, head = batch.log.item >= 0, {"examinee": None, **slot._asdict()}
+    met = at_items(routed.sitting.met_item, batch.log.item)
+    extra = {"selection_theta": batch.log.selection_theta[given], "repeat": met[given] > 0}
+    return {
+        "examinees": head | logged["examinees"] | _routing(router, routed),
+        "responses": head | logged["responses"] | extra,
+    }
+
+
+def module_tables(parts: Sequence[dict[str, Columns]], labels: Any, first: int) -> dict[str, pd.DataFrame]:
+    """`examinees`, with a row for each module taken, and `responses`; both by examinee, then by time.
+
+    `labels` begin at the examinee whose index is `first`.
+    """
     tables = {}
-    for name, parts in ("examinees", modules), ("responses", responses):
-        table = pd.concat(parts, ignore_index=True).sort_values("examinee", kind="stable", ignore_index=True)
-        tables[name] = table.assign(examinee=labels[table["examinee"].to_numpy()])
+    for name in "examinees", "responses":
+        # A module with settings of its own may have more columns.
+        runs = groupby((part[name] for part in parts), key=list)
+        table = pd.concat([_joined(list(run)) for _, run in runs], ignore_index=True)
+        table = table.sort_values("examinee", kind="stable", ignore_index=True)
+        tables[name] = table.assign(examinee=labels[table["examinee"].to_numpy() - first])
     return tables
 
 
-def _joined(keys: dict[str, int], logged: pd.DataFrame, extra: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame({"examinee": None, **keys, **{name: logged[name].array for name in logged}, **extra})
+def _joined(parts: list[Columns]) -> pd.DataFrame:
+    columns = {}
+    for name, example in parts[0].items():
+        if isinstance(example, pd.arrays.IntegerArray):
+            columns[name] = pd.arrays.IntegerArray._concat_same_type([part[name] for part in parts])
+        else:
+            columns[name] = np.concatenate([np.full(len(part["examinee"]), part[name]) for part in parts])
+    return pd.DataFrame(columns)
 
 
 def at_items(values: Ints, item: Ints) -> Ints:

@@ -20,7 +20,7 @@ from shadowcat.errors import InputError, ShadowcatError, refuse, unknown
 from shadowcat.routing.plan import YearPlan
 from shadowcat.routing.router import Routed, Router, Sitting
 from shadowcat.routing.structure import Slot
-from shadowcat.routing.tables import module_tables, score_tables
+from shadowcat.routing.tables import module_columns, module_tables, score_tables
 from shadowcat.simulation.cohort import chosen_seed
 
 # How far a θ may move when a saved year is scored again, as on another machine.
@@ -155,7 +155,9 @@ class Year:
         if not self._routed:
             raise InputError("no module is finished yet, so there are no scores")
         structure, labels = self.assessment.structure, np.array([self.examinee], dtype=object)
-        tables = module_tables(self._router, self._routed, labels, np.full((1, structure.tests), np.nan))
+        unknown = np.full((1, structure.tests), np.nan)
+        parts = [module_columns(self._router, routed, unknown) for routed in self._routed]
+        tables = module_tables(parts, labels, self._router.index[0])
         return tables | score_tables(tables["examinees"], structure)
 
     def history(self) -> list[Taken]:

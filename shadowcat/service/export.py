@@ -1,10 +1,10 @@
 """The tests that the service has stored, as the results and the report of a simulation."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -74,7 +74,7 @@ def _results(served: Served, database: Database, rows: Sequence[sa.Row]) -> Simu
         if any(session.examinee.prior for session in sessions):
             own = [(session.examinee.prior or design.prior).moments() for session in sessions]
             examinees = replace(examinees, prior=Normal(*np.array(own, dtype=float).T))
-        parts.append(job.results(part, examinees, _stacked([s.log for s in sessions]), unknown.true_theta))
+        parts.append(job.results(part, examinees, Log.joined([s.log for s in sessions]), unknown.true_theta))
     tables = {name: pd.concat([part[name] for part, _ in parts], ignore_index=True) for name in parts[0][0]}
     if design.testing_time is not None:
         tables["examinees"]["true_speed"] = np.nan
@@ -109,15 +109,3 @@ def _saved(database: Database, rows: Sequence[sa.Row]) -> Iterator[tuple[range, 
         found = database.read(sa.select(TESTS.c.id, TESTS.c.saved).where(TESTS.c.id.in_(wanted)))
         texts = {row.id: row.saved for row in found}
         yield range(first, first + len(wanted)), [texts[test] for test in wanted]
-
-
-def _stacked(records: Sequence[Log] | Sequence[Any]) -> Any:
-    """The logs of single tests as the log of one batch."""
-    joined = {}
-    for field in fields(records[0]):
-        values = [getattr(record, field.name) for record in records]
-        if isinstance(values[0], np.ndarray) and field.name not in ("grid", "last_posterior"):
-            joined[field.name] = np.concatenate(values)
-        elif is_dataclass(values[0]):
-            joined[field.name] = _stacked(values)
-    return replace(records[0], **joined)

@@ -28,15 +28,15 @@ def administer(batch: Batch, respondents: Respondents, advance: Callable[[int], 
     """`advance` is told, after each position, how many examinees' worth of the batch is done."""
     np.empty(HEAP_BYTES, dtype=np.uint8)
     # A draw belongs to the examinee and the item, so every design meets the same responses.
-    streams, items = batch.examinees.streams.fork("response"), batch.design.pool.items
+    items = batch.design.pool.items
+    draws = batch.examinees.streams.fork("response").uniform(len(items) if respondents.scores is None else 0)
     while not batch.finished:
         item, rows = batch.next_items(), batch.rows
         seconds = None if respondents.pace is None else respondents.pace.seconds(rows, item)
         if respondents.scores is not None:
             batch.record(respondents.scores[rows, item].astype(np.int64), seconds)
         else:
-            uniform = streams.take(rows).uniform_at(item[:, None])[:, 0]
-            batch.record(items.draw_scores(item, respondents.true_theta[rows], uniform), seconds)
+            batch.record(items.draw_scores(item, respondents.true_theta[rows], draws[rows, item]), seconds)
         if advance is not None and not batch.finished:
             to_go = len(batch.rows) * (1 - batch.state.position / batch.state.length)
             advance(int(len(batch.examinees) - to_go))

@@ -1,9 +1,8 @@
 """What the runner and its workers need of a study."""
 
-from dataclasses import dataclass, field
-from typing import Protocol
-
-import pandas as pd
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 from shadowcat.adaptive.exposure.counts import ExposureState, ExposureUpdate
 from shadowcat.simulation.statistics.tally import Tally
@@ -11,13 +10,20 @@ from shadowcat.simulation.statistics.tally import Tally
 Exposures = dict[str, ExposureState]  # by module; a plain simulation has one
 
 
+class BatchResults(NamedTuple):
+    """Of some examinees who follow each other. A table has the same columns each time."""
+
+    tables: dict[str, Any]  # rows to add, by table name: DataFrames, until they are packed for the store
+    tallies: dict[str, Tally]  # by module
+
+
 @dataclass(frozen=True, eq=False)
 class BatchOutcome:
-    """What one batch of examinees produced. A table has the same columns in every batch."""
+    """What one batch of examinees produced. A worker sends `results` in place of the `record`."""
 
-    tables: dict[str, pd.DataFrame]  # rows to add, by table name
     updates: dict[str, ExposureUpdate]  # by module
-    tallies: dict[str, Tally] = field(default_factory=dict)  # by module
+    record: Any  # what the job needs for the results
+    results: BatchResults | None = None
 
 
 class BatchJob(Protocol):
@@ -26,3 +32,6 @@ class BatchJob(Protocol):
     def initial_exposures(self) -> Exposures: ...
 
     def run(self, examinees: range, exposures: Exposures) -> BatchOutcome: ...
+
+    def results_of(self, examinees: range, records: Sequence[Any]) -> BatchResults:
+        """Of one batch, or of several small ones: a table or an audit costs much the same for either."""

@@ -10,10 +10,10 @@ import pandas as pd
 from shadowcat.adaptive.design import Design
 from shadowcat.adaptive.exposure.quota import SMALLEST_SEGMENT, overshoots, since
 from shadowcat.errors import refuse
-from shadowcat.simulation.job import BatchJob, BatchOutcome, Exposures
+from shadowcat.simulation.job import BatchJob, BatchOutcome, BatchResults, Exposures
 from shadowcat.simulation.schedule import Schedule
 from shadowcat.simulation.statistics.tally import Tally, merged
-from shadowcat.simulation.workers import RunBatches, batch_runner
+from shadowcat.simulation.workers import RunBatches, batch_runner, packed_results
 
 # The largest batch, in examinee × item cells. Larger ones share more solves and take more memory.
 BATCH_CELLS = 1_000_000
@@ -134,20 +134,33 @@ def run_job(
     report = settings.progress or (lambda done, total: None)
     report(totals.done, total)
     workers = 1 if all(len(batches) == 1 for batches in schedule.rounds()) else settings.workers
+    stored, records = totals.done, list[Any]()  # those of the examinees after the `stored` ones
+
+    def store_results(results: BatchResults | None = None) -> None:
+        nonlocal stored
+        tables, tallies = results or packed_results(job, store.pack, range(stored, totals.done), records)
+        for name, packed in tables.items():
+            store.add(name, packed)
+        for module, tally in tallies.items():
+            totals.tallies[module] = merged(totals.tallies.get(module, {}), tally)
+        stored = totals.done
+        records.clear()
+
     with batch_runner(job, store.pack, workers, lambda ahead: report(totals.done + ahead, total)) as run:
         while totals.done < total:
             batches, outcomes = _next_round(schedule, start, totals, run)
+            if records and len(batches) > 1:
+                store_results()
             for outcome, batch in zip(outcomes, batches, strict=True):
-                for name, packed in outcome.tables.items():
-                    store.add(name, packed)
                 for module, update in outcome.updates.items():
                     totals.exposures[module] = totals.exposures[module].after(update)
-                for module, tally in outcome.tallies.items():
-                    totals.tallies[module] = merged(totals.tallies.get(module, {}), tally)
                 totals.done = batch.stop
-                # Within a round, the later batches need the exposure counts from before it.
-                if schedule.update_interval is None or batch is batches[-1]:
-                    store.save(totals, totals.done == total)
+                records.append(outcome.record)
+                if len(batches) > 1 or totals.done >= min(total, stored + schedule.small_batch):
+                    store_results(outcome.results)
+                    # Within a round, the later batches need the exposure counts from before it.
+                    if schedule.update_interval is None or batch is batches[-1]:
+                        store.save(totals, totals.done == total)
                 report(totals.done, total)
     return RunOutput(store.tables(), totals.exposures, totals.tallies)
 

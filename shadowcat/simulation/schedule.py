@@ -19,6 +19,11 @@ class Schedule:
     first_round: int = 2
     growth_divisor: int = 4
 
+    @property
+    def small_batch(self) -> int:
+        """Small rounds wait until they have this many examinees, and then share their tables and audit."""
+        return min(self.batch_size, self.share // 4)
+
     def settings(self) -> dict[str, int | None]:
         return {"update_interval": self.update_interval, "batch_size": self.batch_size}
 

@@ -1,6 +1,6 @@
 """Simulates, or replays, a cohort under one design."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -26,7 +26,7 @@ from shadowcat.simulation.administer import administer
 from shadowcat.simulation.carried import with_carried, with_own
 from shadowcat.simulation.cohort import Cohort, chosen_seed
 from shadowcat.simulation.digests import digests
-from shadowcat.simulation.job import BatchOutcome, Exposures
+from shadowcat.simulation.job import BatchOutcome, BatchResults, Exposures
 from shadowcat.simulation.people import LISTS
 from shadowcat.simulation.recorded import carried_setting
 from shadowcat.simulation.reporting import Reporting
@@ -78,10 +78,14 @@ class SimulationJob:
         people, respondents = self.cohort.batch(self.design, examinees, self.tested_before)
         batch = Batch(self.design, people, exposures[MODULE], self.keep_shadow_tests)
         log = administer(batch, respondents, within_batch.get())
-        tables, counts = self.results(examinees, people, log, respondents.true_theta)
+        return BatchOutcome({MODULE: batch.exposure_update()}, log)
+
+    def results_of(self, examinees: range, records: Sequence[Log]) -> BatchResults:
+        people, respondents = self.cohort.batch(self.design, examinees, self.tested_before)
+        tables, counts = self.results(examinees, people, Log.joined(records), respondents.true_theta)
         if respondents.pace is not None:
             tables["examinees"]["true_speed"] = respondents.pace.true_speed
-        return BatchOutcome(tables, {MODULE: batch.exposure_update()}, {MODULE: counts})
+        return BatchResults(tables, {MODULE: counts})
 
     def results(
         self, examinees: range, people: Examinees, log: Log, true_theta: Floats

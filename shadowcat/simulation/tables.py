@@ -14,6 +14,14 @@ from shadowcat.pool.pool import Pool
 
 def log_tables(pool: Pool, log: Log, labels: Any, true_theta: Floats) -> dict[str, pd.DataFrame]:
     """`examinees`, `responses`, and `shadow_tests` if they were kept. `labels` is an array of examinees."""
+    tables = {
+        name: pd.DataFrame(columns) for name, columns in log_columns(pool, log, labels, true_theta).items()
+    }
+    return tables | ({"shadow_tests": _shadow_tests(pool, log, labels)} if log.shadow_tests else {})
+
+
+def log_columns(pool: Pool, log: Log, labels: Any, true_theta: Floats) -> dict[str, dict[str, Any]]:
+    """Those of `examinees` and `responses`."""
     given = log.item >= 0
     row, position = np.nonzero(given)
     score = log.score[given]
@@ -44,8 +52,7 @@ def log_tables(pool: Pool, log: Log, labels: Any, true_theta: Floats) -> dict[st
     if log.seconds is not None:
         examinees |= {"seconds": log.seconds.sum(axis=1), "speed": log.speed}
         responses["seconds"] = log.seconds[given]
-    tables = {"examinees": pd.DataFrame(examinees), "responses": pd.DataFrame(responses)}
-    return tables | ({"shadow_tests": _shadow_tests(pool, log, labels)} if log.shadow_tests else {})
+    return {"examinees": examinees, "responses": responses}
 
 
 def stacked(parts: Mapping[Any, pd.DataFrame], keys: list[str]) -> pd.DataFrame:

@@ -7,11 +7,10 @@ import threading
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -19,7 +18,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from shadowcat.errors import InputError, ShadowcatError
-from shadowcat.simulation.job import BatchJob, BatchOutcome, Exposures
+from shadowcat.simulation.job import BatchJob, BatchOutcome, BatchResults, Exposures
 
 RunBatches = Callable[[list[range], Exposures], Iterator[BatchOutcome]]
 
@@ -43,7 +42,7 @@ def batch_runner(
         for batch in batches:
             token = within_batch.set(advance)
             try:
-                outcome = _run(job, pack, batch, exposures)
+                outcome = _run(job, batch, exposures)
             finally:
                 within_batch.reset(token)
             yield outcome
@@ -95,14 +94,22 @@ def _load(key: str, pickled: Any, sender: int) -> None:
 def _work(key: str, pickled: Any, sender: int, batch: range, exposures: Exposures) -> BatchOutcome:
     _load(key, pickled, sender)
     job, pack = _held.job
-    return _run(job, pack, batch, exposures)
+    outcome = _run(job, batch, exposures)
+    return BatchOutcome(outcome.updates, None, packed_results(job, pack, batch, [outcome.record]))
 
 
-def _run(job: BatchJob, pack: Callable[[Any], Any], batch: range, exposures: Exposures) -> BatchOutcome:
+def _run(job: BatchJob, batch: range, exposures: Exposures) -> BatchOutcome:
     # The last digits of a matrix product can depend on the number of threads.
     with _libraries().limit(limits=1):
-        outcome = job.run(batch, exposures)
-    return replace(outcome, tables={name: pack(table) for name, table in outcome.tables.items()})
+        return job.run(batch, exposures)
+
+
+def packed_results(
+    job: BatchJob, pack: Callable[[Any], Any], examinees: range, records: Sequence[Any]
+) -> BatchResults:
+    with _libraries().limit(limits=1):
+        tables, tallies = job.results_of(examinees, records)
+    return BatchResults({name: pack(table) for name, table in tables.items()}, tallies)
 
 
 _libraries = cache(ThreadpoolController)

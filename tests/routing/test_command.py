@@ -188,7 +188,7 @@ def test_replay_keeps_to_the_items_with_responses(route, tmp_path):
 
 
 def test_an_interrupted_run_resumes_to_the_same_files(route, tmp_path, monkeypatch):
-    words, whole = ("--examinees", 12), RouteJob.run
+    words, whole = ("--examinees", 12, "--batch-size", 4), RouteJob.run
     assert route(*words, study="tests = 1", out="whole").status == 0
     started = []
 

@@ -172,7 +172,9 @@ def test_from_python_only_the_remaining_examinees_are_tested(tmp_path, monkeypat
 
     def run(design, progress):
         with Checkpoint(tmp_path, seed=1, resume=True) as store:
-            store.write(sc.simulate(design, 60, seed=store.seed, store=store, progress=progress))
+            store.write(
+                sc.simulate(design, 60, seed=store.seed, store=store, progress=progress, batch_size=8)
+            )
 
     with pytest.raises(ZeroDivisionError):
         run(design, lambda done, total: 1 / (done < 30))

@@ -110,13 +110,21 @@ def usage_tables(design: Design, tally: Tally) -> dict[str, pd.DataFrame]:
     return {name: make(design, tally) for name, make in makers.items()}
 
 
+def _rules_missed(design: Design, tally: Tally) -> tuple[dict[str, int], dict[str, int]]:
+    """The tests that missed each hard rule, and each soft one."""
+    hard, soft = {}, {}
+    if tally["rule_missed"].any():
+        for rule, n in zip(
+            rule_table(design, tally).itertuples(), tally["rule_missed"].tolist(), strict=True
+        ):
+            if n:
+                (soft if rule.soft else hard)[rule.rule] = n
+    return hard, soft
+
+
 def usage_statistics(design: Design, tally: Tally) -> dict[str, Any]:
     tests, count = int(tally["tests"].sum()), tally["given"].sum(axis=0)[: len(design.pool)]
-    rules = rule_table(design, tally).assign(by_rule=tally["rule_missed"]).query("by_rule > 0")
-    hard, soft = (
-        {rule: int(n) for rule, n in zip(part["rule"], part["by_rule"], strict=True)}
-        for part in (rules[~rules["soft"]], rules[rules["soft"]])
-    )
+    hard, soft = _rules_missed(design, tally)
     return exposure_statistics(count[~design.blueprint.unscored(design.pool)], tests) | {
         "bans_relaxed": int(tally["bans_relaxed"].sum()),
         "tests_with_bans_relaxed": int(tally["tests_relaxed"]),
