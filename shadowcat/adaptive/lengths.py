@@ -10,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from shadowcat.arrays import Bools, Ints
+from shadowcat.adaptive.incidence import Incidence
+from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.rows import Row
 from shadowcat.blueprint.rules import Average, Number
 from shadowcat.blueprint.shares import Share
+from shadowcat.loops import loop
 from shadowcat.mip.model.program import ROW_TOLERANCE, Program
 from shadowcat.pool.pool import Pool
 
@@ -57,9 +59,14 @@ class Lengths:
         self._members = np.zeros((len(self.counts), len(pool)))
         for members, count in zip(self._members, self.counts, strict=True):
             members[count.members] = 1
-        self._least = np.column_stack([count.least for count in self.counts])
-        self._most = np.column_stack([count.most for count in self.counts])
-        self._apart = self._disjoint()
+        self._least = np.column_stack([count.least for count in self.counts]).astype(float)
+        self._most = np.column_stack([count.most for count in self.counts]).astype(float)
+        self._apart, self._counted = self._disjoint(), Incidence(self._members)
+        self._scored_items = Incidence(self._scored[None])
+        self._selective = self._members.sum(axis=1) < self._scored.sum()
+        self._fillable = np.ones(len(self.lengths), dtype=bool)
+        if self._members[self._apart].sum() == self._scored.sum():
+            self._fillable = self._most[:, self._apart].sum(axis=1) >= self.lengths
 
     def _as_count(self, row: Row) -> Count:
         """The row sums to low · length + (high - low) · count. With one coefficient, it is the length."""
@@ -110,30 +117,36 @@ class Lengths:
 
     def within_reach(self, given: Bools) -> Bools:
         """(examinees, lengths): where the counts alone do not rule a length out."""
-        have = self._have(given)[:, None, :]
-        needed = np.maximum(self._least, have)
-        possible = (needed <= self._most).all(axis=2) & (
-            needed[:, :, self._apart].sum(axis=2) <= self.lengths
-        )
-        if self._members[self._apart].sum() == self._scored.sum():
-            possible &= self._most[:, self._apart].sum(axis=1) >= self.lengths
-        return np.asarray(possible)
+        return self._reach(self._counted.totals(given))
+
+    def _reach(self, have: Floats) -> Bools:
+        possible = np.empty((len(have), len(self.lengths)), dtype=bool)
+        _find_reach(have, self.lengths, self._least, self._most, self._apart, possible)
+        return possible & self._fillable
 
     def urgent(self, given: Bools) -> Bools:
         """The items that keep the counts nearest to those of the next length at which the test could end."""
-        have, at = self._have(given), self._next(given)
-        under, full = have < self._least[at], have >= self._most[at]
-        selective = self._members.sum(axis=1) < self._scored.sum()
-        helps = (under & selective) @ self._members > 0
-        has_room = full @ self._members == 0
-        return has_room & (helps | ~(under & selective).any(axis=1, keepdims=True))
+        have = self._counted.totals(given)
+        at = (self._reach(have) & (self.to_come(given) > 0)).argmax(axis=1)
+        under, full = (have < self._least[at]) & self._selective, have >= self._most[at]
+        helps = self._counted.members(under)
+        helps[~under.any(axis=1)] = True
+        return helps > self._counted.members(full)
 
     def to_come(self, given: Bools) -> Ints:
         """(examinees, lengths): the scored items that a test of each length has yet to give."""
-        return self.lengths - (given[:, : len(self._scored)] & self._scored).sum(axis=1, keepdims=True)
+        return self.lengths - self._scored_items.totals(given).astype(int)
 
-    def _next(self, given: Bools) -> Ints:
-        return (self.within_reach(given) & (self.to_come(given) > 0)).argmax(axis=1)
 
-    def _have(self, given: Bools) -> Ints:
-        return given[:, : len(self._scored)] @ self._members.T
+@loop
+def _find_reach(
+    have: Floats, lengths: Ints, least: Floats, most: Floats, apart: Bools, possible: Bools
+) -> None:
+    for test in range(len(have)):
+        for at in range(len(lengths)):
+            fits, total = True, 0.0
+            for count in range(len(apart)):
+                needed = have[test, count] if have[test, count] > least[at, count] else least[at, count]
+                fits &= needed <= most[at, count]
+                total += needed * apart[count]
+            possible[test, at] = fits & (total <= lengths[at])

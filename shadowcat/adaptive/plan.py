@@ -109,7 +109,8 @@ class Plan(ABC):
     @cached_property
     def theta_grid(self) -> Grid:
         """The points on which likelihoods are kept: `grid`, or points that fit the pool and the prior."""
-        return self.grid or OpenGrid.around(self.pool.items, self.prior)
+        length = int(min(self.length_bounds.ub, len(self.pool)))
+        return self.grid or OpenGrid.around(self.pool.items, self.prior, length)
 
     @abstractmethod
     def settings(self) -> dict[str, Any]:

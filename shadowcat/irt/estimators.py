@@ -122,13 +122,12 @@ def _maximum(
     """The highest point, and whether an end of the range stands in for it. `endless` curves have none."""
     grid = evidence.grid
     theta = maximise(grid.points, heights, lambda x: gradient(evidence, x))
-    if endless is not None and some(
-        endless
-    ):  # they rise to one end even where rounding makes them level from end to end
+    # Endless curves rise to one end even where rounding makes them level from end to end.
+    if endless is not None and some(endless):
         theta = np.where(endless, np.where(evidence.all_lowest, grid.low, grid.high), theta)
     at_bound = (theta <= grid.low) | (theta >= grid.high)
-    rows = (at_bound if endless is None else at_bound & ~endless).nonzero()[0]
-    if len(rows) and not grid.fixed:
+    if not grid.fixed and some(beyond := at_bound if endless is None else at_bound > endless):
+        rows = beyond.nonzero()[0]
         part, (low, high) = evidence.take(rows), evidence.prior.support
         step = np.where(theta[rows] <= grid.low, -grid.step, grid.step)
         further = maximise_beyond(theta[rows], step, lambda x: gradient(part, x))
@@ -180,7 +179,7 @@ class MLE(_Likelihood):
         theta, at_bound = _maximum(evidence, evidence.on_grid, Evidence.gradient, extreme)
         if some(extreme) or self.max_step:
             eap, reach = evidence.moments()[0], self.max_step or np.inf
-            theta = np.where(extreme, eap, np.clip(theta, eap - reach, eap + reach))
+            theta = np.where(extreme, eap, np.minimum(np.maximum(theta, eap - reach), eap + reach))
             at_bound = np.where(extreme, evidence.cut, at_bound)
         return Estimate(theta, _se(evidence.information(theta)), at_bound)
 

@@ -12,6 +12,7 @@ from shadowcat.irt.items import Items
 from shadowcat.irt.priors import Normal, Prior
 
 MAX_OPEN_SIZE = 401
+WIDEST_STEP = 1.25  # in posterior SDs; an examinee whose SD is smaller needs a costly integral of their own
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,11 @@ class OpenGrid(Grid):
     fixed: ClassVar[bool] = False
 
     @classmethod
-    def around(cls, items: Items, prior: Prior) -> "OpenGrid":
-        """Over the pool and the prior. Priors that differ by examinee have no say, so nor has the batch."""
+    def around(cls, items: Items, prior: Prior, length: int = 0) -> "OpenGrid":
+        """Over the pool and the prior, and fine enough for the most precise test of this `length`.
+
+        Priors that differ by examinee have no say, so nor has the batch.
+        """
         low, high, unit = items.span
         first, last, step = low - 3 * unit, high + 3 * unit, 0.4 * unit
         mean, sd = prior.moments()
@@ -73,6 +77,10 @@ class OpenGrid(Grid):
             step = min(step, float(sd) / 10)
         else:
             step /= 3
+        if length:
+            information = items.table("information", np.linspace(low, high, 9))[:, 0]
+            best = np.sort(information, axis=0)[-length:].sum(axis=0).max()
+            step = min(step, WIDEST_STEP / np.sqrt(max(best, 1e-300)))
         step = max(step, (last - first) / (MAX_OPEN_SIZE - 5))
         below, above = 2 * int(np.floor(first / step / 2 + 1e-9)), 2 * int(np.ceil(last / step / 2 - 1e-9))
         return cls(round(below * step, 12), round(above * step, 12), above - below + 1)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from shadowcat.arrays import Bools, Floats
+from shadowcat.arrays import Bools, Floats, filled
 from shadowcat.loops import loop_if_long
 
 TOLERANCE = 1e-7
@@ -17,7 +17,7 @@ THETA, LOW, HIGH, CURVATURE, SLOPE, MOVE = range(6)  # the rows of a search, whi
 
 def maximise(grid: Floats, heights: Floats, gradient: Callable[[Floats], Floats]) -> Floats:
     """The maximum within the grid's range of one function an examinee, given its heights on the grid."""
-    search, moving = np.empty((6, len(heights))), np.ones(len(heights), dtype=bool)
+    search, moving = np.empty((6, len(heights))), filled(len(heights), True)
     _start_at_peaks(np.ascontiguousarray(heights, dtype=float), grid, search)
     for _ in range(MAX_STEPS):
         if not _step(np.ascontiguousarray(gradient(search[THETA].copy()), dtype=float), search, moving):

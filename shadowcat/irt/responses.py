@@ -56,11 +56,13 @@ class Responses(RowWise):
 
     @property
     def all_lowest(self) -> Bools:
-        return np.asarray((self.score <= 0).all(axis=1))
+        return np.maximum.reduce(self.score, axis=1, initial=0) == 0
 
     @property
     def all_highest(self) -> Bools:
-        return ((self.score == self.items.max_score[self.item]) | (self.score == MISSING)).all(axis=1)
+        short = self.score != self.items.max_score.take(self.item)
+        short &= self.score != MISSING
+        return ~np.logical_or.reduce(short, axis=1)
 
     def on_grid(self, grid: Floats, quantity: Quantity = "log_likelihood") -> Floats:
         """A sum over each examinee's responses, on a grid that all share."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.eligibility import Eligibility
 from shadowcat.adaptive.lengths import Lengths
 from shadowcat.adaptive.log import Log
@@ -33,13 +34,14 @@ class Assembler:
         design: Plan,
         field_tests: FieldTests,
         eligibility: Eligibility | None,
+        examinees: Examinees,
         log: Log,
         clock: Clock | None,
     ) -> None:
         self.design, self._eligibility, self._log = design, eligibility, log
         self._time = None if clock is None else TimeRow(clock)
-        self.solver = self._solver_of(design.program)
-        self.priorities = Priorities(design, field_tests, eligibility)
+        self.solver, self._by_length = self._solver_of(design.program), dict[int, ShadowSolver]()
+        self.priorities = Priorities(design, field_tests, eligibility, examinees)
 
     def due(self, tests: OpenTests) -> Bools:
         state = tests.state
@@ -103,21 +105,26 @@ class Assembler:
         self, lengths: Lengths, tests: OpenTests, fixed: Commitments, objective: ShadowObjective
     ) -> Solved:
         """Tries the longest first, or the shortest once a stopper is met or if no length fits in the time."""
-        best, rank, time = self.solver.blank(len(tests.row)), np.zeros_like(tests.rank), self._time
+        best, rank, time = self.solver.blank(len(tests.row)), np.zeros(tests.rank.shape), self._time
         possible = lengths.within_reach(fixed.lower) & ~tests.no_test_of
         order = np.where(tests.stopper_met[:, None], -1, 1) * lengths.lengths
         untried, last_resort = possible.copy(), np.zeros(len(tests.row), dtype=bool)
         if time is not None:
             bounds = time.bounds(tests, lengths.longest)
             untried &= time.may_fit(lengths, fixed, bounds)
-        while possible.any():
+        while some(possible):
             if some(stuck := np.asarray(~untried.any(axis=1) & possible.any(axis=1))):
                 untried[stuck], order[stuck], last_resort[stuck] = possible[stuck], -lengths.lengths, True
             wanted, waiting = np.where(untried, order, -np.inf).argmax(axis=1), untried.any(axis=1)
-            for at in np.unique(wanted[waiting]):
-                rows = np.flatnonzero(waiting & (wanted == at))
-                solver = self._solver_of(lengths.program(int(lengths.lengths[at])))
-                start, own = solver.blank(len(rows)), (objective.take(rows), fixed.take(rows))
+            for at in sorted(set(wanted[waiting].tolist())):
+                rows = (waiting & (wanted == at)).nonzero()[0]
+                if at not in self._by_length:
+                    self._by_length[at] = self._solver_of(lengths.program(int(lengths.lengths[at])))
+                solver = self._by_length[at]
+                own = (
+                    (objective, fixed) if len(rows) == len(rank) else (objective.take(rows), fixed.take(rows))
+                )
+                start = solver.blank(len(rows))
                 latest = tests.shadows.chosen[rows]
                 same_length = latest[:, : solver.program.n_items].sum(axis=1) == solver.program.longest
                 start.chosen[same_length] = latest[same_length]

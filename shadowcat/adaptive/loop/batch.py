@@ -28,8 +28,8 @@ from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.responses import MISSING
 from shadowcat.loops import loop
 
-# A resumed live test is a new batch at every item, and this is the dearest part of making one.
-_DELIVERIES: WeakKeyDictionary[Plan, Delivery] = WeakKeyDictionary()
+# A resumed live test is a new batch at every item, and these are the dearest parts of making one.
+_RULES: WeakKeyDictionary[Plan, tuple[Delivery, RuleProgress | None]] = WeakKeyDictionary()
 
 
 class Batch:
@@ -45,12 +45,11 @@ class Batch:
         self.design, self.examinees, self._keep_shadow_tests = design, examinees, keep_shadow_tests
         program, pool, n = design.program, design.pool, len(examinees)
         self.exposure, self._eligibility = self._draw_eligibility(exposure)
-        if design not in _DELIVERIES:
-            _DELIVERIES[design] = Delivery(pool, design.blueprint, program)
-        self._delivery = _DELIVERIES[design]
-        self._progress = (
-            RuleProgress(program, self._delivery.unscored, design.lengths) if design.stop else None
-        )
+        if design not in _RULES:
+            delivery = Delivery(pool, design.blueprint, program)
+            progress = RuleProgress(program, delivery.unscored, design.lengths) if design.stop else None
+            _RULES[design] = delivery, progress
+        self._delivery, self._progress = _RULES[design]
         self._n_items = len(pool)
         self._pending: Ints | None = None
 
@@ -67,7 +66,7 @@ class Batch:
         if self._ratio_test is not None:
             self.log.decision = np.full(n, -1)
         self._assembler = Assembler(
-            design, self._delivery.field_tests, self._eligibility, self.log, self._clock
+            design, self._delivery.field_tests, self._eligibility, examinees, self.log, self._clock
         )
         self._router = (
             PanelRouter(design.paths, design.route_by, examinees, self.log) if design.paths else None
@@ -262,7 +261,7 @@ class Batch:
     def _short_of_answers(self) -> Bools:
         """Who has skipped items and has yet to answer the minimum. The blueprint holds the others to it."""
         answered = self.state.evidence.responses[-1].count
-        given = (self.state.given & ~self._delivery.unscored).sum(axis=1)
+        given = self.state.position - self._tests.fixed.unscored_given
         return answered < np.minimum(given, self.design.length_bounds.lb)
 
     def _stop(self, at_bound: Bools) -> None:

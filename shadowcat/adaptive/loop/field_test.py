@@ -3,6 +3,7 @@
 import numpy as np
 
 from shadowcat.adaptive.examinees import Examinees
+from shadowcat.adaptive.incidence import Incidence
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.blueprint.blueprint import Blueprint
 from shadowcat.blueprint.ordering import field_test_places
@@ -21,7 +22,7 @@ class FieldTests:
         self.in_passages = self.passage_of >= 0
         self.has_passages = bool(self.in_passages.any())
         inside = self.passage_of[self.in_passages]
-        self._members = (inside[:, None] == np.unique(inside)).astype(np.float32)  # (their items, passages)
+        self._passages = Incidence(self.passage_of == np.unique(inside)[:, None])
         rules = blueprint.of_type(FieldTest)
         self.rotations = [(rule.slot_fillers(pool, self.in_passages), int(rule.lb)) for rule in rules]
         # Slots are spread over the shortest test, so that everyone meets them all on the way.
@@ -48,25 +49,18 @@ class FieldTests:
             np.put_along_axis(turns, members[turn], True, axis=1)
         return turns
 
-    def revalued(self, values: Floats, examinees: Examinees) -> Floats:
+    def stand_in_values(self, examinees: Examinees) -> Floats:
         """Field-test parameters mean nothing yet. Where a rule bars an item's turn, chance picks another."""
-        values = values.copy()
-        draws = examinees.streams.fork("field test").uniform(int(self.unscored.sum()))
-        values[:, self.unscored] = STAND_IN_VALUE * draws
-        return values
+        return STAND_IN_VALUE * examinees.streams.fork("field test").uniform(int(self.unscored.sum()))
 
     def due(self, position: int, count: Ints, given: Bools) -> Bools:
         """Whether a slot has come, for examinees with `count` field-test items among those `given`."""
         slots_used = count
         if self.has_passages:
-            slots_used = count - given[:, self.in_passages].sum(axis=1) + self._begun(given).sum(axis=1)
+            # All the items of a passage take one slot.
+            slots_used = count - np.maximum(self._passages.totals(given) - 1, 0).sum(axis=1).astype(int)
         return position - count >= self.slot_after[slots_used]
 
     def unfinished(self, given: Bools) -> Bools:
         """The items still to come from a field-test passage that has begun."""
-        items = np.zeros_like(given)
-        items[:, self.in_passages] = self._begun(given) @ self._members.T > 0
-        return items & ~given
-
-    def _begun(self, given: Bools) -> Bools:
-        return given[:, self.in_passages] @ self._members > 0
+        return self._passages.members(self._passages.totals(given) > 0) > given

@@ -1,13 +1,15 @@
 """What each shadow test aims at: the selector's values, and the preferences that outrank them."""
 
+from functools import cached_property
+
 import numpy as np
 
+from shadowcat.adaptive.examinees import Examinees
 from shadowcat.adaptive.exposure.eligibility import Eligibility
 from shadowcat.adaptive.exposure.prices import discounts, price_costs
 from shadowcat.adaptive.loop.field_test import FieldTests
 from shadowcat.adaptive.loop.open_tests import OpenTests
 from shadowcat.adaptive.plan import Plan
-from shadowcat.adaptive.state import State
 from shadowcat.arrays import Bools, Floats, Ints, every
 from shadowcat.errors import ShadowcatError
 from shadowcat.loops import loop
@@ -21,25 +23,28 @@ TURN_WEIGHT = 10
 
 
 class Priorities:
-    def __init__(self, design: Plan, field_tests: FieldTests, eligibility: Eligibility | None) -> None:
+    def __init__(
+        self, design: Plan, field_tests: FieldTests, eligibility: Eligibility | None, examinees: Examinees
+    ) -> None:
+        self._examinees = examinees
         self.selector, self.field_tests, self.eligibility = design.selector, field_tests, eligibility
         fewest, most = design.length_bounds
         self.length_varies = fewest < most
         self._length_tiers = self.length_varies and design.lengths is None  # or else it is solved by length
+        # A clock takes every tier that counts against an item to be firmer than the time limit.
+        self._mask_may_bar = not self.length_varies and design.testing_time is None
         if eligibility is not None and eligibility.prices is not None:
             self._discounts = discounts(eligibility.turns) * eligibility.state.draws_itself
 
     def objective(self, tests: OpenTests) -> ShadowObjective:
         """`stopper_met` examinees get the shortest test that is left, and the others the longest."""
         state, stopper_met = tests.state, tests.stopper_met
-        values, penalty, avoided = self._values(state), state.examinees.penalty, state.examinees.avoided
+        values, penalty, avoided = self._values(tests), state.examinees.penalty, state.examinees.avoided
         tiers = []  # weakest first
         if (mask := self.selector.mask(state)) is not None:
-            tiers.append(np.broadcast_to(mask, values.shape))
+            tiers.append(self._mask_tier(mask, values.shape))
         if self.field_tests:
-            if tiers:
-                tiers[0] = tiers[0] & ~self.field_tests.unscored
-            tiers.append(self.field_tests.turns(state.examinees.index))
+            tiers.append(self._field_test_turns[tests.row])
         if self._length_tiers:
             tiers.append(-self._length(stopper_met, values).view(np.int8))
         if self.eligibility is not None:
@@ -53,6 +58,25 @@ class Priorities:
         if self._length_tiers:
             tiers.append(self._length(~stopper_met, values))
         return ShadowObjective(values, penalty, tuple(tiers))
+
+    def _mask_tier(self, mask: Bools, shape: tuple[int, ...]) -> Ints:
+        """At a fixed length, to prefer most items is to bar the rest, which the search finds far easier."""
+        passed = np.empty(shape, dtype=bool)
+        passed[:] = mask
+        tier = passed.view(np.int8)
+        if self._mask_may_bar:
+            tier -= (2 * passed.sum(axis=1, keepdims=True) > shape[1]).view(np.int8)
+        if self.field_tests:
+            tier *= ~self.field_tests.unscored
+        return tier
+
+    @cached_property
+    def _field_test_turns(self) -> Bools:
+        return self.field_tests.turns(self._examinees.index)
+
+    @cached_property
+    def _field_test_values(self) -> Floats:
+        return self.field_tests.stand_in_values(self._examinees)
 
     def _exposure_terms(
         self, eligibility: Eligibility, tests: OpenTests, values: Floats
@@ -88,7 +112,8 @@ class Priorities:
         counted = np.broadcast_to(rows[:, None], values.shape)
         return counted & ~self.field_tests.in_passages if self.field_tests.has_passages else counted
 
-    def _values(self, state: State) -> Floats:
+    def _values(self, tests: OpenTests) -> Floats:
+        state = tests.state
         values = np.asarray(self.selector.values(state), dtype=float)
         if values.shape != (shape := state.given.shape):
             if values.shape not in (shape[1:], (1, shape[1])):
@@ -98,7 +123,10 @@ class Priorities:
             values = values.copy()
         if not every(np.isfinite(values)):
             raise ShadowcatError("the selector gave an item a value that is not a finite number")
-        return self.field_tests.revalued(values, state.examinees) if self.field_tests else values
+        if self.field_tests:
+            values = values.copy()
+            values[:, self.field_tests.unscored] = self._field_test_values[tests.row]
+        return values
 
 
 @loop

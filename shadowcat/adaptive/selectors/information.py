@@ -46,7 +46,7 @@ class MaxInfo(Selector):
             return None
         usage = state.usage
         # Those ahead of an examinee who are not counted yet may all have had the item.
-        ahead = np.clip(state.examinees.index - usage.tests, 0, self.update_every - 1)[:, None]
+        ahead = np.minimum(np.maximum(state.examinees.index - usage.tests, 0), self.update_every - 1)[:, None]
         return (usage.counts + ahead) / np.maximum(usage.tests + ahead, max(usage.planned, 1)) < self.r_max
 
 

@@ -109,9 +109,11 @@ class SympsonHetter(Selector):
         found: dict[str, float] = {}
         sizes, rough = self._sizes(design)
         pooled, mean_exposure = sum(sizes[rough:]), design.blueprint.total()[0] / len(ids)
+        # One design serves every round, since its selector reads `found` as it changes.
+        trial = design.replace(selector=SympsonHetter(probabilities=found), exposure=None)
+        report = calibration.reporter()
         for number, n in enumerate(sizes):
-            calibration.report(sum(sizes[:number]), sum(sizes))
-            trial = design.replace(selector=SympsonHetter(probabilities=found), exposure=None)
+            report(sum(sizes[:number]), sum(sizes))
             # The rough rounds are far off, and soon forgotten. The rest are pooled, to average out the noise.
             kept = 0.0 if number < 2 else 0.3 if number <= rough else 0.6 if number == rough + 1 else 1.0
             counts = counts * kept + self._trial(trial, number, sum(sizes[:number]) + np.arange(n))
@@ -120,8 +122,9 @@ class SympsonHetter(Selector):
             margin = np.sqrt((1 - selected).clip(0) / (rate * pooled)).clip(max=WIDEST_MARGIN)
             aim = np.maximum(rate * (1 - margin), min(mean_exposure, rate))
             chance = (aim / np.maximum(selected, aim)).clip(LEAST_PROBABILITY).round(4)
-            found = dict(zip(ids[chance < 1], chance[chance < 1].tolist(), strict=True))
-        calibration.report(sum(sizes), sum(sizes))
+            found.clear()
+            found.update(zip(ids[chance < 1], chance[chance < 1].tolist(), strict=True))
+        report(sum(sizes), sum(sizes))
         return _Calibrated(
             rate, found, self._population(design), self.rounds, self.examinees, self.seed, self
         )
