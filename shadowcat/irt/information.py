@@ -1,10 +1,8 @@
 """The information of every item at many θ, compiled since a test needs it at every position.
 
 Each loop fills in the `members` of one family in `result`, which is (θ, items). The parameters are those of a
-`Family`, and `work` is shaped like `b`. Short passes over the items let the processor take several at once.
+`Family`, and `work` has three rows more than `b`. Short passes over the items let the processor take several at once.
 """
-
-import math
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.irt.exponential import exp_within
@@ -53,21 +51,26 @@ def _partial_credit(
     result: Floats, theta: Floats, members: Ints, a: Floats, b: Floats, c: Floats, d: Floats, work: Floats
 ) -> None:
     """The variance of the scores' slopes, measured from the likeliest so that nothing cancels."""
+    steps = len(b)
     for row in range(len(theta)):
         at = theta[row]
         for k in range(len(members)):
-            logit, weight, top, centre = 0.0, 0.0, 0.0, 0.0
-            for step in range(len(b)):
-                logit, weight = logit + a[step, k] * (at - b[step, k]), weight + a[step, k]
-                if logit > top:
-                    top, centre = logit, weight
-            logit, weight, mass = 0.0, -centre, math.exp(-top) if top else 1.0
+            logit = weight = top = centre = work[0, k] = 0.0
+            for step in range(steps):
+                work[step + 1, k] = logit = logit + a[step, k] * (at - b[step, k])
+                weight += a[step, k]
+                top, centre = logit if logit > top else top, weight if logit > top else centre
+            work[steps + 1, k], work[steps + 2, k] = top, centre
+        for score in range(steps + 1):
+            for k in range(len(members)):
+                work[score, k] = exp_within(work[score, k] - work[steps + 1, k], 2 * MAX_LOGIT)
+        for k in range(len(members)):
+            weight, mass = -work[steps + 2, k], work[0, k]
             first, second = mass * weight, mass * weight * weight
-            for step in range(len(b)):
-                logit, weight = logit + a[step, k] * (at - b[step, k]), weight + a[step, k]
-                p = 1.0 if logit == top else math.exp(logit - top)
+            for step in range(steps):
+                p, weight = work[step + 1, k], weight + a[step, k]
                 mass, first, second = mass + p, first + p * weight, second + p * weight * weight
-            result[row, members[k]] = (second - first * first / mass) / mass
+            result[row, members[k]] = (second * mass - first * first) / (mass * mass)
 
 
 FILL_INFORMATION = {Logistic: _logistic, Graded: _graded, PartialCredit: _partial_credit}

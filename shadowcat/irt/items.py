@@ -178,7 +178,7 @@ class Items:
         result = np.empty((points.size, len(self.model)))
         flat = points.flatten()
         for members, family in self._groups[0]:
-            work, fill = np.empty(family.b.shape), FILL_INFORMATION[type(family)]
+            work, fill = np.empty((len(family.b) + 3, len(members))), FILL_INFORMATION[type(family)]
             fill(result, flat, members, family.a, family.b, family.c, family.d, work)
         return result if points.ndim == 1 else result.reshape(*points.shape, len(self))
 
