@@ -2,9 +2,10 @@
 
 import secrets
 import threading
-from collections import namedtuple
+from collections import deque, namedtuple
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,12 @@ SCHEMA_VERSION = 1
 WAIT_SECONDS = 5  # for a connection, a lock or a statement
 CONNECTIONS = 8  # a worker
 _SET_UP_LOCK = 0x5CA7  # PostgreSQL's advisory lock, for servers that start together
+
+# PostgreSQL compresses a test's long columns at every change, and its usual method is several times slower.
+_QUICK_COMPRESSION = (
+    "SELECT set_config(name, 'lz4', false) FROM pg_settings "
+    "WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+)
 
 _SCHEMA = sa.MetaData()
 
@@ -54,6 +61,14 @@ sa.Index("shadowcat_tests_by_status", TESTS.c.status, TESTS.c.study)
 OPEN, FINISHED, ENDED = "open", "finished", "ended"
 
 
+@dataclass(eq=False)
+class _Change:
+    text: str
+    values: dict[str, Any]
+    is_taken: bool = False  # into a commit
+    rows: int | None = None  # that it changed, once it is committed
+
+
 class Database:
     """`url` is a postgresql:// or sqlite:/// URL, or the path of a SQLite file."""
 
@@ -74,6 +89,8 @@ class Database:
         sa.event.listen(self._engine, "connect", self._prepare)
         # SQLite has one writer. Threads that queue here are woken at once, where SQLite would have them poll.
         self._writing = threading.Lock() if self.is_sqlite else nullcontext()
+        self._waiting: deque[_Change] = deque()
+        self._driver_error = self._engine.dialect.loaded_dbapi.Error
 
     def __str__(self) -> str:
         return self.url.set(query={}).render_as_string(hide_password=True)
@@ -86,6 +103,7 @@ class Database:
         else:
             connection.execute("SET synchronous_commit = on")
             connection.execute(f"SET lock_timeout = '{WAIT_SECONDS}s'")
+            connection.execute(_QUICK_COMPRESSION)
             connection.commit()
 
     def read(self, query: sa.Executable, **values: Any) -> list[sa.Row]:
@@ -97,28 +115,62 @@ class Database:
                 raise
             return self._read(query, values)
 
-    def compiled(self, statement: sa.Select | sa.Update) -> Callable[..., Any]:
-        """`read` or `write` of one statement that is safe to repeat, in half the time.
+    def reader(self, query: sa.Select) -> Callable[..., list[Any]]:
+        """`read` of a query that every request makes, in half the time: it goes straight to the driver.
 
-        Its values go straight to the driver. If that fails, SQLAlchemy runs it again, since it knows which
-        errors call for new connections.
+        If that fails, SQLAlchemy runs it again, since it knows which errors call for new connections.
         """
-        dialect = self._engine.dialect
-        sql = statement.compile(dialect=type(dialect)(paramstyle="named" if self.is_sqlite else "pyformat"))
-        text, constants = str(sql), sql.params
-        row = namedtuple("row", statement.exported_columns.keys())  # type: ignore[misc]
-        is_read = statement.is_select
-        turn, usual_way = (nullcontext(), self.read) if is_read else (self._writing, self.write)
+        text, constants = self._compiled(query)
+        row = namedtuple("row", query.exported_columns.keys())  # type: ignore[misc]
 
-        def run(**values: Any) -> Any:
-            try:
-                with turn, closing(self._engine.raw_connection()) as connection:
-                    cursor = connection.driver_connection.execute(text, constants | values)
-                    return list(map(row._make, cursor.fetchall())) if is_read else cursor.rowcount
-            except dialect.loaded_dbapi.Error:
-                return usual_way(statement, **values)
+        def run(**values: Any) -> list[Any]:
+            with suppress(self._driver_error), self._driver() as driver:
+                return list(map(row._make, driver.execute(text, constants | values).fetchall()))
+            return self.read(query, **values)
 
         return run
+
+    def writer(self, statement: sa.Update) -> Callable[..., int]:
+        """The same for `write`. The statement must be safe to repeat."""
+        text, constants = self._compiled(statement)
+
+        def run(**values: Any) -> int:
+            change = _Change(text, constants | values)
+            with suppress(self._driver_error):
+                if self.is_sqlite:
+                    self._commit_with_others(change)
+                else:
+                    with self._driver() as driver:
+                        change.rows = driver.execute(change.text, change.values).rowcount
+            return self.write(statement, **values) if change.rows is None else change.rows
+
+        return run
+
+    def _commit_with_others(self, own: _Change) -> None:
+        """Changes that wait for SQLite's one writer share a commit, or the disk would limit their rate."""
+        self._waiting.append(own)
+        with self._writing:
+            if own.is_taken:
+                return
+            changes = [self._waiting.popleft() for _ in range(len(self._waiting))]
+            for change in changes:
+                change.is_taken = True
+            with self._driver() as driver, driver:  # which commits, or rolls back
+                if len(changes) > 1:
+                    driver.execute("BEGIN IMMEDIATE")
+                rows = [driver.execute(change.text, change.values).rowcount for change in changes]
+            for change, count in zip(changes, rows, strict=True):
+                change.rows = count
+
+    def _compiled(self, statement: sa.Select | sa.Update) -> tuple[str, dict[str, Any]]:
+        dialect = type(self._engine.dialect)(paramstyle="named" if self.is_sqlite else "pyformat")
+        compiled = statement.compile(dialect=dialect)
+        return str(compiled), compiled.params
+
+    @contextmanager
+    def _driver(self) -> Iterator[Any]:
+        with closing(self._engine.raw_connection()) as connection:
+            yield connection.driver_connection
 
     def _read(self, query: sa.Executable, values: dict[str, Any]) -> list[sa.Row]:
         with self._engine.connect() as connection:

@@ -54,8 +54,8 @@ class Engine:
     def __init__(self, database: Database, studies: dict[str, Served], tao: bool = False) -> None:
         self.database, self.studies, self._tao = database, studies, tao
         self._counts = {name: StoredCounts(database, served) for name, served in studies.items()}
-        self._find_section, self._find_test = database.compiled(_FIND_SECTION), database.compiled(_FIND_TEST)
-        self._step = database.compiled(_STEP)
+        self._find_section, self._find_test = database.reader(_FIND_SECTION), database.reader(_FIND_TEST)
+        self._step = database.writer(_STEP)
 
     def create_section(self, client: str, request: protocol.SectionDefinition) -> Reply:
         """A client has one section of each study."""
