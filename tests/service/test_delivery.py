@@ -1,6 +1,8 @@
 """Tests through the service, against the same tests in a `Session`."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ import shadowcat as sc
 from shadowcat import data
 from shadowcat.io.stored.sessions import session_from_json
 from shadowcat.service.counts import StoredCounts
-from shadowcat.service.database import INSTALLATION, TESTS
+from shadowcat.service.database import INSTALLATION, STUDIES, TESTS, Database
 from shadowcat.studies.settings.reader import read_study
 from tests.service.servers import item_result, items_of, outcomes_of, submission
 from tests.support import broken_rules
@@ -239,6 +241,28 @@ def test_a_test_is_not_closed_unless_it_is_also_counted(serve, monkeypatch, capl
         assert service.platform.call("POST", f"{path}/results", body).status_code == 500
     assert not stored(service, path).finished and "ValueError" in caplog.text and "'score'" not in caplog.text
     assert not items_of(service.platform.answer(path, reply, 1)) and counts(service).usage.tests == 1
+
+
+@pytest.mark.parametrize("one_fails", [False, True])
+def test_changes_that_share_a_commit_each_get_their_own_answer(one_fails, tmp_path):
+    database = Database(str(tmp_path / "tests.sqlite"))
+    database.set_up()
+    for name in "abc":
+        database.write(STUDIES.insert(), name=name, design="", started=0, counted=0)
+    unchanged = (STUDIES.c.name == sa.bindparam("study")) & (STUDIES.c.started == 0)
+    write = database.writer(STUDIES.update().where(unchanged).values(started=sa.bindparam("to")))
+    changes = [("a", 1), ("a", 1), ("b", None if one_fails else 2), ("c", 3), ("d", 4)]
+    with closing(database), ThreadPoolExecutor(5) as threads:
+        with database.transaction():  # they all wait for it
+            calls = [threads.submit(write, study=study, to=to) for study, to in changes]
+            while len(database._waiting) < 5:
+                time.sleep(0.01)
+        assert (
+            isinstance(calls[2].exception(), sa.exc.IntegrityError) if one_fails else calls[2].result() == 1
+        )
+        assert (calls[0].result() + calls[1].result(), calls[3].result(), calls[4].result()) == (1, 1, 0)
+        stored = dict(database.read(sa.select(STUDIES.c.name, STUDIES.c.started)))
+    assert stored == {"a": 1, "b": 0 if one_fails else 2, "c": 3}
 
 
 def test_a_later_schema_is_refused(serve):
