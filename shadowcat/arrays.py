@@ -49,12 +49,12 @@ def places(mask: Bools) -> tuple[Ints, Ints]:
 
 def some(mask: Bools) -> bool:
     """As `mask.any()`, which takes ten times as long on the small arrays of a live test."""
-    return b"\1" in mask.tobytes()
+    return 1 in mask.tobytes()
 
 
 def every(mask: Bools) -> bool:
     """As `mask.all()`, for the same reason."""
-    return b"\0" not in mask.tobytes()
+    return 0 not in mask.tobytes()
 
 
 def filled(shape: int | tuple[int, ...], value: Any, dtype: Any = None) -> NDArray[Any]:
@@ -69,6 +69,18 @@ def best_of(mask: Bools, rank: Floats) -> Ints:
     best = np.zeros(len(mask), dtype=int)
     _find_best(np.ascontiguousarray(mask), rank, best)
     return best
+
+
+@loop
+def first_spent(mask: Bools, used: Bools, width: int) -> int:
+    """The first row that marks nothing but `used` columns among its first `width`, or -1."""
+    for row in range(len(mask)):
+        k = 0
+        while k < width and mask[row, k] <= used[row, k]:
+            k += 1
+        if k == width:
+            return row
+    return -1
 
 
 @loop

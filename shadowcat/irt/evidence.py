@@ -59,12 +59,7 @@ class Evidence(RowWise):
     def extended(self, item: Ints, score: Ints, theta: Floats, se: Floats) -> "Evidence":
         """With one more response each, to an item of the last part. `theta` is the estimate before it."""
         *earlier, last = self.responses
-        (n, count), table = last.item.shape, last.items.table("log_likelihood", self.grid.points)
-        items, scores = np.empty((n, count + 1), dtype=int), np.empty((n, count + 1), dtype=int)
-        items[:, :count], scores[:, :count] = last.item, last.score
-        items[:, count], scores[:, count] = item, score
-        on_grid, longer = table[item, score], Responses(last.items, items, scores)
-        on_grid += self.on_grid
+        longer, on_grid = last.extended(item, score, self.grid.points, self.on_grid)
         return Evidence(
             (*earlier, longer), self.prior, self.grid, on_grid, theta, se, self.streams, self.item_errors
         )

@@ -19,4 +19,4 @@ def exp_within(z: float, limit: float) -> float:
     rest = z - power * LN2_HEAD - power * LN2_TAIL
     square = rest * rest
     even, odd = 30240.0 + square * (3360.0 + square * 30.0), rest * (15120.0 + square * (420.0 + square))
-    return (even + odd) * two_to(power) / (even - odd)
+    return (even + odd) / (even - odd) * two_to(power)

@@ -1,7 +1,8 @@
 """The information of every item at many θ, compiled since a test needs it at every position.
 
 Each loop fills in the `members` of one family in `result`, which is (θ, items). The parameters are those of a
-`Family`, and `work` has three rows more than `b`. Short passes over the items let the processor take several at once.
+`Family`, and `work` has three rows more than `b`.
+Short passes over the items let the processor take several at once.
 """
 
 from shadowcat.arrays import Floats, Ints

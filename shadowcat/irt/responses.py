@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints, RowWise, places
+from shadowcat.errors import InputError
 from shadowcat.irt.items import IMPOSSIBLE, Items, Quantity
 from shadowcat.irt.models import Family
+from shadowcat.loops import loop_if_long
 
 MISSING = -1
 
@@ -68,6 +70,19 @@ class Responses(RowWise):
         """A sum over each examinee's responses, on a grid that all share."""
         return self.add_rows(self.items.table(quantity, grid), np.zeros((len(self.item), len(grid))))
 
+    def extended(self, item: Ints, score: Ints, grid: Floats, on_grid: Floats) -> tuple["Responses", Floats]:
+        """With one more response each, and the log likelihood `on_grid` with that response added."""
+        (n, count), table = self.item.shape, self.items.table("log_likelihood", grid)
+        items, scores = np.empty((n, count + 1), dtype=int), np.empty((n, count + 1), dtype=int)
+        items[:, :count], scores[:, :count] = self.item, self.score
+        items[:, count], scores[:, count] = item, score
+        total = np.empty((n, len(grid)))
+        if on_grid.shape != total.shape or not _add_last(
+            total, np.ascontiguousarray(on_grid), items, scores, table
+        ):
+            raise InputError("each response needs an item of this set, and one score that the item has")
+        return Responses(self.items, items, scores), total
+
     def add_rows(self, table: Floats, total: Floats) -> Floats:
         """Adds to `total` the row of each response in a table shaped like `Items.table`."""
         for item, score in zip(self.item.T, self.score.T, strict=True):
@@ -101,6 +116,18 @@ class Responses(RowWise):
         reach = logits / (self.items.a[item][filled] * self.items.scaling)
         spacing = 2 ** np.floor(np.log2(np.abs(reach)))
         return np.unique(np.round((self.items.b[item][filled] + reach) / spacing) * spacing)
+
+
+@loop_if_long
+def _add_last(total: Floats, before: Floats, items: Ints, scores: Ints, table: Floats) -> bool:
+    """Adds the table's row for each examinee's last response. Returns False if it has none."""
+    for row in range(len(total)):
+        item, score = items[row, -1], scores[row, -1]
+        if not (0 <= item < len(table) and MISSING <= score < table.shape[1]):
+            return False
+        for k in range(total.shape[1]):
+            total[row, k] = table[item, score, k] + before[row, k]
+    return True
 
 
 def _log_probability(family: Family, theta: Floats, score: Ints) -> Floats:

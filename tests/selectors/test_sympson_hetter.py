@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -71,3 +73,14 @@ def test_a_passages_items_share_one_draw():
     )
     assert (mask[:, 0] == mask[:, 1]).all()
     assert 10 < mask[:, 0].sum() < 40
+
+
+@pytest.mark.parametrize("at_terminal", [True, False])
+def test_a_long_calibration_shows_its_progress_at_a_terminal(at_terminal, capsys, monkeypatch):
+    monkeypatch.setattr("shadowcat.calibration.QUIET_SECONDS", -1)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: at_terminal)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    selector = sc.selectors.SympsonHetter(rounds=2, examinees=8)
+    sc.Design(sc.generate_pool(30, seed=1), length=3, selector=selector)
+    shown = capsys.readouterr().err
+    assert shown.endswith("16 of 16 simulated examinees\n") if at_terminal else not shown

@@ -16,9 +16,8 @@ from shadowcat.adaptive.loop.priorities import Priorities
 from shadowcat.adaptive.loop.time_row import TimeRow
 from shadowcat.adaptive.loop.top_group import demoted
 from shadowcat.adaptive.plan import Plan
-from shadowcat.arrays import Bools, Floats, Ints, every, some
+from shadowcat.arrays import Bools, Floats, Ints, every, filled, first_spent, some
 from shadowcat.errors import InfeasibleError, ShadowcatError
-from shadowcat.loops import loop
 from shadowcat.mip.model.program import Program
 from shadowcat.mip.shadow.objective import ShadowObjective, costs
 from shadowcat.mip.shadow.priorities import solve_by_priority
@@ -48,7 +47,7 @@ class Assembler:
         if self.design.selector.assembles_once:
             return tests.stale | (state.position == 0)
         if self.design.refresh.policy == "always":
-            return tests.row >= 0
+            return filled(len(tests.row), True)
         move = state.theta - state.evidence.previous
         return self.design.refresh.due(state.position + 1, move, tests.fixed.open_passage < 0) | tests.stale
 
@@ -66,7 +65,8 @@ class Assembler:
             # A failed solve must leave these as they were, since a live test goes on after one.
             part = replace(part, no_test_of=part.no_test_of.copy())
         found, rank = self._best(part, fixed, self.priorities.objective(part))
-        if (failed := _first_empty(found.chosen)) >= 0:
+        nothing = np.zeros(found.chosen.shape, dtype=bool)
+        if (failed := first_spent(found.chosen, nothing, found.chosen.shape[1])) >= 0:
             who = part.state.examinees.name(failed)
             if found.timed_out[failed]:
                 raise ShadowcatError(f"no test for {who} was found within {design.time_limit:g} s")
@@ -160,15 +160,3 @@ class Assembler:
         if some(moved := due & (segment != tests.segment)):
             tests.segment[moved] = segment = segment[moved]
             tests.bans[moved] = self._eligibility.bans(tests.row[moved], segment)
-
-
-@loop
-def _first_empty(chosen: Bools) -> int:
-    """The first row without a test, or -1."""
-    for test in range(len(chosen)):
-        k = 0
-        while k < chosen.shape[1] and not chosen[test, k]:
-            k += 1
-        if k == chosen.shape[1]:
-            return test
-    return -1

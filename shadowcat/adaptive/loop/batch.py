@@ -22,7 +22,7 @@ from shadowcat.adaptive.plan import Plan
 from shadowcat.adaptive.state import State
 from shadowcat.adaptive.stopping import ratio_test_of
 from shadowcat.adaptive.testing_time import OUT_OF_TIME, SHORT_OF_TIME
-from shadowcat.arrays import Bools, Floats, Ints, every, filled, some
+from shadowcat.arrays import Bools, Floats, Ints, every, filled, first_spent, some
 from shadowcat.errors import InputError, ShadowcatError
 from shadowcat.irt.evidence import Evidence
 from shadowcat.irt.responses import MISSING
@@ -129,16 +129,18 @@ class Batch:
         if self._pending is None:
             raise ShadowcatError("no item is waiting for a response: ask for the next item first")
         tests, state, item, log = self._tests, self.state, self._pending, self.log
-        top, counted = self.design.pool.items.max_score, np.empty(len(item), dtype=int)
+        top = self.design.pool.items.max_score
+        counted, scored = np.empty(len(item), dtype=int), np.empty(len(item), dtype=bool)
         if len(scores) != len(item):
             raise InputError(f"{len(item)} tests are open, so they need as many scores, not {len(scores)}")
-        if (bad := _count_scores(item, scores, top, self._delivery.unscored, counted)) >= 0:
+        if (bad := _count_scores(item, scores, top, self._delivery.unscored, counted, scored)) >= 0:
             wrong = item[bad]
             raise InputError(f"item {state.pool.ids[wrong]} is scored 0 to {top[wrong]}, not {scores[bad]}")
         if self._clock is not None:
-            counted[self._clock.spend(tests.row, state.position, seconds)] = MISSING
+            late = self._clock.spend(tests.row, state.position, seconds)
+            counted[late], scored[late] = MISSING, False
         evidence = state.evidence.extended(item, counted, state.theta, state.se)
-        scored, at_bound = counted != MISSING, np.zeros(len(item), dtype=bool)
+        at_bound = np.zeros(len(item), dtype=bool)
         moves = self._estimates_after(tests.row, state.position, scored, evidence)
         if self._router is None or some(moves):
             estimate = self.design.interim.interim(evidence)
@@ -269,7 +271,7 @@ class Batch:
         if (
             self._progress is None
             and self._clock is None
-            and _all_go_on(tests.shadows.chosen, tests.fixed.lower, self._n_items)
+            and first_spent(tests.shadows.chosen, tests.fixed.lower, self._n_items) < 0
         ):
             return
         reason = filled(len(state), "", object)
@@ -320,7 +322,8 @@ class Batch:
             self.log.decision[rows] = self._ratio_test.decide(evidence)
         if self._clock is not None:
             self._clock.finish(rows)
-        self._tests = tests.take(slice(0) if every(done) else ~done)
+        # Once all are done, only their number is read, so the arrays need not be cut down.
+        self._tests = replace(tests, row=rows[:0]) if every(done) else tests.take(~done)
 
 
 def _are_candidates(item: Ints, candidates: Bools) -> bool:
@@ -338,12 +341,13 @@ def _all_marked(column: Ints, mask: Bools) -> bool:
 
 
 @loop
-def _count_scores(item: Ints, scores: Ints, top: Ints, unscored: Bools, counted: Ints) -> int:
+def _count_scores(item: Ints, scores: Ints, top: Ints, unscored: Bools, counted: Ints, scored: Bools) -> int:
     """Fills in the scores that count. Returns the first row whose score is out of range, or -1."""
     for test in range(len(item)):
         if not MISSING <= scores[test] <= top[item[test]]:
             return test
         counted[test] = MISSING if unscored[item[test]] else scores[test]
+        scored[test] = counted[test] != MISSING
     return -1
 
 
@@ -354,15 +358,3 @@ def _find_relaxed(item: Ints, passage_of: Ints, bans: Bools, given: Bools, relax
         passage = passage_of[item[test]]
         column = len(passage_of) + passage if passage >= 0 else item[test]
         relaxed[test] = bans[test, column] > given[test, column]
-
-
-@loop
-def _all_go_on(shadow: Bools, given: Bools, n_items: int) -> bool:
-    """Whether every shadow test has an unused item."""
-    for test in range(len(shadow)):
-        k = 0
-        while k < n_items and shadow[test, k] <= given[test, k]:
-            k += 1
-        if k == n_items:
-            return False
-    return True

@@ -12,6 +12,8 @@ from shadowcat.loops import loop
 from shadowcat.mip.model.program import Program
 from shadowcat.pool.pool import Pool
 
+_NOTHING = np.empty((0, 0), dtype=bool)
+
 
 @dataclass(eq=False)
 class Commitments(RowWise):
@@ -90,19 +92,34 @@ class Delivery:
 
     def commit(self, fixed: Commitments, item: Ints, shadow: Bools) -> None:
         """Fix each examinee's item, and bar what could now only come out of order."""
-        _give(item, self.passage_of, self.unscored, fixed.lower, fixed.open_passage, fixed.unscored_given)
-        if self.ordering:
-            passed = self.ordering.before(item) > fixed.lower[:, : self.n_items]
-            fixed.upper[:, : self.n_items][passed] = False
+        passed = self.ordering.before(item) if self.ordering else _NOTHING
+        _give(
+            item,
+            passed,
+            self.passage_of,
+            self.unscored,
+            *fixed.bounds,
+            fixed.open_passage,
+            fixed.unscored_given,
+        )
         self.close_passages(fixed, shadow)
 
 
 @loop
 def _give(
-    item: Ints, passage_of: Ints, unscored: Bools, lower: Bools, open_passage: Ints, count: Ints
+    item: Ints,
+    passed: Bools,
+    passage_of: Ints,
+    unscored: Bools,
+    lower: Bools,
+    upper: Bools,
+    open_passage: Ints,
+    count: Ints,
 ) -> None:
     for test in range(len(item)):
         lower[test, item[test]] = True
+        for k in range(passed.shape[1]):
+            upper[test, k] &= lower[test, k] >= passed[test, k]
         count[test] += unscored[item[test]]
         open_passage[test] = passage = passage_of[item[test]]
         if passage >= 0:

@@ -30,7 +30,7 @@ class RuleProgress:
     def complete(self, given: Bools) -> Bools:
         """Whether the items and passages given meet every hard rule by themselves."""
         under, over = self._misses(given)
-        return ~(under | over).any(axis=1)
+        return np.asarray(~(under | over).any(axis=1))
 
     def urgent(self, given: Bools) -> Bools:
         """The items that count towards a bound that is not yet met."""

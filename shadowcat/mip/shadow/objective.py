@@ -123,7 +123,7 @@ def _merits(program: Program, objective: ShadowObjective, count_values: bool) ->
 
 def _stacked(tiers: tuple[Ints | Bools, ...], n: int) -> Ints:
     if len(tiers) == 1:
-        return tiers[0].astype(np.int8, order="C")[None]
+        return np.ascontiguousarray(tiers[0], dtype=np.int8)[None]
     stack = np.zeros((len(tiers), n, max((tier.shape[1] for tier in tiers), default=0)), dtype=np.int8)
     for layer, tier in zip(stack, tiers, strict=True):
         layer[:, : tier.shape[1]] = tier

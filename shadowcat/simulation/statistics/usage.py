@@ -112,7 +112,7 @@ def usage_tables(design: Design, tally: Tally) -> dict[str, pd.DataFrame]:
 
 def _rules_missed(design: Design, tally: Tally) -> tuple[dict[str, int], dict[str, int]]:
     """The tests that missed each hard rule, and each soft one."""
-    hard, soft = {}, {}
+    hard, soft = dict[str, int](), dict[str, int]()
     if tally["rule_missed"].any():
         for rule, n in zip(
             rule_table(design, tally).itertuples(), tally["rule_missed"].tolist(), strict=True
