@@ -8,7 +8,7 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.harness import HERE, Figure, r_version
+from benchmarks.harness import HERE, ONE_THREAD, Figure, r_version
 
 LIBRARIES = ("shadowcat-engine", "numpy", "scipy", "pandas", "highspy", "numba")
 R_PACKAGES = ("TestDesign", "maat", "Rsymphony", "lpSolve", "Rglpk")
@@ -47,7 +47,7 @@ def main() -> None:
         parser.error(f"no benchmark is called {', '.join(sorted(strange))}; choose from {', '.join(names)}")
 
     # Before NumPy loads; child processes, R among them, inherit it.
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    os.environ.update(ONE_THREAD)
     print(machine())
     for name in options.names or names:
         benchmark = importlib.import_module(f"benchmarks.bench_{name}")

@@ -66,22 +66,22 @@ def generated(kind: str, size: int, seed: int = 1) -> Case:
                 sc.Number("GENRE", fifth // 3, fifth // 3, what="passage"),
             ]
         case "enemies":
-            rules = [*content, *_enemies(pool, size // 2, 3, rng)]
+            rules = [*content, *map(sc.Enemy, enemies(pool, size // 2, 3, rng))]
         case "tight":
             rules = [
                 sc.Number("AREA", fifth, fifth),
                 sc.Number("DOK", third, third),
                 sc.Number("FORMAT", third, third),
                 sc.Sum("SECONDS", 0, 75 * length),  # the pool's mean pace; the best items are far slower
-                *_enemies(pool, size // 10, 2, rng),
+                *map(sc.Enemy, enemies(pool, size // 10, 2, rng)),
             ]
         case _:
             raise ValueError(f"no kind of blueprint is called {kind}")
     return pool, sc.Blueprint([sc.Length(length), *rules])
 
 
-def _enemies(pool: sc.Pool, count: int, size: int, rng: np.random.Generator) -> list[Rule]:
+def enemies(pool: sc.Pool, count: int, size: int, rng: np.random.Generator) -> list[np.ndarray]:
     """Overlapping sets of items of like difficulty, which compete for the same tests."""
     by_difficulty, window = pool.ids[np.argsort(pool.items.difficulty)], 20
     starts = rng.integers(len(pool) - window, size=count)
-    return [sc.Enemy(by_difficulty[start + rng.choice(window, size, replace=False)]) for start in starts]
+    return [by_difficulty[start + rng.choice(window, size, replace=False)] for start in starts]

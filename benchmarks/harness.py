@@ -17,6 +17,7 @@ from functools import cache
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 # Linux counts a parent's peak memory towards its child's, so commands start from this small process.
 LAUNCHER = """
@@ -64,14 +65,20 @@ def cpu_seconds(call: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
-def run_process(*command: object, cwd: Path | str | None = None, timeout: float = 3600) -> Usage:
-    """Run a command to its end. Its CPU time includes the workers that it waits for."""
-    cpu, wall, peak = json.loads(_output([sys.executable, "-S", "-c", LAUNCHER, *command], cwd, timeout))
+def run_process(
+    *command: object, cwd: Path | str | None = None, timeout: float = 3600, status: int = 0
+) -> Usage:
+    """Run a command to its exit with `status`. Its CPU time includes the workers that it waits for."""
+    cpu, wall, peak = json.loads(
+        _output([sys.executable, "-S", "-c", LAUNCHER, *command], cwd, timeout, status)
+    )
     return Usage(cpu, wall, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
 
 
-def run_shadowcat(*arguments: object, cwd: Path | str | None = None, timeout: float = 3600) -> Usage:
-    return run_process(sys.executable, "-m", "shadowcat", *arguments, cwd=cwd, timeout=timeout)
+def run_shadowcat(
+    *arguments: object, cwd: Path | str | None = None, timeout: float = 3600, status: int = 0
+) -> Usage:
+    return run_process(sys.executable, "-m", "shadowcat", *arguments, cwd=cwd, timeout=timeout, status=status)
 
 
 def run_r(script: str | Path, *arguments: object, timeout: float = 600) -> dict[str, float]:
@@ -97,7 +104,7 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def _output(command: list[object], cwd: Path | str | None, timeout: float) -> str:
+def _output(command: list[object], cwd: Path | str | None, timeout: float, status: int = 0) -> str:
     words, pipe = [str(word) for word in command], subprocess.PIPE
     with subprocess.Popen(words, cwd=cwd, stdout=pipe, stderr=pipe, text=True, process_group=0) as process:
         try:
@@ -105,6 +112,6 @@ def _output(command: list[object], cwd: Path | str | None, timeout: float) -> st
         except BaseException:
             os.killpg(process.pid, signal.SIGKILL)
             raise
-    if process.returncode:
+    if process.returncode != status:
         raise RuntimeError(f"exit status {process.returncode}: {err[-2000:]}")
     return out
