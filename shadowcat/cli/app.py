@@ -1,5 +1,7 @@
 """The `shadowcat` command. Exit status: 0 done, 1 infeasible or a rule broken, 2 bad input."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -54,6 +56,8 @@ def make_app(chosen: Collection[str] = KINDS) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     # The matrices are small, so more BLAS threads would only spin. Workers are the way to more cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments is None:  # the process is ours
+        _collect_seldom()
     log, notices = logging.getLogger("shadowcat.io.pools.reader"), _Notices()
     log.setLevel(logging.INFO)
     log.addHandler(notices)
@@ -70,6 +74,12 @@ def main(arguments: list[str] | None = None) -> None:
         _fail(error, 1)
     finally:
         log.removeHandler(notices)
+
+
+def _collect_seldom() -> None:
+    """The libraries make half a million lasting objects, which each collection of garbage looks through."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 class _Notices(logging.Handler):

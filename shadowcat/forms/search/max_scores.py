@@ -11,6 +11,7 @@ from shadowcat.forms.search.first_forms import union_exists
 from shadowcat.forms.search.joint import JointModel
 from shadowcat.forms.search.state import SearchState
 from shadowcat.mip.model.extend import Builder
+from shadowcat.mip.model.merged import is_feasible
 
 SHIFTS = np.arange(-4, 5)  # the scores that are tried, about the one that the objective favours
 
@@ -38,7 +39,10 @@ def with_equal_max_scores(
     candidates = favoured.round() + SHIFTS[:, None]
     for scores in candidates[np.abs(candidates - favoured).sum(axis=1).argsort(kind="stable")]:
         fixed = _with_scores(problem, blocks, points, scores)
-        if not state.cut_short and union_exists(replace(fixed, most_uses=caps), state.time_left):
+        # With items of 1 and 3 points, no form of 30 has an odd score, though two forms have twice that.
+        if state.cut_short or not is_feasible(fixed.model, state.time_left):
+            continue
+        if union_exists(replace(fixed, most_uses=caps), state.time_left):
             yield fixed
 
 

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.scoring import ScoreScale
@@ -20,6 +19,8 @@ class Placement(NamedTuple):
 
     @classmethod
     def of(cls, examinees: pd.DataFrame, scale: ScoreScale) -> "Placement":
+        from scipy.special import ndtr  # slow to import, and only a study with levels needs it
+
         scored = examinees.dropna(subset=["theta", "se"])
         is_counted = len(scored) > 0 and bool(scored["true_theta"].notna().all())
         centre = scored["true_theta" if is_counted else "theta"].to_numpy(dtype=float)
