@@ -128,11 +128,12 @@ class Problem:
             return bound
         return float(np.floor(bound / goal.step + 1e-4) * goal.step)
 
-    def within_limits(self, uses: Floats) -> bool:
-        total = uses.sum(axis=0)
-        if (total > self.most_uses).any() or (total < self.least_uses).any():
+    def within_limits(self, uses: Floats, columns: Ints | None = None) -> bool:
+        """`uses` may hold only some `columns` of the items and passages, and only those are then judged."""
+        total, columns = uses.sum(axis=0), np.arange(uses.shape[1]) if columns is None else columns
+        if (total > self.most_uses[columns]).any() or (total < self.least_uses[columns]).any():
             return False
-        items = uses[:, : self.n_items]
+        items = uses[:, columns < self.n_items]
         return (
             self.max_overlap is None
             or self.copies == 1

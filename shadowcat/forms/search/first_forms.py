@@ -9,11 +9,20 @@ from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.forms.problem import Goal, Problem
 from shadowcat.forms.search.joint import JointModel
 from shadowcat.forms.search.state import SearchState
+from shadowcat.mip.model.forced import forced_columns
 from shadowcat.mip.model.merged import is_feasible
 from shadowcat.mip.model.program import Solution
 
 NODES = 100
 FIRST_SOLUTION: dict[str, Any] = {"mip_max_improving_sols": 1}
+# For a solution that swaps will improve. HiGHS would spend most of its time on these ways to a better one.
+ROUGH: dict[str, Any] = {
+    "mip_pscost_minreliable": 0,
+    "mip_allow_restart": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+}
 
 
 def choose_union(problem: Problem, state: SearchState) -> Solution:
@@ -83,7 +92,7 @@ def _from_pool(
     model = joint.build()
     if left > 1 and not careful:
         model.integer[joint.parts[1]] = False
-    found = state.solve(model, NODES, gap=0.02, mip_max_improving_sols=3)
+    found = state.solve(model, NODES, gap=0.02, mip_max_improving_sols=3, **ROUGH)
     return None if found.x is None else joint.forms(found.x)[0]
 
 
@@ -136,6 +145,12 @@ def least_reuse(problem: Problem, required: Bools, state: SearchState) -> Ints:
     fewest = state.solve(joint.build(), NODES)
     if fewest.x is None:
         return problem.most_uses
+    shared = problem.uses(joint.forms(fewest.x))[0].round() > disjoint
+    forced = forced_columns(hard.model, problem.system.width, state.time_left)
+    if (
+        len(problem.system.blocks) == 1 and forced[shared].all()
+    ):  # every form needs them, so there is no choice
+        return np.where(shared, problem.n_forms, disjoint)
     # Of the ways to share that little, take the one that serves the objective best.
     best = JointModel(problem, [problem.copies])
     best.add_rows(["overlap"], best.add_shares("forms", [0], problem.system.width), ub=0.5 - fewest.objective)

@@ -11,7 +11,7 @@ from shadowcat.arrays import Floats
 from shadowcat.forms.problem import Problem
 from shadowcat.forms.search.first_forms import FIRST_SOLUTION, first_forms
 from shadowcat.forms.search.joint import JointModel
-from shadowcat.forms.search.state import SearchState
+from shadowcat.forms.search.state import PROVED, SearchState
 from shadowcat.forms.search.swap_search import SwapSearch
 
 SMALL = 150  # binary columns of a whole model that is simply solved
@@ -60,7 +60,8 @@ def search(problem: Problem, state: SearchState, persist: bool) -> bool:
 
     rng, size = np.random.default_rng(0), problem.copies * problem.n_binary
     swaps, effort, stages = SwapSearch(problem, rng), 1, STAGES
-    if problem.copies > 1:
+    # A union that is only just within the targets would have to be divided exactly, where others have room.
+    if problem.copies > 1 and state.bound < problem.goal.weight @ problem.goal.cap - PROVED:
         swaps.improve(state, patience=5 + 2 * problem.copies, keep_union=True)
     while not state.over:
         before = state.value

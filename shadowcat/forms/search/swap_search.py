@@ -39,6 +39,7 @@ class SwapSearch:
         assert state.best is not None
         self.forms, self.keep_union = state.best.copy(), keep_union
         self.heights, self.uses = self.problem.goal.heights(self.forms), self.problem.uses(self.forms)
+        self.total = self.uses.sum(axis=0)
         mark, idle = state.value, 0
         while idle < patience and not state.over:
             gap = min(state.bound - state.value, 1 + abs(state.value))
@@ -76,7 +77,7 @@ class SwapSearch:
 
     def _visit(self, pair: Ints, state: SearchState) -> None:
         """A short tabu walk: always the best move, even downhill, but no item that has just moved."""
-        best, saved = self._present(pair), self.forms[pair]
+        goal, best, saved = self.problem.goal, self._present(pair), self.forms[pair]
         free_at, step, last = np.zeros(len(self.columns) + 1, dtype=int), 0, WALK
         stay = self.rng.random() < WANDER / len(self.forms) ** 2
         while step < min(last, 4 * WALK) and (moved := self._step(pair, free_at <= step, best)) is not None:
@@ -84,7 +85,8 @@ class SwapSearch:
             free_at[moved[moved != NONE]] = step + self.rng.integers(1, 4)
             if (score := self._present(pair)) > best + 1e-9:
                 best, saved, last = score, self.forms[pair], step + WALK
-            state.offer(self.problem, self.forms)
+            if goal.weight @ goal.reached(self.heights) > state.value:  # soft rules only lower the value
+                state.offer(self.problem, self.forms)
         if not stay:
             self._put(pair, saved)
 
@@ -115,8 +117,8 @@ class SwapSearch:
 
     def _moves(self, pair: Ints) -> tuple[Ints, Ints]:
         """The valid replacements from the pool, and the valid exchanges within the pair."""
-        problem, total = self.problem, self.uses.sum(axis=0)
-        spare = np.flatnonzero((total < problem.most_uses)[self.item] & (not self.keep_union))
+        problem, total = self.problem, self.total
+        spare = (total < problem.most_uses)[self.item] & (not self.keep_union)
         dispensable = (total > problem.least_uses)[self.item]
         leaving = [np.flatnonzero(self.forms[form, self.columns]) for form in pair]
         leaving = [self._some(held, CANDIDATES) for held in leaving]
@@ -125,8 +127,11 @@ class SwapSearch:
         ]
         replacements, exchanges = [], np.empty((0, 4), dtype=int)
         for n, (form, held) in enumerate(zip(pair, leaving, strict=True)):
-            out, new = np.nonzero(allowed[n][:, spare] & dispensable[held, None])
-            swaps = self._within_overlap(form, [form], np.column_stack([held[out], spare[new]]))
+            cells = np.flatnonzero(allowed[n] & spare & dispensable[held, None])
+            if problem.max_overlap is None:  # nothing more rules any out, so the sample can be drawn now
+                cells = self._some(cells, SINGLES)
+            out, new = np.divmod(cells, len(spare))
+            swaps = self._within_overlap(form, [form], np.column_stack([held[out], new]))
             replacements.append(np.full((min(len(swaps), SINGLES), 4), NONE))
             replacements[-1][:, 2 * n : 2 * n + 2] = self._some(swaps, SINGLES)
         if len(pair) == 2:
@@ -143,9 +148,9 @@ class SwapSearch:
         if self.problem.max_overlap is None:
             return swaps
         items = self.uses[:, : self.problem.n_items]
-        full = items @ items[form] >= self.problem.max_overlap
+        full = items[:, items[form] > 0].sum(axis=1) >= self.problem.max_overlap
         full[unaffected] = False
-        held = items[full] > 0
+        held = np.packbits(items[full] > 0, axis=0)  # a bit for each form that can share no more
         return swaps[~(held[:, self.item[swaps[:, 1]]] & ~held[:, self.item[swaps[:, 0]]]).any(axis=0)]
 
     def _make(self, pair: Ints, moves: Ints) -> bool:
@@ -159,15 +164,22 @@ class SwapSearch:
                     changed[n, self.columns[[out, new]]] = 0, 1
         if not self.problem.model.satisfied_by(changed).all():
             return False
-        uses = self.uses.copy()
-        uses[pair] = self.problem.uses(changed)
-        if not self.problem.within_limits(uses):
+        if not self._within_limits(pair, self.problem.uses(changed)):
             return False
         self._put(pair, self.problem.with_least_misses(changed))
         return True
 
+    def _within_limits(self, pair: Ints, uses: Floats) -> bool:
+        """With these `uses` for the pair. Only the items that it holds or has held can pass a limit."""
+        touched = np.flatnonzero((uses + self.uses[pair]).any(axis=0))
+        after = self.uses[:, touched]
+        after[pair] = uses[:, touched]
+        return self.problem.within_limits(after, touched)
+
     def _put(self, pair: Ints, forms: Floats) -> None:
-        self.forms[pair], self.uses[pair] = forms, self.problem.uses(forms)
+        uses = self.problem.uses(forms)
+        self.total += (uses - self.uses[pair]).sum(axis=0)
+        self.forms[pair], self.uses[pair] = forms, uses
         self.heights[pair] = self.problem.goal.heights(forms)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +23,14 @@ SURCHARGE = 1e-3
 MAX_NODES = 500
 
 
+class Give(NamedTuple):
+    """One bound of a row moves by `step` for each unit of a new column."""
+
+    row: int
+    column: int
+    step: float
+
+
 def smallest_change(system: System, conflict: Collection[str]) -> tuple[tuple[Change, ...], bool]:
     """The changes, and whether they are proved the smallest."""
     found = solve_merged(_elastic(system, conflict), options={"mip_max_nodes": MAX_NODES})
@@ -33,26 +42,32 @@ def _elastic(system: System, conflict: Collection[str]) -> Model:
     hard = system.separable
     model, builder = hard.model, Builder(hard.with_only(()))
     everything = np.arange(len(model.cost))
+    reach = abs(model.matrix).sum(axis=1)
+    falls: list[Give] = []
+    rises: list[Give] = []
     for name, all_rows in hard.rows_of.items():
         rule = system.rules.get(name)
         price = 1 + 2 * SURCHARGE * (name not in conflict)
         for rows in [[row] for row in all_rows] if rule is None else [all_rows]:
-            matrix, names = model.matrix[rows], [name] * len(rows)
-            lb, ub = model.row_lower[rows], model.row_upper[rows]
             if rule is None or isinstance(rule, rules.Bounded):
                 # A sum moves in steps of its largest value, so that it compares with a count.
                 is_sum = isinstance(rule, rules.Total | curves.Curve | shares.Share)
-                step = float(np.abs(matrix.data).max()) if is_sum and matrix.nnz else 1.0
+                step = float(abs(model.matrix[rows]).max() or 1) if is_sum else 1.0
                 sizes = np.abs([1, 1] if rule is None else [rule.lb, rule.ub]) / step
                 prices = price + SURCHARGE / sizes.clip(min=1)
-                down, up = builder.add_columns([name] * 2, -prices, integer=not is_sum)[:, None]
+                down, up = builder.add_columns([name] * 2, -prices, integer=not is_sum)
             else:
-                step = float(abs(matrix).sum(axis=1).max())
-                down = up = builder.add_columns([name], -price * SWITCH_OFF, upper=1, integer=True)
-            if np.isfinite(lb).any():
-                builder.add_rows(names, (everything, matrix), (down, step), lb=lb)
-            if np.isfinite(ub).any():
-                builder.add_rows(names, (everything, matrix), (up, -step), ub=ub)
+                step = float(reach[rows].max())
+                down = up = builder.add_columns([name], -price * SWITCH_OFF, upper=1, integer=True)[0]
+            falls += [Give(row, down, step) for row in rows if np.isfinite(model.row_lower[row])]
+            rises += [Give(row, up, -step) for row in rows if np.isfinite(model.row_upper[row])]
+    for gives, side, bounds in (falls, "lb", model.row_lower), (rises, "ub", model.row_upper):
+        if gives:
+            moved, columns, steps = map(np.array, zip(*gives, strict=True))
+            given = columns, sparse.diags_array(steps)
+            builder.add_rows(
+                [side] * len(gives), (everything, model.matrix[moved]), given, **{side: bounds[moved]}
+            )
     for scope in system.scopes:  # an empty test is no remedy
         scored = sparse.csr_array(1.0 * ~scope.blueprint.unscored(system.pool)[None])
         terms = [(hard.columns(block)[: len(system.pool)], scored) for block in scope.blocks]
