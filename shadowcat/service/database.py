@@ -4,7 +4,7 @@ import secrets
 import threading
 from collections import deque, namedtuple
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -90,6 +90,7 @@ class Database:
         # SQLite has one writer. Threads that queue here are woken at once, where SQLite would have them poll.
         self._writing = threading.Lock() if self.is_sqlite else nullcontext()
         self._waiting: deque[_Change] = deque()
+        self._spare: list[sa.PoolProxiedConnection] = []
         self._driver_error = self._engine.dialect.loaded_dbapi.Error
 
     def __str__(self) -> str:
@@ -169,8 +170,20 @@ class Database:
 
     @contextmanager
     def _driver(self) -> Iterator[Any]:
-        with closing(self._engine.raw_connection()) as connection:
+        """A few connections are kept out of the pool, whose bookkeeping takes longer than a query."""
+        try:
+            connection = self._spare.pop()
+        except IndexError:
+            connection = self._engine.raw_connection()
+        try:
             yield connection.driver_connection
+        except BaseException:
+            connection.invalidate()
+            raise
+        if len(self._spare) < CONNECTIONS // 2:
+            self._spare.append(connection)
+        else:
+            connection.close()
 
     def _read(self, query: sa.Executable, values: dict[str, Any]) -> list[sa.Row]:
         with self._engine.connect() as connection:
@@ -226,6 +239,8 @@ class Database:
             raise InputError(f"the database {self} cannot be used: {error.orig}") from None
 
     def close(self) -> None:
+        while self._spare:
+            self._spare.pop().close()
         self._engine.dispose()
 
 

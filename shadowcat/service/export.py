@@ -69,12 +69,13 @@ def _results(served: Served, database: Database, rows: Sequence[sa.Row]) -> Simu
     job = SimulationJob(design, Cohort(study.seed or 0, people), reporting=reporting)
     parts = []
     for part, texts in _saved(database, rows):
-        sessions = [session_from_json(text, design) for text in texts]
+        sessions = (session_from_json(text, design) for text in texts)  # one at a time, as each is large
+        logs, priors = zip(*((session.log, session.examinee.prior) for session in sessions), strict=True)
         examinees, unknown = job.cohort.batch(design, part)
-        if any(session.examinee.prior for session in sessions):
-            own = [(session.examinee.prior or design.prior).moments() for session in sessions]
+        if any(priors):
+            own = [(prior or design.prior).moments() for prior in priors]
             examinees = replace(examinees, prior=Normal(*np.array(own, dtype=float).T))
-        parts.append(job.results(part, examinees, Log.joined([s.log for s in sessions]), unknown.true_theta))
+        parts.append(job.results(part, examinees, Log.joined(logs), unknown.true_theta))
     tables = {name: pd.concat([part[name] for part, _ in parts], ignore_index=True) for name in parts[0][0]}
     if design.testing_time is not None:
         tables["examinees"]["true_speed"] = np.nan

@@ -1,9 +1,9 @@
 """The binding's messages. Requests are read leniently, since real platforms stray from the schema."""
 
+import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
-from math import isfinite
+from datetime import datetime, timedelta
+from math import isfinite, nan
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, StrictFloat, StrictInt, TypeAdapter, ValidationError, model_validator
@@ -22,11 +22,9 @@ class Request(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, data: Any) -> Any:
-        if data == []:  # PHP writes an empty object so
-            return {}
-        if isinstance(data, dict):
+        if isinstance(data, dict) and (None in data.values() or "" in data.values()):
             return {key: value for key, value in data.items() if value is not None and value != ""}
-        return data
+        return {} if data == [] else data  # PHP writes an empty object so
 
 
 class SectionDefinition(Request):
@@ -47,7 +45,7 @@ class VariableValue(Request):
 
 
 class Values(Request):
-    value: list[VariableValue] = []
+    value: list[VariableValue] = Field(default_factory=list)
 
 
 class Variable(Values):
@@ -68,15 +66,16 @@ class ItemResult(Request):
     identifier: str
     datestamp: str | None = None
     sequenceIndex: int | None = None
-    outcomeVariables: list[Variable] = []
-    responseVariables: list[Variable] = []
+    outcomeVariables: list[Variable] = Field(default_factory=list)
+    responseVariables: list[Variable] = Field(default_factory=list)
 
     def result(self) -> ReportedAnswer:
         score = _value_of(self.outcomeVariables, "SCORE")
         duration = _value_of(self.outcomeVariables + self.responseVariables, "DURATION")
-        at = None
-        with suppress(ValueError, OverflowError):  # it only puts two scores on one item in order
+        try:
             at = None if self.datestamp is None else _DATE.validate_python(self.datestamp).timestamp()
+        except (ValueError, OverflowError):  # it only puts two scores on one item in order
+            at = None
         return ReportedAnswer(
             self.identifier,
             None if score is None else number(score, f"the SCORE of item {self.identifier:.80}"),
@@ -107,18 +106,24 @@ class Submission(Request):
 
 
 def number(value: Scalar, what: str) -> float:
-    with suppress(ValueError, OverflowError):
-        if isfinite(found := float(value)):
-            return found
-    raise InputError(f"{what} must be a number, not {value!r:.40}")
+    try:
+        found = float(value)
+    except (ValueError, OverflowError):
+        found = nan
+    if not isfinite(found):
+        raise InputError(f"{what} must be a number, not {value!r:.40}")
+    return found
 
 
 def _value_of(variables: Sequence[Variable], name: str) -> Scalar | None:
-    named = [v.candidateResponse or v for v in variables if v.identifier.upper() == name]
-    values = [entry.value for entry in named[0].value if entry.value is not None] if named else []
-    if len(values) > 1:
-        raise InputError(f"{name} must be a single value")
-    return values[0] if values else None
+    for variable in variables:
+        if variable.identifier.upper() == name:
+            entries = (variable.candidateResponse or variable).value
+            values = [entry.value for entry in entries if entry.value is not None]
+            if len(values) > 1:
+                raise InputError(f"{name} must be a single value")
+            return values[0] if values else None
+    return None
 
 
 def _seconds(value: Scalar, what: str) -> float:
@@ -237,7 +242,7 @@ def scores(section: str, outcomes: Outcomes, at: float, tao: bool) -> dict[str, 
 
 
 def datestamp(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
 
 
 def _outcome(name: str, value: float | str | None) -> dict[str, Any]:
