@@ -31,9 +31,11 @@ def _lord_wingersky(items: list[Floats], shape: tuple[int, ...]) -> Floats:
     """Convolves the items' score probabilities, each shaped (scores, *shape), into (sums, *shape)."""
     sums = np.ones((1, *shape))
     for chances in items:
-        before, sums = sums, np.zeros((len(sums) + len(chances) - 1, *shape))
-        for score, chance in enumerate(chances):
-            sums[score : score + len(before)] += before * chance
+        before, sums = sums, np.empty((len(sums) + len(chances) - 1, *shape))
+        np.multiply(before, chances[0], out=sums[: len(before)])
+        sums[len(before) :] = 0
+        for score in range(1, len(chances)):
+            sums[score : score + len(before)] += before * chances[score]
     return sums
 
 
@@ -43,11 +45,16 @@ class Sums(Responses):
     def on_grid(self, grid: Floats, quantity: Quantity = "log_likelihood") -> Floats:
         assert quantity == "log_likelihood"
         # Those who answered the same items share one recursion, so a fixed form needs only one.
-        answered = np.sort(np.where(self.score == MISSING, -1, self.item), axis=1)
-        tests, test_of = np.unique(answered, axis=0, return_inverse=True)
-        test_of, total = test_of.ravel(), self.score.clip(min=0).sum(axis=1)
-        used = np.unique(tests[tests >= 0])
-        items, place = self.items.subset(used), np.where(tests < 0, -1, np.searchsorted(used, tests))
+        given, total = self.score != MISSING, self.score.clip(min=0).sum(axis=1)
+        used = np.flatnonzero(np.bincount(self.item[given]))
+        # The items with the most points come last, which keeps the sums few for as long as can be.
+        used = used[np.argsort(self.items.max_score[used], kind="stable")]
+        items, rank = self.items.subset(used), np.zeros(len(self.items), dtype=int)
+        rank[used] = np.arange(len(used))
+        answered = np.sort(np.where(given, rank[self.item], -1), axis=1)
+        numbers: dict[bytes, int] = {}
+        test_of = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in answered], dtype=int)
+        place = answered[np.unique(test_of, return_index=True)[1]]
         # The last item, -1, stands for no response: it scores 0 for certain.
         chances, top = (
             np.zeros((items.b.shape[1] + 1, len(used) + 1, len(grid))),
@@ -56,7 +63,7 @@ class Sums(Responses):
         chances[:, :-1], chances[0, -1] = items.probabilities(grid).T, 1
         found = np.empty((len(total), len(grid)))
         step = max(1, CELLS_AT_ONCE // (len(grid) * (top[place].sum(axis=1).max(initial=0) + 1)))
-        for first in range(0, len(tests), step):
+        for first in range(0, len(place), step):
             some, rows = place[first : first + step], (test_of >= first) & (test_of < first + step)
             columns = [chances[: top[column].max() + 1, column] for column in some.T]
             found[rows] = _lord_wingersky(columns, (len(some), len(grid)))[total[rows], test_of[rows] - first]

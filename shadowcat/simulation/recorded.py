@@ -40,12 +40,14 @@ def score_matrix(pool: Pool, responses: ArrayLike | pd.DataFrame) -> Recorded:
     scores = np.full((len(table), len(pool)), MISSING, dtype=np.min_scalar_type(-int(top.max()) - 1))
     problems = []
     for item, (name, column) in zip(pool.index(table.columns), table.items(), strict=True):
-        value = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        rows = np.flatnonzero(pd.notna(column.array))  # few, where the tests were adaptive
+        cells = pd.Series(column.array[rows])
+        value = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
         good = (value >= 0) & (value <= top[item]) & (value == np.floor(value))
-        scores[:, item] = np.where(good, value, MISSING)
+        scores[rows[good], item] = value[good]
         problems += [
             f"examinee {labels[row]}, item {name}: the score must be 0 to {top[item]}, not {column.iloc[row]}"
-            for row in np.flatnonzero(~good & column.notna().to_numpy())[:MAX_PROBLEMS_SHOWN]
+            for row in rows[~good][:MAX_PROBLEMS_SHOWN]
         ]
     refuse(problems)
     is_settled = table.attrs.get(CHECKED) or len(table) < FEWEST_CHECKED or (scores == 0).any()

@@ -60,6 +60,7 @@ def score(
     )
     n, count = len(scores), (scores >= 0).sum(axis=1)
     theta, se, at_bound = np.empty(n), np.empty(n), np.empty(n, dtype=bool)
+    raw_score = np.empty(n, dtype=int)
     own, parts = carried_columns(pool, responses), []
     reporting = Reporting.of(pool, own, scale, subscores, groups)
     points = grid or OpenGrid.around(pool.items, prior)
@@ -72,6 +73,7 @@ def score(
         if reporting.subscores is not None:
             parts.append(reporting.subscores.table(scorer, answers, labels[rows], scale))
         theta[rows], se[rows], at_bound[rows] = found.theta, found.se, found.flagged
+        raw_score[rows] = answers.score.clip(min=0).sum(axis=1)
         if progress:
             progress(first + len(rows), n)
     table = pd.DataFrame(
@@ -83,7 +85,7 @@ def score(
             "n_items": count,
             "stop_reason": None,
             "at_bound": at_bound,
-            "raw_score": scores.sum(axis=1, where=scores > 0, dtype=int),
+            "raw_score": raw_score,
         }
     )
     settings = {

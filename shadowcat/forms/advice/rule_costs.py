@@ -35,6 +35,8 @@ class BestTests:
 
         There are none once time has run out. `start` holds valid tests, which the result is no worse than.
         """
+        from numba.core.event import install_timer
+
         model, dropped = self.program.model, self.rule_of == without
         cost = model.cost.copy()
         # A soft rule is relaxed by making its misses free.
@@ -50,7 +52,8 @@ class BestTests:
             blank = solver.blank(len(information))
             begin = blank if start is None else replace(blank, chosen=start)
             bounds = blank.chosen, ~blank.chosen
-            found = solve_by_priority(solver, ShadowObjective(information), bounds, begin)[0]
+            with install_timer("numba:compiler_lock", self._extend):
+                found = solve_by_priority(solver, ShadowObjective(information), bounds, begin)[0]
             if not found.chosen.any(axis=1).all():
                 break
             broken = self._broken(found.chosen) & ~self.needed & ~dropped
@@ -59,6 +62,10 @@ class BestTests:
             names = set(self.rule_of[broken])
             self.needed |= np.array([name in names for name in self.rule_of])
         return None, False
+
+    def _extend(self, seconds: float) -> None:
+        """Compiling the search, on its first use, would take all of the time."""
+        self.deadline += seconds
 
     def _broken(self, chosen: Bools) -> Bools:
         model = self.program.model

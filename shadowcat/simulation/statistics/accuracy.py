@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.scoring import ScoreScale
+from shadowcat.simulation.statistics.columns import correlation, mean, numbers
 from shadowcat.simulation.statistics.reliability import scale_errors
 
 BAND = 0.5  # the width of the θ bands in `precision_table`, on a scale of logits
@@ -15,19 +16,17 @@ MOST_BANDS = 60  # past this, as on a scale of 200 to 800, they are ten times as
 
 def accuracy(examinees: pd.DataFrame) -> dict[str, Any]:
     """A statistic that needs true θ is NaN without it."""
-    pairs = examinees[["true_theta", "theta"]].dropna()
-    error = pairs["theta"] - pairs["true_theta"]
-    varies = len(pairs) > 1 and bool((pairs.max() > pairs.min()).all())
-    correlation = float(pairs["theta"].corr(pairs["true_theta"])) if varies else np.nan
+    true, theta, se, length = numbers(examinees, "true_theta", "theta", "se", "n_items")
+    error, agreement = theta - true, correlation(theta, true)
     return {
         "examinees": len(examinees),
-        "bias": float(error.mean()),
-        "rmse": float((error**2).mean() ** 0.5),
-        "mean_absolute_error": float(error.abs().mean()),
-        "correlation": correlation,
-        "reliability": correlation**2,
-        "mean_se": float(examinees["se"].mean()),
-        "mean_length": float(examinees["n_items"].mean()),
+        "bias": mean(error),
+        "rmse": mean(error**2) ** 0.5,
+        "mean_absolute_error": mean(np.abs(error)),
+        "correlation": agreement,
+        "reliability": agreement**2,
+        "mean_se": mean(se),
+        "mean_length": mean(length),
     }
 
 
@@ -43,23 +42,23 @@ def precision_table(examinees: pd.DataFrame, scale: ScoreScale | None = None) ->
         off = scale_errors(examinees, scale)
         parts |= {"scale_error": off, "scale_square": off**2, "scale_se": examinees["scale_se"]}
     bands = pd.DataFrame(parts).groupby(centre.to_numpy())
-    mean = bands.mean()
+    means = bands.mean()
     table = {
-        "theta": mean.index,
-        "low": mean.index - width / 2,
-        "high": mean.index + width / 2,
+        "theta": means.index,
+        "low": means.index - width / 2,
+        "high": means.index + width / 2,
         "examinees": bands.size(),
-        "bias": mean["error"],
-        "rmse": mean["square"] ** 0.5,
-        "mean_se": mean["se"],
-        "mean_length": mean["length"],
+        "bias": means["error"],
+        "rmse": means["square"] ** 0.5,
+        "mean_se": means["se"],
+        "mean_length": means["length"],
     }
     if scale is not None:
         table |= {
-            "scale_score": scale.linear(mean.index.to_numpy()),
-            "scale_bias": mean["scale_error"],
-            "scale_rmse": mean["scale_square"] ** 0.5,
-            "scale_mean_se": mean["scale_se"],
+            "scale_score": scale.linear(means.index.to_numpy()),
+            "scale_bias": means["scale_error"],
+            "scale_rmse": means["scale_square"] ** 0.5,
+            "scale_mean_se": means["scale_se"],
         }
     return pd.DataFrame(table).reset_index(drop=True)
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from shadowcat.arrays import Floats, Ints
 from shadowcat.scoring import ScoreScale
+from shadowcat.simulation.statistics.columns import numbers
 
 
 class Placement(NamedTuple):
@@ -21,14 +22,15 @@ class Placement(NamedTuple):
     def of(cls, examinees: pd.DataFrame, scale: ScoreScale) -> "Placement":
         from scipy.special import ndtr  # slow to import, and only a study with levels needs it
 
-        scored = examinees.dropna(subset=["theta", "se"])
-        is_counted = len(scored) > 0 and bool(scored["true_theta"].notna().all())
-        centre = scored["true_theta" if is_counted else "theta"].to_numpy(dtype=float)
-        se = scored["se"].to_numpy(dtype=float).clip(min=1e-12)
+        true, theta, se = numbers(examinees, "true_theta", "theta", "se")
+        scored = ~np.isnan(theta) & ~np.isnan(se)
+        true, theta, se = true[scored], theta[scored], se[scored].clip(min=1e-12)
+        is_counted = len(true) > 0 and not np.isnan(true).any()
+        centre = true if is_counted else theta
         below = ndtr((scale.theta_cuts - centre[:, None]) / se[:, None])
         chances = np.diff(below, axis=1, prepend=0, append=1)
         return cls(
-            scale.level_number(centre), scale.level_number(scored["theta"].to_numpy()), chances, is_counted
+            scale.level_number(centre), scale.level_number(theta), chances, is_counted
         )
 
     def statistics(self) -> dict[str, Any]:

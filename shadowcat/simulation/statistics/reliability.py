@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shadowcat.arrays import Floats
 from shadowcat.scoring import ScoreScale
+from shadowcat.simulation.statistics.columns import correlation, mean, numbers, variance
 
 
 def marginal_reliability(scores: pd.DataFrame, shrinks: bool) -> float:
@@ -14,29 +16,30 @@ def marginal_reliability(scores: pd.DataFrame, shrinks: bool) -> float:
     An estimate that `shrinks` to the prior varies less than true θ by its error variance, and any other
     varies more by it. Estimates `at_bound` are left out, since where they stand sets their SE.
     """
-    kept = scores[~scores["at_bound"].astype(bool)]
-    variance, error = kept["theta"].var(), (kept["se"] ** 2).mean()
-    if not variance > 0:
+    kept = ~scores["at_bound"].to_numpy(dtype=bool)
+    theta, se = numbers(scores, "theta", "se")
+    spread, error = variance(theta[kept]), mean(se[kept] ** 2)
+    if not spread > 0:
         return np.nan
-    return float(variance / (variance + error) if shrinks else 1 - error / variance)
+    return spread / (spread + error) if shrinks else 1 - error / spread
 
 
-def scale_errors(examinees: pd.DataFrame, scale: ScoreScale) -> pd.Series:
+def scale_errors(examinees: pd.DataFrame, scale: ScoreScale) -> Floats:
     """The reported score less the true one, which is kept on the scale but not rounded."""
-    true = scale.linear(examinees["true_theta"].to_numpy(dtype=float)).clip(*scale.ends)
-    return examinees["scale_score"].astype(float) - true
+    true, scores = numbers(examinees, "true_theta", "scale_score")
+    return scores - scale.linear(true).clip(*scale.ends)
 
 
 def scale_statistics(examinees: pd.DataFrame, scale: ScoreScale | None) -> dict[str, Any]:
     if scale is None:
         return {}
-    scores, error = examinees["scale_score"].astype(float), scale_errors(examinees, scale)
+    (scores, se), error = numbers(examinees, "scale_score", "scale_se"), scale_errors(examinees, scale)
     return {
-        "scale_mean": scores.mean(),
-        "scale_sd": scores.std(),
-        "scale_bias": error.mean(),
-        "scale_rmse": (error**2).mean() ** 0.5,
-        "scale_mean_se": examinees["scale_se"].mean(),
+        "scale_mean": mean(scores),
+        "scale_sd": variance(scores) ** 0.5,
+        "scale_bias": mean(error),
+        "scale_rmse": mean(error**2) ** 0.5,
+        "scale_mean_se": mean(se),
         "at_lowest_score": int((scores == scale.lowest).sum()),
         "at_highest_score": int((scores == scale.highest).sum()),
     }
@@ -60,7 +63,7 @@ def subscore_reliability(
             "rmse": (error**2).mean() ** 0.5,
             "mean_se": part["se"].mean(),
             "marginal_reliability": marginal_reliability(part, shrinks),
-            "correlation_with_total": correlation(part["theta"], total["theta"]),
+            "correlation_with_total": correlation(*numbers(part, "theta"), *numbers(total, "theta")),
             "at_bound": int(part["at_bound"].sum()),
         }
         on_scale = scale_statistics(part.assign(true_theta=total["true_theta"]), scale)
@@ -68,19 +71,12 @@ def subscore_reliability(
     return pd.DataFrame(rows)
 
 
-def correlation(first: pd.Series, second: pd.Series) -> float:
-    """NaN, without a warning, where either does not vary."""
-    both = first.notna() & second.notna()
-    varies = first[both].nunique() > 1 and second[both].nunique() > 1
-    return float(first.corr(second)) if varies else np.nan
-
-
 def full_bank_statistics(examinees: pd.DataFrame, scale: ScoreScale | None) -> dict[str, Any]:
     """How near the adaptive scores of a replay came to the scores on all of the recorded responses."""
     pairs = examinees.dropna(subset=["theta", "full_theta"])
     difference = pairs["theta"] - pairs["full_theta"]
     found = {
-        "correlation": correlation(pairs["theta"], pairs["full_theta"]),
+        "correlation": correlation(*numbers(pairs, "theta", "full_theta")),
         "mean_difference": difference.mean(),
         "rmsd": (difference**2).mean() ** 0.5,
         "mean_se": pairs["full_se"].mean(),
