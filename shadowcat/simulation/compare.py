@@ -128,7 +128,7 @@ def _measures(result: Simulation, scale: ScoreScale | None) -> dict[str, Statist
         "overlap": _overlap(result),
     }
     if scale is not None:
-        error = scale_errors(people, scale)
+        error = pd.Series(scale_errors(people, scale), people.index)
         measures["scale_rmse"], measures["scale_bias"] = _root_mean_square(error), _mean(error)
         measures["scale_mean_se"] = _mean(people["scale_se"])
     if scale is not None and scale.cuts:

@@ -29,9 +29,7 @@ class Placement(NamedTuple):
         centre = true if is_counted else theta
         below = ndtr((scale.theta_cuts - centre[:, None]) / se[:, None])
         chances = np.diff(below, axis=1, prepend=0, append=1)
-        return cls(
-            scale.level_number(centre), scale.level_number(theta), chances, is_counted
-        )
+        return cls(scale.level_number(centre), scale.level_number(theta), chances, is_counted)
 
     def statistics(self) -> dict[str, Any]:
         if not len(self.true):
