@@ -1,11 +1,12 @@
 """All that an estimator may know about a batch of examinees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
 
-from shadowcat.arrays import Bools, Floats, Ints, RowWise, some
+from shadowcat.arrays import Bools, Floats, Ints, RowWise, filled, some
 from shadowcat.irt.grid import Grid, OpenGrid
 from shadowcat.irt.items import Items
 from shadowcat.irt.posterior import GridPosterior, grid_posterior, shared_out, whole_posterior
@@ -107,24 +108,37 @@ class Evidence(RowWise):
         return reduce(np.add, (part.count for part in self.responses))
 
     @cached_property
-    def all_lowest(self) -> Bools:
-        return reduce(np.logical_and, (part.all_lowest for part in self.responses))
+    def _extremes(self) -> Bools:
+        extremes = filled((2, len(self.on_grid)), True)
+        for part in self.responses:
+            part.rule_out(extremes)
+        return extremes
 
-    @cached_property
+    @property
+    def all_lowest(self) -> Bools:
+        return self._extremes[0]
+
+    @property
     def all_highest(self) -> Bools:
-        return reduce(np.logical_and, (part.all_highest for part in self.responses))
+        return self._extremes[1]
 
     def log_likelihood(self, theta: Floats) -> Floats:
-        return reduce(np.add, (part.log_likelihood(theta) for part in self.responses))
+        return self._total(Responses.log_likelihood, theta)
 
     def gradient(self, theta: Floats) -> Floats:
-        return reduce(np.add, (part.gradient(theta) for part in self.responses))
+        return self._total(Responses.gradient, theta)
 
     def information(self, theta: Floats) -> Floats:
-        return reduce(np.add, (part.information(theta) for part in self.responses))
+        return self._total(Responses.information, theta)
 
     def warm_term(self, theta: Floats) -> Floats:
-        return reduce(np.add, (part.warm_term(theta) for part in self.responses))
+        return self._total(Responses.warm_term, theta)
+
+    def _total(self, term: Callable[[Responses, Floats], Floats], theta: Floats) -> Floats:
+        total = term(self.responses[0], theta)
+        for part in self.responses[1:]:
+            total += term(part, theta)
+        return total
 
 
 def prior_moments(prior: Prior, grid: Grid) -> tuple[float | Floats, float | Floats]:

@@ -56,15 +56,12 @@ class Responses(RowWise):
     def count(self) -> Ints:
         return (self.score != MISSING).sum(axis=1)
 
-    @property
-    def all_lowest(self) -> Bools:
-        return np.maximum.reduce(self.score, axis=1, initial=0) == 0
-
-    @property
-    def all_highest(self) -> Bools:
-        short = self.score != self.items.max_score.take(self.item)
-        short &= self.score != MISSING
-        return ~np.logical_or.reduce(short, axis=1)
+    def rule_out(self, extremes: Bools) -> None:
+        """Clears whose scores are not all the lowest, and not all the highest, in (2, examinees)."""
+        score, top = np.ascontiguousarray(self.score, dtype=int), self.items.max_score.take(self.item)
+        if score.shape != top.shape or len(score) != extremes.shape[1]:
+            raise InputError("each response needs one score, and each examinee one row of them")
+        _rule_out(score, top, extremes)
 
     def on_grid(self, grid: Floats, quantity: Quantity = "log_likelihood") -> Floats:
         """A sum over each examinee's responses, on a grid that all share."""
@@ -116,6 +113,14 @@ class Responses(RowWise):
         reach = logits / (self.items.a[item][filled] * self.items.scaling)
         spacing = 2 ** np.floor(np.log2(np.abs(reach)))
         return np.unique(np.round((self.items.b[item][filled] + reach) / spacing) * spacing)
+
+
+@loop_if_long
+def _rule_out(scores: Ints, top: Ints, extremes: Bools) -> None:
+    for row in range(len(scores)):
+        for k in range(scores.shape[1]):
+            extremes[0, row] &= scores[row, k] <= 0
+            extremes[1, row] &= (scores[row, k] == top[row, k]) | (scores[row, k] == MISSING)
 
 
 @loop_if_long

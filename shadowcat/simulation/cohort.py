@@ -5,6 +5,7 @@ import re
 import secrets
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -91,20 +92,26 @@ class Cohort:
         digest.update(b"" if self.seconds is None else np.ascontiguousarray(self.seconds).data)
         return digest.hexdigest()
 
+    @cached_property
+    def _columns(self) -> dict[str, Any]:
+        """As arrays, since a table takes as long to slice as a small batch takes to set up."""
+        return {name: self.people[name].to_numpy() for name in COLUMNS if name in self.people}
+
     def batch(self, design: Design, rows: range, first_index: int = 0) -> tuple[Examinees, Respondents]:
         """`first_index` is the number of examinees whom earlier runs have tested."""
-        people, index = self.people.iloc[rows.start : rows.stop], np.arange(rows.start, rows.stop)
+        people = {name: column[rows.start : rows.stop] for name, column in self._columns.items()}
+        index = np.arange(rows.start, rows.stop)
         scores = None if self.scores is None else self.scores[rows.start : rows.stop]
         excluded, avoided = (_masks(design.pool, people[name]) if name in people else None for name in LISTS)
         if scores is not None and (missing := scores == MISSING).any():
             avoided = missing if avoided is None else avoided | missing
-        start = people["start_theta"].to_numpy() if "start_theta" in people else None
+        start = people.get("start_theta")
         streams, prior = Streams.of(self.seed, index), _priors(people, design.prior)
-        labels = people["examinee"].to_numpy()
+        labels = people["examinee"]
         examinees = Examinees(streams, index + first_index, start, prior, excluded, avoided, labels=labels)
         seconds = None if self.seconds is None else self.seconds[rows.start : rows.stop]
         pace = pace_of(design, people, streams, seconds)
-        return examinees, Respondents(people["true_theta"].to_numpy(), scores, pace)
+        return examinees, Respondents(people["true_theta"], scores, pace)
 
 
 def draw_thetas(population: Prior, streams: Streams) -> Floats:
@@ -159,15 +166,15 @@ def _ids(cell: Any) -> tuple[str, ...]:
     return () if pd.isna(cell) else (str(int(cell)) if cell % 1 == 0 else str(cell),)
 
 
-def _masks(pool: Pool, lists: pd.Series) -> Bools:
+def _masks(pool: Pool, lists: Any) -> Bools:
     masks = {ids: named_mask(pool, ids) for ids in set(lists)}
     return np.array([masks[ids] for ids in lists])
 
 
-def _priors(people: pd.DataFrame, default: Prior) -> Prior | None:
+def _priors(people: dict[str, Any], default: Prior) -> Prior | None:
     if "prior_mean" not in people and "prior_sd" not in people:
         return None
-    given = people.reindex(columns=["prior_mean", "prior_sd"])
+    given = pd.DataFrame(people).reindex(columns=["prior_mean", "prior_sd"])
     if isinstance(default, Normal):
         given = given.fillna({"prior_mean": default.mean, "prior_sd": default.sd})
     elif given.isna().any(axis=None):

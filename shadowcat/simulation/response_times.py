@@ -31,13 +31,13 @@ class Pace(RowWise):
         return np.where(np.isnan(self.recorded[rows, item]), drawn, self.recorded[rows, item])
 
 
-def pace_of(design: Plan, people: pd.DataFrame, streams: Streams, recorded: Floats | None) -> Pace | None:
+def pace_of(design: Plan, people: dict[str, Any], streams: Streams, recorded: Floats | None) -> Pace | None:
     """Speed is the cohort's `true_speed`, or else what the recorded times show, or else drawn."""
     settings, items = design.testing_time, design.item_times
     if settings is None or items is None:
         return None
     mean, sd = design.prior.moments()
-    standard, own = (people["true_theta"].to_numpy() - mean) / sd, streams.fork("speed").normal(1)[:, 0]
+    standard, own = (people["true_theta"] - mean) / sd, streams.fork("speed").normal(1)[:, 0]
     tied = settings.correlation * standard + np.sqrt(1 - settings.correlation**2) * own
     true = speed = settings.speed_mean + settings.speed_sd * np.where(np.isnan(tied), own, tied)
     if recorded is not None:
@@ -46,7 +46,7 @@ def pace_of(design: Plan, people: pd.DataFrame, streams: Streams, recorded: Floa
         timed = (recorded > 0).any(axis=1)
         true, speed = np.where(timed, np.nan, true), np.where(timed, shown, speed)
     if "true_speed" in people:
-        given = people["true_speed"].to_numpy()
+        given = people["true_speed"]
         true, speed = (np.where(np.isnan(given), other, given) for other in (true, speed))
     return Pace(items, streams, true, speed, recorded)
 

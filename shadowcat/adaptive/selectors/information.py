@@ -45,6 +45,8 @@ class MaxInfo(Selector):
         if self.r_max == 1:
             return None
         usage = state.usage
+        if self.update_every == 1:
+            return (usage.rates < self.r_max)[None].repeat(len(state), axis=0)
         # Those ahead of an examinee who are not counted yet may all have had the item.
         ahead = np.minimum(np.maximum(state.examinees.index - usage.tests, 0), self.update_every - 1)[:, None]
         return (usage.counts + ahead) / np.maximum(usage.tests + ahead, max(usage.planned, 1)) < self.r_max
