@@ -1,6 +1,7 @@
 """Marks the small loops that Numba compiles. It is imported only when one of them is first needed."""
 
 import sys
+import threading
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any
@@ -12,6 +13,7 @@ ROUNDER = 1.5 * 2.0**52  # adding it rounds a number to a whole one, which the s
 # Without reference counts a loop cannot make an array, but it compiles sooner and is quicker to call.
 _OPTIONS = {"_nrt": False, "no_rewrites": True}
 _new_helpers: list[Loop] = []
+_PREPARING = threading.Lock()  # a server's threads may all want their first loop at once
 
 
 def loop(function: Loop) -> Loop:
@@ -22,7 +24,8 @@ def loop(function: Loop) -> Loop:
     def run(*arguments: Any) -> Any:
         nonlocal machine_code
         if machine_code is None:
-            machine_code = _compiled(function)
+            with _PREPARING:
+                machine_code = machine_code or _compiled(function)
         return machine_code(*arguments)
 
     return run

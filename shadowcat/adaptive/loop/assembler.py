@@ -141,6 +141,8 @@ class Assembler:
                 best.chosen[rows], best.timed_out[rows] = found.chosen & ~too_slow[:, None], found.timed_out
                 best.prices[rows, shared] = found.prices[:, shared]
                 exists = found.chosen.any(axis=1) | found.timed_out
+                if len(rows) == len(rank) and every(exists) and not some(too_slow):
+                    return best, rank  # as at most positions
                 untried[rows, at], possible[rows, at], tests.no_test_of[rows, at] = False, too_slow, ~exists
                 untried[rows[exists & ~too_slow]] = possible[rows[exists & ~too_slow]] = False
         return best, rank

@@ -266,26 +266,34 @@ class Batch:
         given = self.state.position - self._tests.fixed.unscored_given
         return answered < np.minimum(given, self.design.length_bounds.lb)
 
+    def _stoppers_met(self, progress: RuleProgress, at_bound: Bools) -> NDArray[np.object_]:
+        """The stopper by which each test can end here, or "". Also notes whose stopper is met."""
+        tests, design = self._tests, self.design
+        reason, stopper_met = filled(len(at_bound), "", object), np.zeros(len(at_bound), dtype=bool)
+        for stopper in reversed(design.stop):
+            met = np.asarray(stopper.met(tests.state), dtype=bool)
+            if stopper.reads_estimate() and not design.first_method:
+                met = met > at_bound
+            reason[met] = stopper.name or type(stopper).__name__
+            stopper_met |= met
+        if some(stopper_met):
+            if not design.first_method:
+                stopper_met &= ~self._short_of_answers()
+            reason[~(stopper_met & progress.complete(tests.fixed.lower))] = ""
+        if self._assembler.priorities.length_varies:
+            tests.stale |= stopper_met != tests.stopper_met
+        tests.stopper_met = stopper_met
+        return reason
+
     def _stop(self, at_bound: Bools) -> None:
-        tests, state = self._tests, self.state
+        tests, state, progress = self._tests, self.state, self._progress
+        reason = self._stoppers_met(progress, at_bound) if progress else filled(len(state), "", object)
         if (
-            self._progress is None
-            and self._clock is None
+            self._clock is None
+            and not some(tests.stopper_met)
             and first_spent(tests.shadows.chosen, tests.fixed.lower, self._n_items) < 0
         ):
             return
-        reason = filled(len(state), "", object)
-        if self._progress is not None:
-            for stopper in reversed(self.design.stop):
-                waits = at_bound & (stopper.reads_estimate() and not self.design.first_method)
-                met = np.asarray(stopper.met(state), dtype=bool) & ~waits
-                reason[met] = stopper.name or type(stopper).__name__
-            if not self.design.first_method:
-                reason[self._short_of_answers()] = ""
-            stopper_met = reason != ""
-            tests.stale |= (stopper_met != tests.stopper_met) & self._assembler.priorities.length_varies
-            tests.stopper_met = stopper_met
-            reason[~self._progress.complete(tests.fixed.lower)] = ""
         spent = (reason == "") & ~(self.shadow_tests & ~state.given).any(axis=1)
         again = spent & tests.stale  # the shortest test is over, but its stopper is no longer met
         if self._clock is not None and (lengths := self.design.lengths) is not None:
