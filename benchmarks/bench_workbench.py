@@ -136,3 +136,5 @@ def run(quick: bool) -> Iterator[Figure]:
         yield Figure(
             f"{name}: answer an item", waited(page, lambda: page.keyboard.press("1"), "Item 2:"), unit="s"
         )
+        again = page.get_by_text("Start again").click
+        yield Figure(f"{name}: start again", waited(page, again, "Item 1:"), unit="s")

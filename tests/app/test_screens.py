@@ -227,6 +227,13 @@ def test_a_test_is_taken_by_keyboard(page, folder):
     assert set(page.locator("#shadow td:first-child").all_text_contents()) == set(test.shadow_test)
     press(page, "Back")
     see(page, f"Item 4: {item}")
+    press(page, "Start again")
+    see(page, f"Item 1: {test.items[0]}")
+    (folder / "study.toml").write_text(
+        f'withdrawn = "{test.items[0]}"\n{(folder / "study.toml").read_text()}'
+    )
+    press(page, "Start again")
+    see(page, f"Item 1: {sc.studies.StudyInputs(folder / 'study.toml').design.start(seed=1).next_item()}")
 
 
 def test_a_blueprint_sends_you_back_to_a_pool_that_is_not_read(page, folder):

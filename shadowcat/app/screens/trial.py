@@ -72,7 +72,16 @@ class TrialScreen(Screen):
 
     def on_start(self, event: Event) -> None:
         study, state = self.workspace.study("simulate"), self.workspace.state("simulate")
-        self.solve(lambda: self._go_on(Trial(study.read_design().start(seed=study.seed), state)))
+        earlier = self._trial
+
+        def start() -> None:
+            # A large pool takes seconds to read, and so does a warm-up of prices.
+            design = earlier.test.design if earlier and earlier.state == state else study.read_design()
+            # Every trial is the first examinee's, and adds to no exposure counts.
+            index = 0 if design.exposure is not None and study.seed is None else None
+            self._go_on(Trial(Session(design, seed=study.seed, index=index), state))
+
+        self.solve(start)
 
     def on_answer(self, event: Event) -> None:
         trial = self.bench.kept["trial"]
