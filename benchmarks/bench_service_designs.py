@@ -166,4 +166,4 @@ def run(quick: bool) -> Iterator[Figure]:
             with closing(engine.database):
                 yield from compare(label, engine, 1 if quick else 5)
                 if label.endswith("exposure control"):
-                    yield from stored(engine, 1000 if quick else 20_000)
+                    yield from stored(engine, 1000 if quick else 10_000)

@@ -4,6 +4,7 @@ import io
 import json
 import zlib
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -20,14 +21,25 @@ from shadowcat.service.errors import other_design
 from shadowcat.service.served import Served
 
 
+class Counts(NamedTuple):
+    state: ExposureState
+    packed: bytes
+
+
 class StoredCounts:
-    """Every change first updates the study's row, which holds other workers off until it is committed."""
+    """Every change first updates the study's row, which holds other workers off until it is committed.
+
+    In SQLite that holds off every response too, so counts are packed and unpacked outside transactions.
+    """
 
     def __init__(self, database: Database, served: Served) -> None:
         self._database, self._served = database, served
-        self._own = (STUDIES.c.name == served.name) & (STUDIES.c.design == served.digest)
-        self._latest: ExposureState | None = None  # that this worker has read
-        self._written: tuple[bytes, ExposureState] | None = None  # last by this worker, committed or not
+        own = STUDIES.update().filter_by(name=served.name, design=served.digest).returning(STUDIES)
+        self._start = own.values(started=STUDIES.c.started + 1)
+        self._count = own.values(counted=STUDIES.c.counted + 1)
+        self._counts = sa.select(EXPOSURE.c.counts).filter_by(study=served.name)
+        self._latest: ExposureState | None = None  # that this worker has started a test from
+        self._known: Counts | None = None  # last read or written by this worker, committed or not
 
     def register(self) -> str | None:
         """At start-up: enter a new study, or carry the counts to a changed one. Says what was carried."""
@@ -56,7 +68,7 @@ class StoredCounts:
                 raise InputError(
                     f"{served.name} is still being served under its earlier design: stop that first"
                 )
-            self._store(connection, state)
+            self._store(connection, Counts(state, _packed(state)))
         return f"The design of {served.name} has changed. Its exposure counts are carried over."
 
     def _enter(self) -> None:
@@ -73,32 +85,44 @@ class StoredCounts:
     def next_start(self) -> tuple[int, ExposureState]:
         """A start number that no other test has, and the counts at that moment."""
         with self._database.transaction() as connection:
-            row = self._advance(connection, STUDIES.c.started)
-            if self._latest is None or self._latest.usage.tests != row.counted:
-                self._latest = self._served.design.exposure_state(self.stored(connection))
-            return row.started - 1, self._latest
+            row, latest = self._advance(connection, self._start), self._latest
+            if latest is not None and latest.usage.tests == row.counted:
+                return row.started - 1, latest
+            packed = connection.execute(self._counts).scalar_one()
+        self._latest = latest = self._served.design.exposure_state(self._state_of(packed))
+        return row.started - 1, latest
 
-    def add(self, connection: sa.Connection, session: Session) -> None:
-        """Count a test, in the transaction that closes it."""
-        row, latest = self._advance(connection, STUDIES.c.counted), self._latest
-        is_current = latest is not None and latest.usage.tests == row.counted - 1
-        self._store(connection, session.added_to(latest if is_current else self.stored(connection)))
+    def with_test(self, session: Session) -> Counts:
+        """The counts as they would now be with this test, for `add`."""
+        return _with_test(self._state_of(self._database.read(self._counts)[0].counts), session)
 
-    def _advance(self, connection: sa.Connection, counter: sa.Column) -> sa.Row:
-        advance = STUDIES.update().where(self._own).values({counter: counter + 1}).returning(STUDIES)
-        if not (rows := connection.execute(advance).all()):
+    def add(self, connection: sa.Connection, session: Session, expected: Counts) -> None:
+        """Count a test, in the transaction that closes it. `expected` holds unless another came first."""
+        if self._advance(connection, self._count).counted != expected.state.usage.tests:
+            expected = _with_test(self.stored(connection), session)
+        self._store(connection, expected)
+
+    def _advance(self, connection: sa.Connection, counter: sa.Executable) -> sa.Row:
+        if not (rows := connection.execute(counter).all()):
             raise other_design()
         return rows[0]
 
     def stored(self, connection: sa.Connection) -> ExposureState:
-        query = sa.select(EXPOSURE.c.counts).where(EXPOSURE.c.study == self._served.name)
-        packed, written = connection.execute(query).scalar_one(), self._written
-        return written[1] if written is not None and written[0] == packed else _unpacked(packed)
+        return self._state_of(connection.execute(self._counts).scalar_one())
 
-    def _store(self, connection: sa.Connection, state: ExposureState) -> None:
-        own, packed = EXPOSURE.c.study == self._served.name, _packed(state)
-        self._written = packed, state
-        connection.execute(EXPOSURE.update().where(own).values(counts=packed))
+    def _state_of(self, packed: bytes) -> ExposureState:
+        if (known := self._known) is None or known.packed != packed:
+            self._known = known = Counts(_unpacked(packed), packed)
+        return known.state
+
+    def _store(self, connection: sa.Connection, counts: Counts) -> None:
+        self._known = counts
+        connection.execute(EXPOSURE.update().filter_by(study=self._served.name), {"counts": counts.packed})
+
+
+def _with_test(state: ExposureState, session: Session) -> Counts:
+    state = session.added_to(state)
+    return Counts(state, _packed(state))
 
 
 def _packed(state: ExposureState) -> bytes:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
 
 from shadowcat.errors import InputError
 
@@ -164,8 +165,8 @@ class Database:
                 change.rows = count
 
     def _compiled(self, statement: sa.Select | sa.Update) -> tuple[str, dict[str, Any]]:
-        dialect = type(self._engine.dialect)(paramstyle="named" if self.is_sqlite else "pyformat")
-        compiled = statement.compile(dialect=dialect)
+        named = sqlite.dialect(paramstyle="named") if self.is_sqlite else self._engine.dialect
+        compiled = statement.compile(dialect=named)
         return str(compiled), compiled.params
 
     @contextmanager

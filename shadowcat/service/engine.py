@@ -181,9 +181,11 @@ class Engine:
         values |= {"saved": session_to_json(session), "examinee": row.examinee or label}
         if status == row.status:  # it is left out, since SQLite rewrites the index of any column that is set
             return bool(self._step(**values))
+        counts = self._counts[row.study]
+        expected = counts.with_test(session)
         with self.database.transaction() as connection:
             if is_stored := bool(connection.execute(_STEP, values | {"status": status}).rowcount):
-                self._counts[row.study].add(connection, session)
+                counts.add(connection, session, expected)
         return is_stored
 
     def _exchanges(self, row: sa.Row) -> list[Exchange]:

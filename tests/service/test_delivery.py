@@ -1,6 +1,7 @@
 """Tests through the service, against the same tests in a `Session`."""
 
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -229,6 +230,23 @@ def test_a_changed_pool_waits_for_open_tests_and_keeps_the_counts(serve, tmp_pat
     assert set(counts(after).overall().query("given == 1")["id"]) == set(given) - {"I59"}
     assert "59 new" in after.platform.call("GET", after.platform.section).json()["items"]["itemIdentifiers"]
     assert before.platform.call("POST", f"{before.platform.section}/sessions", {}).status_code == 503
+
+
+def test_a_test_that_another_worker_overtakes_is_added_to_its_counts(serve, monkeypatch):
+    one, other, with_test = serve(exposure=0.3), serve(exposure=0.3), StoredCounts.with_test
+    slow, quick, given = one.platform.start(), other.platform.start(), []
+
+    def overtaken(self, session):
+        expected = with_test(self, session)
+        monkeypatch.undo()
+        given.extend(other.platform.finish(*quick, [0])[0])
+        return expected
+
+    monkeypatch.setattr(StoredCounts, "with_test", overtaken)
+    given.extend(one.platform.finish(*slow, [1])[0])
+    state = counts(one)
+    assert state.usage.tests == 2
+    assert state.overall().query("given > 0").set_index("id")["given"].to_dict() == Counter(given)
 
 
 def test_a_test_is_not_closed_unless_it_is_also_counted(serve, monkeypatch, caplog):

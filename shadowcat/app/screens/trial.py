@@ -77,9 +77,8 @@ class TrialScreen(Screen):
         def start() -> None:
             # A large pool takes seconds to read, and so does a warm-up of prices.
             design = earlier.test.design if earlier and earlier.state == state else study.read_design()
-            # Every trial is the first examinee's, and adds to no exposure counts.
-            index = 0 if design.exposure is not None and study.seed is None else None
-            self._go_on(Trial(Session(design, seed=study.seed, index=index), state))
+            test = Session(design, seed=study.seed)  # `design.start` would add it to the exposure counts
+            self._go_on(Trial(test, state))
 
         self.solve(start)
 
