@@ -33,9 +33,12 @@ WAYS = ("Python", "command")
 
 def run(quick: bool) -> Iterator[Figure]:
     with TemporaryDirectory() as folder:
-        sizes, names = (["small"], QUICK) if quick else (["small", "large"], ["*"])
-        for work, used in measure(Path(folder), names, sizes, WAYS, random.randrange(10**6)):
-            yield Figure(work, used.cpu_seconds, unit=f"s, at a peak of {used.peak_mb:.0f} MB")
+        # The command's start takes most of the time, so it runs only one large case of each kind.
+        passes = [(["*"], ["small"], WAYS), (["*"], ["large"], ["Python"]), (QUICK, ["large"], ["command"])]
+        seed = random.randrange(10**6)
+        for names, sizes, ways in [(QUICK, ["small"], WAYS)] if quick else passes:
+            for work, used in measure(Path(folder), names, sizes, ways, seed):
+                yield Figure(work, used.cpu_seconds, unit=f"s, at a peak of {used.peak_mb:.0f} MB")
 
 
 def measure(

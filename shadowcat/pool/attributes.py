@@ -1,6 +1,7 @@
 """The attribute table of a pool's items or passages."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -89,17 +90,31 @@ class Attributes:
             return column
         return column.mask(np.array([isinstance(value, str) and not value.strip() for value in column], bool))
 
+    def _grouping(self, name: str) -> pd.Series:
+        """Refuses `algebra` beside `Algebra`, which would be a group of its own. IDs may differ so."""
+        column = self.filled(name)
+        if column.dtype.kind != "O" or column.name in ("ID", "STID"):
+            return column
+        commonest: dict[str, str] = {}
+        for text, _ in Counter(value for value in column.tolist() if isinstance(value, str)).most_common():
+            if (usual := commonest.setdefault(text.casefold(), text)) != text:
+                row = int(column.isin([text]).argmax())
+                cause = f"{column.name} is {text!r} for {self.kind} {self.ids[row]}, but {usual!r} elsewhere"
+                remedy = "write them alike, or make them differ in more than letter case"
+                raise InputError(self.fault(row, name, f"{cause}; {remedy}"))
+        return column
+
     def levels(self, name: str) -> dict[Any, Ints]:
         """The rows that hold each value of a column, blanks and missing values aside."""
         if name not in self._levels:
-            column = self.filled(name)
+            column = self._grouping(name)
             self._levels[name] = column.groupby(column, observed=True).indices
         return self._levels[name]
 
     def codes(self, name: str) -> Ints:
         """Each row's value, numbered from 0 in order of appearance; -1 where it has none."""
         if name not in self._codes:
-            self._codes[name] = pd.factorize(self.filled(name))[0]
+            self._codes[name] = pd.factorize(self._grouping(name))[0]
         return self._codes[name]
 
     def ranks(self, name: str) -> Ints:
@@ -108,7 +123,7 @@ class Attributes:
         Dates are in order of time, and `Part 2` comes before `Part 10`.
         """
         if name not in self._ranks:
-            column = self.filled(name)
+            column = self._grouping(name)
             codes, values = pd.factorize(column, sort=True)
             if not isinstance(column.dtype, pd.CategoricalDtype) and values.inferred_type == "string":
                 codes = np.append(_text_ranks(list(values), str(column.name)), -1)[codes]

@@ -29,13 +29,27 @@ def warned(pool, *rules):
         (sc.Sum("N['Algbra' == AREA]"), "did you mean 'Algebra'"),
         (sc.Enemy("ID in ['u', 'v', 'ww']"), "unknown ID value 'ww'"),
         (sc.Exclude("AREA == 'Data'"), "also has 'data', which does not count as 'Data'"),
-        (sc.Number("Area"), "both 'Data' and 'data'"),
     ],
 )
 def test_a_doubtful_text_is_pointed_out_once(rule, message):
     pool = make_pool()
     assert message in warned(pool, rule)
     assert not warned(pool, rule)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        sc.Blueprint([sc.Number("Area")]).validate,
+        sc.Blueprint([sc.Order("AREA")]).validate,
+        lambda pool: sc.score(pool, [[1, 0, 1, 0, 1, 0]], subscores="AREA"),
+        lambda pool: sc.assemble(pool, split=2, balance="AREA"),
+        lambda pool: sc.assemble(pool, length=3, sequence=sc.SequenceRules({"AREA": 1})),
+    ],
+)
+def test_a_value_in_two_letter_cases_forms_no_group_of_its_own(use):
+    with pytest.raises(sc.InputError, match="AREA is 'data' for item y, but 'Data' elsewhere"):
+        use(make_pool())
 
 
 def test_sound_rules_get_no_warning():

@@ -1,5 +1,6 @@
 """Pool advice against brute force, and against one plain MIP for each relaxed blueprint."""
 
+import time
 from dataclasses import replace
 from itertools import combinations
 
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 import shadowcat as sc
+from shadowcat.forms.advice import rule_costs
 from shadowcat.forms.advice import rule_costs as relaxing
 from shadowcat.forms.advice.advise import advise, advise_modules
 from shadowcat.mip.model.highs import solve_mip
@@ -144,3 +146,19 @@ def test_modules_that_share_a_pool_list_an_unused_item_once():
     advice = advise_modules({"easy": (pool, one), "hard": (pool, two)}, ["a", "b", "elsewhere"])
     assert advice.rules["module"].tolist() == ["hard", "easy"]
     assert advice.unused["item_id"].tolist() == ["c"]
+
+
+def test_compiling_the_search_takes_none_of_the_time(monkeypatch):
+    from numba.core.compiler_lock import global_compiler_lock
+
+    pool, rules = sc.generate_pool(20, seed=1), [sc.Length(5), sc.Number("INDEX <= 3", 3, 3)]
+    expected, solve, waits = sc.forms.advise(pool, rules).rules, rule_costs.solve_by_priority, [1.2]
+
+    def compiling(*arguments):
+        with global_compiler_lock:
+            time.sleep(waits.pop() if waits else 0)
+        return solve(*arguments)
+
+    monkeypatch.setattr(rule_costs, "solve_by_priority", compiling)
+    assert expected["cost"][0] > 0
+    assert sc.forms.advise(pool, rules, time_limit=1).rules.equals(expected)

@@ -16,6 +16,7 @@ from shadowcat.forms import (
     TargetScore,
 )
 from shadowcat.forms.search import search
+from shadowcat.forms.search.assembler import FormAssembler
 from tests.forms.small import held_by, small_pool, valid_forms, valid_sets
 from tests.support import SHARED, TESTDESIGN, needs_shared, real
 
@@ -108,6 +109,12 @@ def test_by_default_forms_are_matched_disjoint_and_repeatable():
     assert result.objective == pytest.approx(information.min(axis=0).sum())
     assert result.gap < 0.01
     assert sc.assemble(pool, rules, forms=4, gap=0.005).items == result.items
+
+
+def test_forms_share_only_an_item_that_none_can_do_without():
+    pool, rules = small_pool(60), [sc.Length(5), sc.Number("INDEX <= 2", 1, 1), sc.Exclude(["i0"])]
+    uses = sc.assemble(pool, rules, forms=3, gap=0.01).forms["item_id"].value_counts()
+    assert uses[uses > 1].to_dict() == {"i1": 3}
 
 
 def test_a_small_pool_gives_the_least_overlap_and_says_so():
@@ -267,3 +274,17 @@ def test_bad_settings_are_refused(settings, message):
 def test_targets_must_match_the_theta_points():
     with pytest.raises(sc.InputError, match="target has 2 values, where 3"):
         replace(TargetScore(THETA, target=[1, 2]), theta=[0, 1, 2], weights=1)
+
+
+def test_no_search_is_made_for_a_maximum_score_that_no_form_has(monkeypatch):
+    tried, search = [], FormAssembler._search
+
+    def noted(self, caps):
+        tried.append(self.problem.model.row_lower[-1])
+        return search(self, caps)
+
+    monkeypatch.setattr(FormAssembler, "_search", noted)
+    # The objective favours all three items of 3 points, which is 7 a form. No four items score 7.
+    pool = sc.generate_pool(20, {"2PL": 0.85, "GPC": 0.15}, categories=4, seed=3)
+    result = sc.assemble(pool, length=4, forms=2, theta=0, max_overlap=0)
+    assert tried == [6] and set(result.summary()["max_scores"].values()) == {6}

@@ -177,6 +177,17 @@ def test_no_file_is_replaced_without_leave(cli, tmp_path, name):
     assert cli("assemble", *DESIGN, *QUIET, "--export", "model.lp", "--overwrite").status == 0
 
 
+def test_a_long_table_goes_on_in_further_sheets(monkeypatch):
+    monkeypatch.setattr("shadowcat.io.tables.workbook_writer.SHEET_ROWS", 2)
+    table = pd.DataFrame({"text": ["<r><t>a</t></r>", "007", "=1"], "met": [True, False, True]})
+    write_workbook({"t": table, "none": table[:0]}, "book.xlsx")
+    assert {sheet.title: list(sheet.values) for sheet in openpyxl.load_workbook("book.xlsx")} == {
+        "t": [("text", "met"), ("<r><t>a</t></r>", True), ("007", False)],
+        "t 2": [("text", "met"), ("=1", True)],
+        "none": [("text", "met")],
+    }
+
+
 def test_a_workbook_takes_control_characters_and_gaps():
     write_workbook({"t": pd.DataFrame({"=h": ["a\x07b", "_x0041_"], "n": [float("inf"), 1.5]})}, "book.xlsx")
     rows = list(openpyxl.load_workbook("book.xlsx")["t"].values)
