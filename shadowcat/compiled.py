@@ -26,3 +26,8 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
 def inner(function: Callable[..., Any], **options: Any) -> Any:
     """For a function that only compiled code of the same folder calls. It compiles sooner."""
     return _njit(function, no_cpython_wrapper=True, **options)
+
+
+def vectorised(function: Callable[..., Any]) -> Any:
+    """For an inner function whose sums may be taken in any order, and so several terms at a time."""
+    return inner(function, fastmath={"reassoc", "contract", "nsz"})

@@ -118,3 +118,29 @@ def test_among_many_passages_check_finds_the_items_that_no_test_can_hold():
     verdict = sc.check(pool, rules)
     assert verdict.feasible and sizes.min() >= 3 and set(verdict.unusable["item_id"]) == set(crowded)
     assert not sc.check(pool, [*rules, sc.Include(crowded[:1])]).feasible
+
+
+def test_the_shortest_test_under_a_sum_is_proved_without_the_mip_solver(monkeypatch):
+    """A Sum of points can be reached with part of an item less, which outweighs all values."""
+    rng = np.random.default_rng(4)
+    made = sc.generate_pool(150, "2PL", seed=4)
+    points = rng.choice([1, 2, 3], 150, p=[0.75, 0.17, 0.08])
+    pool = sc.Pool(
+        made.items, attributes=pd.DataFrame({"AREA": rng.choice(list("abcde"), 150), "POINTS": points})
+    )
+    rules = [
+        sc.Length(1, 30),
+        sc.Number("AREA", 3, 7),
+        sc.Sum("POINTS", 37, 42),
+        sc.Number("POINTS > 2", 1, 2),
+    ]
+    program = compile_blueprint(pool, sc.Blueprint(rules))
+    solver, limits = ShadowSolver(program, 60), bounds(program, 1)
+    monkeypatch.setattr(solver, "_hand_over", lambda *_: pytest.fail("handed to the MIP solver"))
+    for theta in (-1, 0, 1):
+        values = pool.items.information([theta])
+        cost = plain_costs(program, values, np.ones_like(values))
+        found = solver.solve(cost, *limits, solver.blank(1))
+        best = solve_mip(solver.model_for(cost[0], limits[0][0], limits[1][0], found))
+        assert found.chosen.sum() == best.x.sum() == 18
+        assert cost[0] @ found.chosen[0] == pytest.approx(best.objective, rel=1e-9)

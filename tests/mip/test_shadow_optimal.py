@@ -108,8 +108,8 @@ def limit_effort(patch, effort, max_branches):
     patch.setattr(solving, "MAX_BRANCHES", max_branches)
 
 
-# With no sweeps, a proof has to stand on whatever prices it starts from.
-EFFORTS = [None, (0, 0, 4000, 4000, 2048, 0), (1, 3, 2, 16, 8, 1), (2, 0, 3, 3, 2, 1)]
+# With no steps, a proof has to stand on whatever prices it starts from.
+EFFORTS = [None, (0, 4000, 4000, 2048), (1, 2, 16, 8), (2, 3, 3, 2)]
 
 
 @settings(max_examples=400, deadline=None)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.mip.model.program import ROW_TOLERANCE, Program, row_scales
-from shadowcat.mip.shadow.presolve import presolve
+from shadowcat.mip.shadow.presolve import Reductions, presolve
 
 LIMIT = np.dtype(
     [
@@ -17,6 +17,7 @@ LIMIT = np.dtype(
         ("over", float),
         ("under_column", int),  # where an examinee's costs give `under`; -1 in a hard row
         ("over_column", int),
+        ("passage", int),  # the one passage that the row is about, if it is idle without it; or -1
         ("step", float),  # the most that one column moves the row
         ("least_step", float),  # the least that one adds to a hard row; -inf if it may fall again, or is soft
         ("scale", float),  # one over the mean square of its entries
@@ -31,30 +32,37 @@ class Matrix(NamedTuple):
     row: Ints
     entry: Floats
     kind: Ints  # the same number for columns that can stand in for each other
+    example: Ints  # a column of each kind
+    row_start: Ints
+    column: Ints  # of the same entries, by row
 
 
-class Layout(NamedTuple):
+class SearchLayout(NamedTuple):
     matrix: Matrix
     varying: Ints  # the rows whose bounds differ by examinee
     forced: Bools
     allowed: Bools
+    length: int  # of the longest test
 
 
-class Passages(NamedTuple):
+class PassageLayout(NamedTuple):
     """Rows come in three runs: the passages' sizes, rows that count items, and rows of passages alone."""
 
     matrix: Matrix  # the last run of rows, by passage
     first_row: int  # of that run
-    members: Ints  # the items that stand alone, and then those of each passage
+    members: Ints  # the items that stand alone; and then those of each passage, followed by its own column
     first_member: Ints
     fewest: Ints  # items from each passage that is used
     most: Ints
-    pivot: Bools  # the items that must come with their passage
+    comes_along: Bools  # the columns that a passage cannot be without: its pivot items, and its own
     key: Ints  # random bits for each passage, by which a set of them is recognised
 
 
 class Presolved:
-    """A soft row has no columns for its misses here: its limits say what they cost."""
+    """A soft row has no columns for its misses here: its limits say what they cost.
+
+    The `length_rows` are hard counts of most of the pool, the widest first.
+    """
 
     def __init__(self, program: Program, varying: Ints) -> None:
         tight, n, n_items = presolve(program, varying), program.n_binary, program.n_items
@@ -74,27 +82,33 @@ class Presolved:
         limits["lower"], limits["upper"] = self._searched(np.arange(len(lower)), lower, upper)
         limits["under"] = limits["over"] = np.inf
         limits["under_column"], limits["over_column"] = tight.under, tight.over
+        passage = np.append(program.passage_of, np.arange(program.n_passages))  # of each column
+        limits["passage"] = _own_passages(passage, rows, steady & ~self._soft, tight)
         for row, entries in enumerate(np.split(rows.data, rows.indptr[1:-1])[: len(lower)]):
             entries = entries if len(entries) else np.ones(1)
             rises = entries.min() > 0 and tight.over[row] < 0
             limits["step"][row], limits["scale"][row] = np.abs(entries).max(), 1 / (entries**2).mean()
             limits["least_step"][row] = entries.min() if rises else -np.inf
 
-        order = np.argsort(run, kind="stable")
+        # Short rows come first, which keeps the equations for their prices sparse.
+        order = np.lexsort((np.diff(rows.indptr) * (run > 0), run))
         self.limits, self.columns = limits[order], sparse.csc_array(rows[order])
         split = int((run < 2).sum())
+        counts = steady & ~self._soft & ((rows == 1).sum(axis=1) == np.diff(rows.indptr))
+        self.length_rows = np.flatnonzero((counts & (np.diff(rows.indptr) > n_items / 2))[order])[::-1]
         matrix, own = _by_column(self.columns, _kinds(self.columns)), np.argsort(order)[self._varying]
-        self.layout, self.passages = Layout(matrix, own, tight.forced, tight.allowed), None
+        self.layout = SearchLayout(matrix, own, tight.forced, tight.allowed, int(program.longest))
+        self.passages = None
         if program.n_passages:
             self.with_ties = sparse.vstack([self.columns, _ties(program, tight.most)], format="csc")
-            self.passages = Passages(
+            self.passages = PassageLayout(
                 _by_column(self.columns[split:, n_items:], np.arange(program.n_passages)),
                 split,
-                np.argsort(program.passage_of, kind="stable"),
-                np.append(0, np.bincount(program.passage_of + 1, minlength=program.n_passages + 1).cumsum()),
+                np.argsort(passage, kind="stable").astype(np.uint32),
+                np.append(0, np.bincount(passage + 1).cumsum()).astype(np.uint32),
                 tight.fewest,
                 tight.most,
-                _pivots(program, varying),
+                np.append(_pivots(program, varying), np.ones(program.n_passages, dtype=bool)),
                 np.random.default_rng(0).integers(2**63, size=program.n_passages),
             )
 
@@ -136,6 +150,16 @@ def _centred(
     return rows, shift
 
 
+def _own_passages(passage: Ints, rows: sparse.csr_array, hard: Bools, tight: Reductions) -> Ints:
+    """The passage of each row that lies within one, and is its size or has no bound but zero; or -1."""
+    row = np.repeat(np.arange(len(hard)), np.diff(rows.indptr))
+    least, most = np.full(len(hard), len(passage)), np.full(len(hard), -1)
+    np.minimum.at(least, row, passage[rows.indices])
+    np.maximum.at(most, row, passage[rows.indices])
+    at_zero = hard & np.isin(tight.lower, (0, -np.inf)) & np.isin(tight.upper, (0, np.inf))
+    return np.where((least == most) & (at_zero | tight.is_size), least, -1)
+
+
 def _ties(program: Program, most: Ints) -> sparse.csr_array:
     """Rows that are at most 0: each item less its passage, and a passage's items less the most it gives."""
     items = np.flatnonzero(program.passage_of >= 0)
@@ -168,6 +192,15 @@ def _kinds(columns: sparse.csc_array) -> Ints:
 
 
 def _by_column(columns: sparse.csc_array, kind: Ints) -> Matrix:
+    # Kinds with as many entries stand together, so that the processor foresees where each loop ends.
+    example, rows = np.unique(kind, return_index=True)[1], columns.tocsr()
+    order = np.diff(columns.indptr)[example].argsort(kind="stable")
     return Matrix(
-        columns.indptr.astype(np.uint64), columns.indices.astype(np.uint32), columns.data * 1.0, kind
+        columns.indptr.astype(np.uint64),
+        columns.indices.astype(np.uint32),
+        columns.data * 1.0,
+        order.argsort()[kind].astype(np.uint32),
+        example[order].astype(np.uint32),
+        rows.indptr.astype(np.uint64),
+        rows.indices.astype(np.uint32),
     )

@@ -19,42 +19,39 @@ class Node(NamedTuple):
 
     lower: Bools
     upper: Bools
+    limits: Any  # of the rows
     price: Floats
 
 
 def relax_items(
-    simplex: Simplex, presolved: Presolved, limits: Any, cost: Floats, node: Node, to_beat: float
+    simplex: Simplex, presolved: Presolved, cost: Floats, node: Node, to_beat: float
 ) -> Floats | None:
     """Give a node whose passages are decided the prices of its linear relaxation, and fix the columns that
     no better test can change. Returns the relaxation's solution, or None if the node holds no better test.
     """
     size = WORKING_COLUMNS + 2 * int(np.count_nonzero(node.price))
-    return _relax(simplex, presolved.columns, limits, cost, node, to_beat, size)
+    return _relax(simplex, presolved.columns, cost, node, to_beat, size)
 
 
 def relax_passages(
-    simplex: Simplex, presolved: Presolved, limits: Any, cost: Floats, node: Node, to_beat: float
+    simplex: Simplex, presolved: Presolved, cost: Floats, node: Node, to_beat: float
 ) -> Floats | None:
     """The same for any node. The simplex needs the rows that tie items to passages; the search does not."""
-    ties = np.zeros(presolved.with_ties.shape[0] - len(limits), limits.dtype)
+    ties = np.zeros(presolved.with_ties.shape[0] - len(node.limits), node.limits.dtype)
     ties["lower"], ties["under"], ties["over"] = -np.inf, np.inf, np.inf
-    wider = Node(node.lower, node.upper, np.append(node.price, np.zeros(len(ties))))
-    x = _relax(simplex, presolved.with_ties, np.append(limits, ties), cost, wider, to_beat, len(cost))
-    node.price[:] = wider.price[: len(limits)]
+    wider = Node(
+        node.lower, node.upper, np.append(node.limits, ties), np.append(node.price, np.zeros(len(ties)))
+    )
+    x = _relax(simplex, presolved.with_ties, cost, wider, to_beat, len(cost))
+    node.price[:] = wider.price[: len(node.limits)]
     return x
 
 
 def _relax(
-    simplex: Simplex,
-    columns: sparse.csc_array,
-    limits: Any,
-    cost: Floats,
-    node: Node,
-    to_beat: float,
-    size: int,
+    simplex: Simplex, columns: sparse.csc_array, cost: Floats, node: Node, to_beat: float, size: int
 ) -> Floats | None:
     """The simplex sees the `size` columns most likely to change, and then any others that its prices move."""
-    (lower, upper, price), rows, working, x = node, columns.T, np.zeros(len(cost), dtype=bool), None
+    (lower, upper, limits, price), rows, working, x = node, columns.T, np.zeros(len(cost), dtype=bool), None
     while True:
         reduced, free = cost - rows @ price, upper & ~lower
         point, toll = lower | (free & (reduced > 0)), np.abs(reduced)

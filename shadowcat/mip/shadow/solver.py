@@ -19,10 +19,10 @@ from shadowcat.mip.model.program import Model, Program, row_scales
 from shadowcat.mip.shadow.layout import Presolved
 from shadowcat.mip.shadow.relaxation import Node, relax_items, relax_passages
 
-# Sweeps over the rows; nodes of the search for items; sets of passages; and the first steps of their prices.
-EFFORT = np.dtype([(name, int) for name in ("sweeps", "passes", "first_nodes", "nodes", "sets", "steps")])
-FIRST_EFFORT = np.array([(2, 48, 40, 10_000, 2_048, 4)], EFFORT)
-BRANCH_EFFORT = np.array([(2, 0, 30_000, 30_000, 2_048, 8)], EFFORT)
+# Steps of the prices at a time; nodes of the first search for items, and of the last; and sets of passages.
+EFFORT = np.dtype([(name, int) for name in ("steps", "first_nodes", "nodes", "sets")])
+FIRST_EFFORT = np.array([(3, 150, 10_000, 2_048)], EFFORT)
+BRANCH_EFFORT = np.array([(0, 30_000, 30_000, 2_048)], EFFORT)
 MAX_BRANCHES = 400
 PASSAGE_BRANCH = 40  # a branch on a passage takes as long as this many on items
 FEW_TESTS = 16  # among fewer, equal programs are not looked for
@@ -75,9 +75,6 @@ class ShadowSolver:
         self.presolved: Presolved = program.cache[key]
         self._limits, self._standing = self.presolved.limits.copy(), np.zeros(1, STANDING)
         self._unsolved = np.zeros((MAX_UNSOLVED, program.n_passages), dtype=bool)
-        # The fewer the passages, the sooner the simplex's prices are worth their cost. Sets come in 8 × 4ⁿ.
-        self._first_effort = FIRST_EFFORT.copy()
-        self._first_effort["sets"] = min(FIRST_EFFORT["sets"][0], 128 * 4 ** min(program.n_passages // 75, 2))
 
     def blank(self, n: int) -> Shadows:
         rows = [self.program.rows[row] for row in self.varying]
@@ -109,10 +106,10 @@ class ShadowSolver:
         cost, lower, upper = _plain(cost), _plain(lower), _plain(upper)
         values, test = np.empty((n, 0)) if values is None else _plain(values), 0
         while test < n:
-            test, left = self._search(cost, values, lower, upper, found, test, self._first_effort)
+            test, left = self._search(cost, values, lower, upper, self._limits, found, test, FIRST_EFFORT)
             if left:
                 one = slice(test, test + 1)
-                root = Node(lower[test], upper[test], found.prices[test])
+                root = Node(lower[test], upper[test], self._limits, found.prices[test])
                 found.timed_out[test] = not self._finish(cost[one], values[one], root, found.take(one), left)
                 test += 1
         return found
@@ -152,6 +149,7 @@ class ShadowSolver:
         values: Floats,
         lower: Bools,
         upper: Bools,
+        limits: Any,
         tests: Shadows,
         first: int,
         effort: Any,
@@ -161,7 +159,7 @@ class ShadowSolver:
         return search_tests(
             self.presolved.layout,
             self.presolved.passages,
-            self._limits,
+            limits,
             cost,
             values,
             self.gap,
@@ -171,7 +169,7 @@ class ShadowSolver:
             tests.chosen,
             tests.prices,
             first,
-            effort is self._first_effort,
+            effort is FIRST_EFFORT,
             effort,
             self._standing,
             self._unsolved,
@@ -181,7 +179,7 @@ class ShadowSolver:
         """Improve one examinee's test in place. Returns whether it was proved the best in time."""
         deadline, layout = time.monotonic() + self.time_limit, self.presolved.layout
         n_items, n, spent = self.program.n_items, self.program.n_binary, 0
-        whole = Node(root.lower | layout.forced, root.upper & layout.allowed, root.price)
+        whole = root._replace(lower=root.lower | layout.forced, upper=root.upper & layout.allowed)
         nodes = [whole] if left < 0 or n == n_items else self._unsolved_sets(whole, left)
         while spent < MAX_BRANCHES:
             if not nodes or time.monotonic() > deadline:
@@ -191,13 +189,17 @@ class ShadowSolver:
             spent += PASSAGE_BRANCH if has_passages else 1
             try:
                 relaxation = relax_passages if has_passages else relax_items
-                x = relaxation(self._simplex, self.presolved, self._limits, cost[0, :n], node, to_beat)
+                x = relaxation(self._simplex, self.presolved, cost[0, :n], node, to_beat)
             except SimplexError:
                 return self._hand_over(cost[0], root, test, deadline - time.monotonic())
             if x is None:
                 continue
+            if by_length := _split_length(self.presolved, node, x):
+                nodes += by_length
+                continue
             own = replace(test, prices=node.price[None])
-            left = self._search(cost, values, node.lower[None], node.upper[None], own, 0, BRANCH_EFFORT)[1]
+            within = node.lower[None], node.upper[None], node.limits
+            left = self._search(cost, values, *within, own, 0, BRANCH_EFFORT)[1]
             undecided = node.upper > node.lower
             if left > 0 and undecided[n_items:].any():
                 nodes += self._unsolved_sets(node, left)
@@ -214,7 +216,7 @@ class ShadowSolver:
             lower, upper = node.lower.copy(), node.upper.copy()
             lower[n_items:] = upper[n_items:] = passages
             upper[:n_items] &= passages[passage_of] | (passage_of < 0)
-            children.append(Node(lower, upper, node.price.copy()))
+            children.append(Node(lower, upper, node.limits, node.price.copy()))
         return children
 
     def _hand_over(self, cost: Floats, root: Node, test: Shadows, seconds: float) -> bool:
@@ -234,10 +236,27 @@ class ShadowSolver:
 
 def _split(node: Node, column: int, first: bool) -> list[Node]:
     """The node with this column out and in. The side to try `first` is the last of the two."""
-    children = [Node(node.lower.copy(), node.upper.copy(), node.price.copy()) for _ in range(2)]
+    children = [Node(*(part.copy() for part in node)) for _ in range(2)]
     for child, side in zip(children, (not first, first), strict=True):
         child.lower[column] = child.upper[column] = side
     return children
+
+
+def _split_length(presolved: Presolved, node: Node, x: Floats) -> list[Node]:
+    """The node's shorter and longer tests, if the relaxation has a length in between.
+
+    Where length is a priority, part of an item outweighs all values, and no branch on items settles it.
+    """
+    totals = presolved.columns @ x
+    for row in presolved.length_rows:
+        if 1e-6 < totals[row] % 1 < 1 - 1e-6:
+            shorter, longer = (Node(*(part.copy() for part in node)) for _ in range(2))
+            shorter.limits["upper"][row], longer.limits["lower"][row] = (
+                np.floor(totals[row]),
+                np.ceil(totals[row]),
+            )
+            return [shorter, longer]
+    return []
 
 
 def _distinct(cost: Floats, *others: Any) -> tuple[Ints, Ints]:

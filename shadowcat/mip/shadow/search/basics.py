@@ -7,9 +7,12 @@ from numba import int64
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from shadowcat.arrays import Floats, Ints
-from shadowcat.compiled import inner
+from shadowcat.arrays import Bools, Floats, Ints
+from shadowcat.compiled import inner, vectorised
 from shadowcat.mip.shadow.layout import Matrix
+
+# Numba checks every signed index for counting from the end, and makes an unsigned one signed by adding 1.
+ONE = np.uint64(1)
 
 
 @intrinsic
@@ -23,13 +26,31 @@ def bit_count(_: Any, word: Any) -> Any:
 
 
 @inner
+def indices(n: int) -> Ints:
+    return np.zeros(n, np.uint32)
+
+
+@inner
 def ints(n: int) -> Ints:
     return np.zeros(n, np.int64)
 
 
 @inner
+def flags(n: int) -> Bools:
+    return np.zeros(n, np.bool_)
+
+
+@inner
 def floats(n: int) -> Floats:
     return np.zeros(n, np.float64)
+
+
+@inner
+def filled(n: int, value: float) -> Floats:
+    values = np.empty(n, np.float64)
+    for k in range(n):
+        values[k] = value
+    return values
 
 
 @inner
@@ -40,22 +61,33 @@ def copy_into(target: Any, source: Any) -> None:
 
 @inner
 def add_column(matrix: Matrix, column: int, activity: Floats) -> None:
-    for k in range(matrix.start[column], matrix.start[column + 1]):
+    for k in range(matrix.start[column], matrix.start[column + ONE]):
         activity[matrix.row[k]] += matrix.entry[k]
 
 
 @inner
-def reduce_costs(matrix: Matrix, cost: Floats, price: Floats, columns: Ints, reduced: Floats) -> float:
-    """Charge each of the columns the prices of its rows. Returns the sum of what is left, where positive."""
-    start, row, entry, gain = matrix.start, matrix.row, matrix.entry, 0.0
+def reduce_costs(matrix: Matrix, cost: Floats, price: Floats, columns: Ints, reduced: Floats) -> None:
+    """Charge each of the columns the prices of its rows."""
+    start, row, entry, kind = matrix.start, matrix.row, matrix.entry, matrix.kind
+    by_kind = 2 * len(columns) > len(matrix.example)
+    charges = floats(len(matrix.example))
+    for place in range(len(charges) if by_kind else len(columns)):
+        column = matrix.example[place] if by_kind else columns[place]
+        charge = 0.0
+        for k in range(start[column], start[column + ONE]):
+            charge += price[row[k]] * entry[k]
+        charges[kind[column]] = charge
     for place in range(len(columns)):
-        column = np.uint32(columns[place])  # an unsigned index needs no check for counting from the end
-        left = cost[column]
-        for k in range(start[column], start[column + np.uint32(1)]):
-            left -= price[row[k]] * entry[k]
-        reduced[place] = left
-        gain += left if left > 0 else 0.0
-    return gain
+        reduced[place] = cost[columns[place]] - charges[kind[columns[place]]]
+
+
+@vectorised
+def gains(reduced: Floats) -> float:
+    """What the columns that are worth more than their charges add to the bound."""
+    total = 0.0
+    for k in range(len(reduced)):
+        total += reduced[k] if reduced[k] > 0 else 0.0
+    return total
 
 
 @inner
@@ -79,6 +111,15 @@ def allowed_price(limit: Any, price: float) -> float:
 
 
 @inner
+def barring_full_rows(limits: Any, price: Floats, fixed: Floats) -> Floats:
+    """The prices, but infinite in the rows that can take no more."""
+    barred = floats(len(limits))
+    for row in range(len(limits)):
+        barred[row] = np.inf if fixed[row] + limits[row].least_step > limits[row].upper else price[row]
+    return barred
+
+
+@inner
 def miss_cost(limit: Any, activity: float) -> float:
     """Infinite where a hard row is broken."""
     if activity > limit.upper:
@@ -89,41 +130,33 @@ def miss_cost(limit: Any, activity: float) -> float:
 
 
 @inner
-def crossing(key: Floats, weight: Floats, need: float) -> tuple[float, float]:
-    """The range of p over which the keys above p weigh `need`; one key, if that key takes them past it.
+def cut_off(values: Floats, below: float, most: int) -> float:
+    """`below`, or a lower number if more than `most` values are under it. About `most` are under that.
 
-    A quickselect, which overwrites both arrays.
+    Counting is so much quicker than selecting that a bisection wins. It starts at a usual reduced cost.
     """
-    low, high, n = -np.inf, np.inf, len(key)
-    while n > 0:
-        pivot, above, level = key[n >> 1], 0.0, 0.0
-        for k in range(n):
-            above += weight[k] * (key[k] > pivot)
-            level += weight[k] * (key[k] == pivot)
-        if above >= need:
-            low, side = pivot, 1.0
-        elif above + level > need:
-            return pivot, pivot
+    low, high, trial = -np.inf, below, below
+    for _ in range(70):
+        count = 0
+        for k in range(len(values)):
+            count += values[k] < trial
+        if count > most:
+            high = trial
+        elif trial == below or 8 * count >= 7 * most:
+            return trial
         else:
-            high, side, need = pivot, -1.0, need - above - level
-        kept = 0
-        for k in range(n):
-            own = key[k]
-            key[kept], weight[kept] = own, weight[k]
-            kept += (own - pivot) * side > 0
-        n = kept
-    return low, high
+            low = trial
+        if low == -np.inf:
+            trial = 64.0 if high > 64 else min(high - 64, 4 * high)
+        else:
+            trial = min((low + high) / 2, 3 * abs(low) + 64)
+    return low
 
 
 @inner
 def smallest(values: Floats, below: float, most: int) -> tuple[Ints, float]:
-    """The places of up to `most` values under `below`, in rising order; and the least one left out."""
-    key, weight, n = floats(len(values) + 1), floats(len(values) + 1), 0
-    for value in values:
-        key[n], weight[n] = -value, 1.0
-        n += value < below
-    if n > most:
-        below = -crossing(key[:n], weight, float(most))[0]
+    """The places of up to `most` values under `below`, in rising order; and a bound on those left out."""
+    below = cut_off(values, below, most)
     order, n = ints(most + 1), 0
     for place in range(len(values)):
         order[n] = place

@@ -6,16 +6,16 @@ import numpy as np
 
 from shadowcat.arrays import Bools, Floats
 from shadowcat.compiled import compiled
-from shadowcat.mip.shadow.layout import Layout, Passages
-from shadowcat.mip.shadow.search.basics import allowed_price, ints
+from shadowcat.mip.shadow.layout import PassageLayout, SearchLayout
+from shadowcat.mip.shadow.search.basics import allowed_price, flags, indices
 from shadowcat.mip.shadow.search.items import Task, appraise, best_items
 from shadowcat.mip.shadow.search.passages import best_passages
 
 
 @compiled
 def search_tests(
-    layout: Layout,
-    passages: Passages | None,
+    layout: SearchLayout,
+    passages: PassageLayout | None,
     limits: Any,
     cost: Floats,
     values: Floats,
@@ -35,10 +35,10 @@ def search_tests(
     """Replace the `chosen` tests and their `prices` by the best, from examinee `first` on.
 
     Stops at an examinee whose test it cannot prove, and returns their number and what `best_passages` said.
-    Below the root of a tree, the chosen test is valid even if it is outside the bounds.
+    Below the root of a tree, the chosen test keeps its `standing`, even if it is outside the bounds.
     """
     n = chosen.shape[1]
-    low, high, taken, free = np.empty(n, np.bool_), np.empty(n, np.bool_), ints(n + 1), ints(n + 1)
+    low, high, taken, free = flags(n), flags(n), indices(n + 1), indices(n + 1)
     for test in range(first, len(cost)):
         best, price = chosen[test], prices[test]
         for k, row in enumerate(layout.varying):
@@ -47,7 +47,7 @@ def search_tests(
             limit.under = -cost[test, limit.under_column] if limit.under_column >= 0 else np.inf
             limit.over = -cost[test, limit.over_column] if limit.over_column >= 0 else np.inf
             price[row] = allowed_price(limit, price[row])
-        task = Task(cost[test][:n], values[test], gap, best, standing)
+        task = Task(cost[test][:n], values[test], gap, layout.length, best, standing)
         outside, clash, empty = False, False, True
         for column in range(n):
             low[column] = lower[test, column] | layout.forced[column]
@@ -55,15 +55,16 @@ def search_tests(
             outside |= (low[column] > best[column]) | (best[column] > high[column])
             clash |= low[column] > high[column]
             empty &= not best[column]
-        appraise(layout.matrix, limits, task)
-        if empty or (outside and is_root):
-            standing[0].value = standing[0].to_beat = -np.inf
+        if is_root:
+            appraise(layout.matrix, limits, task)
+            if empty or outside:
+                standing[0].value = standing[0].to_beat = -np.inf
         if clash:
             left = 0
         elif passages is None:  # Numba then compiles nothing for passages
             n_taken, n_free = 0, 0
             for column in range(n):
-                taken[n_taken] = free[n_free] = column
+                taken[np.uint32(n_taken)] = free[np.uint32(n_free)] = column
                 n_taken, n_free = n_taken + low[column], n_free + (high[column] > low[column])
             left = 1 - best_items(
                 layout.matrix, limits, task, taken[:n_taken], free[:n_free], price, efforts[0]

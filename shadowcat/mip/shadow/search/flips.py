@@ -11,7 +11,7 @@ from shadowcat.arrays import Floats, Ints
 from shadowcat.compiled import inner
 from shadowcat.mip.shadow.layout import Matrix
 from shadowcat.mip.shadow.search.basics import (
-    add_column,
+    ONE,
     bit_count,
     copy_into,
     floats,
@@ -34,7 +34,7 @@ def cheapest_flips(
     limits: Any,
     columns: Ints,
     reduced: Floats,
-    fixed: Floats,
+    suggested: Floats,
     price: Floats,
     gap: float,
     allowance: float,
@@ -43,16 +43,15 @@ def cheapest_flips(
 ) -> tuple[Ints, Floats, float]:
     """The `wanted` valid choices of `columns` with the least losses under `gap`, within `budget` nodes.
 
-    Returns the choices, one after another, as a 0 or 1 for each column; their losses; and a loss that no
-    other choice is under. Once a choice is found, only one that is better by the `allowance` is looked for.
+    The choice that the prices suggest has `suggested` in the rows. Returns the choices, one after another, as
+    a 0 or 1 for each column; their losses; and a loss that no other choice is under. Once a choice is found,
+    only one that is better by the `allowance` is looked for.
     """
     m, size = len(limits), len(columns)
     activity, toll = floats(m), floats(size)
-    copy_into(activity, fixed)
+    copy_into(activity, suggested)
     for place in range(size):
         toll[place] = abs(reduced[place])
-        if reduced[place] > 0:
-            add_column(matrix, columns[place], activity)
     loss, losing, slot, n_losing = floats(m), ints(m), ints(m), 0
     for row in range(m):
         loss[row] = _row_loss(limits[row], price[row], activity[row])
@@ -63,9 +62,9 @@ def cheapest_flips(
         gap = min(gap, 1e-300)  # the suggested choice loses nothing
 
     # The cheap columns are numbered by rising cost, and a set of them is a row of bits.
-    order, horizon = smallest(toll, gap, min(size, 63 + budget // 16))
+    order, horizon = smallest(toll, gap, min(size, 40 + budget // 16))
     n, words = len(order), len(order) // 64 + 1
-    cost, twin, last_of = floats(n), ints(n), ints(2 * len(matrix.kind) if n else 0)
+    cost, twin, last_of = floats(n), ints(n), ints(2 * len(matrix.example) if n else 0)
     movers = ints(2 * m * words)  # for each row, the flips that lower it and those that raise it
     free = ints(words)
     for flip in range(n - 1, -1, -1):
@@ -73,7 +72,7 @@ def cheapest_flips(
         cost[flip], kind = toll[order[flip]], 2 * matrix.kind[column] + leaves
         twin[flip], last_of[kind] = last_of[kind], flip  # the next flip with the same effect; 0 for none
         free[flip >> 6] |= 1 << (flip & 63)
-        for k in range(matrix.start[column], matrix.start[column + 1]):
+        for k in range(matrix.start[column], matrix.start[column + ONE]):
             raises = (matrix.entry[k] > 0) != leaves
             movers[(2 * matrix.row[k] + raises) * words + (flip >> 6)] |= 1 << (flip & 63)
 
@@ -81,7 +80,7 @@ def cheapest_flips(
     path, flipped, spent, within = (ints(n + 1), ints(n + 1), floats(n + 2), ints(n + 2))
     usable, claimed, charge, repairs = (ints(words), ints(words), floats(m), ints(m))
     # Depth first under a ceiling on the loss, which rises until it meets the best choice found.
-    ceiling, cleared, nodes, last_round = max(cost[8], 1e-6) if n > 16 else horizon, 0.0, 0, 0
+    ceiling, cleared, nodes, last_round = max(cost[14], 1e-6) if n > 28 else horizon, 0.0, 0, 0
     while True:
         depth, is_new, began, within[0] = 0, True, nodes, n
         ceiling = min(ceiling, gap)
@@ -181,7 +180,7 @@ def cheapest_flips(
                 if depth == 0:
                     break
             column, sign = columns[order[branch]], 1.0 if (reduced[order[branch]] > 0) != is_new else -1.0
-            for k in range(matrix.start[column], matrix.start[column + 1]):
+            for k in range(matrix.start[column], matrix.start[column + ONE]):
                 row = matrix.row[k]
                 activity[row] += sign * matrix.entry[k]
                 before, loss[row] = loss[row], _row_loss(limits[row], price[row], activity[row])

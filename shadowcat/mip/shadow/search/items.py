@@ -9,19 +9,24 @@ from shadowcat.compiled import inner
 from shadowcat.mip.shadow.layout import Matrix
 from shadowcat.mip.shadow.search.basics import (
     add_column,
+    barring_full_rows,
     copy_into,
-    crossing,
+    flags,
     floats,
-    ints,
+    gains,
+    indices,
     miss_cost,
     reduce_costs,
     row_income,
 )
 from shadowcat.mip.shadow.search.flips import cheapest_flips
-from shadowcat.mip.shadow.search.prices import ease_prices, sweep_prices
+from shadowcat.mip.shadow.search.prices import IMPOSSIBLE, Groups, improve_prices
+from shadowcat.mip.shadow.search.shortlist import rule_out_dominated, shortlist
 
 ROUNDING = 2e-15  # of a sum of costs, as a share of it
-SHORTLIST = 24  # columns that are priced, besides twice as many as the last test had free
+SHORTLIST = 16  # items that are priced, besides one and a half for each that is still to be chosen
+MANY_OF_A_KIND = 6  # from here, ruling out the dominated saves more than it costs
+MAX_ROUNDS = 20  # of pricing, after which flips are tried whatever was overlooked
 
 
 class Task(NamedTuple):
@@ -30,6 +35,7 @@ class Task(NamedTuple):
     cost: Floats
     values: Floats  # the part of the items' costs that `gap` is a share of
     gap: float
+    length: int  # of the longest test
     best: Bools  # the best valid test so far; or, while `standing` has none, a test to start from
     standing: Any  # one record of STANDING
 
@@ -40,7 +46,7 @@ def appraise(matrix: Matrix, limits: Any, task: Task) -> None:
     activity, value, size, worth = floats(len(limits)), 0.0, 0.0, 0.0
     for column in range(len(task.best)):
         if task.best[column]:
-            add_column(matrix, column, activity)
+            add_column(matrix, np.uint32(column), activity)
             value, size = value + task.cost[column], size + abs(task.cost[column])
             worth += task.values[column] if column < len(task.values) else 0.0
     for row in range(len(limits)):
@@ -59,82 +65,77 @@ def best_items(
 
     Returns whether it is proved that no better one is among them.
     """
-    m, cost, standing = len(limits), task.cost, task.standing[0]
-    fixed, charge, best_price, value = floats(m), floats(m), floats(m), 0.0
+    m, n, cost, standing = len(limits), len(free), task.cost, task.standing[0]
+    fixed, level, best_price, value = floats(m), floats(m), floats(m), 0.0
     for column in taken:
         add_column(matrix, column, fixed)
         value += cost[column]
-    for row in range(m):
-        is_full = fixed[row] + limits[row].least_step > limits[row].upper
-        charge[row] = np.inf if is_full else price[row]
-    reduced, key, weight = floats(len(free)), floats(len(free)), floats(len(free))
-    reduce_costs(matrix, cost, charge, free, reduced)
-    n, n_known = 0, 0
-    for place in range(len(free)):
-        free[n], reduced[n] = free[place], reduced[place]
-        n_known += task.best[free[place]]
-        n += reduced[place] > -np.inf
+    reduced, listed, whole = floats(n), flags(len(cost)), indices(2)
+    copy_into(listed, task.best)
+    reduce_costs(matrix, cost, barring_full_rows(limits, price, fixed), free, reduced)
+    if n > MANY_OF_A_KIND * len(matrix.example):
+        rule_out_dominated(matrix, limits, free, fixed, reduced)
 
-    listed, shortlist, nodes, rounds = ints(n), ints(n + 1), effort.first_nodes, 0
-    passes, least_bound = np.int64(0), np.inf
+    wanted = max(task.length - len(taken), 1)
+    size, nodes, steps = SHORTLIST + 3 * wanted // 2, effort.first_nodes, effort.steps
+    rounds, least_bound, width = 0, np.inf, 0.0
     while True:
-        rounds += 1
-        threshold, size, n_listed = -np.inf, SHORTLIST + 2 * n_known, 0
-        if n > 1.5 * size and n_known > 0 and rounds < 10:
-            for place in range(n):
-                key[place], weight[place] = reduced[place], 1.0
-            threshold = crossing(key[:n], weight, float(size))[0]
-        for place in range(n):
-            listed[place] |= (reduced[place] >= threshold) | task.best[free[place]]
-            shortlist[n_listed] = free[place]
-            n_listed += listed[place]
-        floor = standing.to_beat - value
-        if passes:
-            ease_prices(matrix, limits, cost, shortlist[:n_listed], fixed, price, passes)
-        if not sweep_prices(matrix, limits, cost, shortlist[:n_listed], fixed, price, effort.sweeps, floor):
-            if n_listed == n:
-                return True
-            n_known = 0
-            continue
-        bound = (
-            value + row_income(limits, price, fixed) + reduce_costs(matrix, cost, price, free[:n], reduced)
-        )
-        gap, overlooked, kept = bound - standing.to_beat, False, 0
+        bound = value + row_income(limits, price, fixed) + gains(reduced[:n])
+        gap, kept, overlooked = bound - standing.to_beat, 0, 0.0
         if gap <= 0:
             return True
         for place in range(n):
             left = reduced[place]
-            overlooked |= (left > 0) & (listed[place] == 0)
-            free[kept], reduced[kept], listed[kept] = free[place], left, listed[place]
+            free[np.uint32(kept)], reduced[np.uint32(kept)] = free[place], left
             kept += left > -gap
-        if n_listed == n:  # after a cold start, the prices tell which columns matter
-            n_known = 0
-            for place in range(kept):
-                listed[place], n_known = 0, n_known + (reduced[place] > 0) * (1 + (gap == np.inf))
         n = kept
+        copy_into(level, fixed)
+        for place in range(n):
+            if reduced[place] > 0:
+                add_column(matrix, free[place], level)
+                overlooked += 0.0 if listed[free[place]] else reduced[place]
+
+        # Where few columns are left, the prices that the search came with are often good enough.
+        is_ready = overlooked <= width / 2 or rounds > MAX_ROUNDS if rounds else n < 3 * wanted + 8
+        if is_ready or not effort.steps:
+            allowance = standing.allowance if standing.value > -np.inf else task.gap * 1e3
+            choice, loss, cleared = cheapest_flips(
+                matrix, limits, free[:n], reduced, level, price, gap, allowance, np.int64(1), nodes
+            )
+            if len(loss):
+                _keep(task, taken, free[:n], choice)
+                appraise(matrix, limits, task)
+                gap = loss[0] - standing.allowance
+            if cleared >= gap or gap <= 0:
+                return True
+            if nodes >= effort.nodes:
+                return False
+            if rounds:
+                nodes, steps = min(6 * nodes, effort.nodes), steps + 1
+
+        rounds += 1
+        if width == IMPOSSIBLE or rounds % 4 == 0:
+            size = min(2 * size, n)
+        columns = shortlist(matrix, limits, free[:n], reduced, fixed, size, listed)
         if bound < least_bound:
             least_bound = bound
             copy_into(best_price, price)
-        elif overlooked:  # the shortlist has led the prices astray
+        elif not is_ready:  # the shortlist has led the prices astray
             copy_into(price, best_price)
-        if overlooked:
-            continue
-
-        allowance = standing.allowance if standing.value > -np.inf else task.gap * 1e3
-        choice, loss, cleared = cheapest_flips(
-            matrix, limits, free[:n], reduced, fixed, price, gap, allowance, np.int64(1), nodes
-        )
-        if len(loss):
-            for column in range(len(task.best)):
-                task.best[column] = False
-            for column in taken:
-                task.best[column] = True
-            for place in range(n):
-                task.best[free[place]] = choice[place]
-            appraise(matrix, limits, task)
-            gap = loss[0] - standing.allowance
-        if cleared >= gap or gap <= 0:
+        whole[1], gap = len(columns), least_bound - standing.to_beat
+        floor = standing.to_beat - value if len(columns) == n else -np.inf
+        groups = Groups(columns, whole, listed)
+        width = improve_prices(matrix, limits, cost, groups, fixed, level, price, steps, gap, floor)
+        if width == IMPOSSIBLE and len(columns) == n:
             return True
-        if nodes >= effort.nodes:
-            return False
-        nodes, passes = min(6 * nodes, effort.nodes), passes + effort.passes
+        reduce_costs(matrix, cost, price, free[:n], reduced)
+
+
+@inner
+def _keep(task: Task, taken: Ints, free: Ints, choice: Ints) -> None:
+    for column in range(len(task.best)):
+        task.best[column] = False
+    for column in taken:
+        task.best[column] = True
+    for place in range(len(free)):
+        task.best[free[place]] = choice[place]

@@ -1,181 +1,155 @@
-"""Prices the rows in turn, each so that the columns worth more than their charges just meet it."""
+"""Improves the prices of the rows, so that the columns worth more than their charges nearly meet them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from shadowcat.arrays import Floats, Ints
+from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.compiled import inner
 from shadowcat.mip.shadow.layout import Matrix
 from shadowcat.mip.shadow.search.basics import (
+    ONE,
     allowed_price,
-    copy_into,
-    crossing,
+    cut_off,
     floats,
-    ints,
+    indices,
+    miss_cost,
     reduce_costs,
-    row_income,
 )
+from shadowcat.mip.shadow.search.newton import HELD, Rounded, descend
+
+MAX_ROWS = 500  # that are priced together; the work grows with their cube
+MAX_PRICE = 1e7  # for one column's entry; rounding errors in a larger one would reach the tie-break
+DAMPING = 0.02  # keeps a row with few columns from drifting far on what they alone say
+IMPOSSIBLE = -1.0
+
+
+class Groups(NamedTuple):
+    """First the columns that are free by themselves; then each undecided passage's items and its own."""
+
+    columns: Ints
+    first: Ints  # place of each group
+    held: Bools  # by column: it comes whenever its passage does
 
 
 @inner
-def sweep_prices(
+def improve_prices(
     matrix: Matrix,
     limits: Any,
     cost: Floats,
-    columns: Ints,
+    groups: Groups,
+    fixed: Floats,
+    level: Floats,
+    price: Floats,
+    steps: int,
+    gap: float,
+    floor: float,
+) -> float:
+    """Lower the bound on what the `groups` can add to a test that has `fixed` in its rows already.
+
+    The present prices put `level` in the rows, and their bound is `gap` above the best test. It may stop once
+    the bound is under `floor`. Returns how coarse the new prices are; or IMPOSSIBLE, if the groups
+    cannot meet some hard row.
+    """
+    low, high, group_of = _reach(matrix, limits, groups)
+    rows, damping, m = indices(len(limits)), floats(len(limits)), 0
+    for row in range(len(limits)):
+        limit, least, most = limits[row], fixed[row] + low[row], fixed[row] + high[row]
+        if not group_of[row] and miss_cost(limit, min(max(limit.lower, least), most)) == np.inf:
+            return IMPOSSIBLE
+        if least == most == (limit.upper if price[row] > 0 else limit.lower):
+            continue  # its price costs nothing, and may be keeping other columns out
+        if (price[row] > 0 and most <= limit.upper) or (price[row] < 0 and least >= limit.lower):
+            price[row] = 0.0
+        may_be_short = least < limit.lower and level[row] < limit.lower + limit.step / 2
+        may_be_over = most > limit.upper and level[row] > limit.upper - limit.step / 2
+        if (price[row] != 0 or may_be_short or may_be_over) and m < MAX_ROWS:
+            rows[m], damping[m], m = row, DAMPING / limit.scale, m + 1
+
+    bound, usual = _rounded(matrix, limits, cost, groups, fixed, price, rows[:m], low, high, group_of)
+    change, width = descend(bound, damping[:m], max(min(usual / 2, gap / 10), 1e-3), steps, floor)
+    for k in range(m):
+        row = rows[k]
+        limit, new = limits[row], price[row] + change[k]
+        room = min(limit.upper - fixed[row], high[row]) - max(limit.lower - fixed[row], low[row])
+        # The rounding leaves a small price on every row, even on one that has room.
+        least = 1.5 * width if room > limit.step / 2 else 0.0
+        price[row] = allowed_price(limit, new) if least <= abs(new) * limit.step < MAX_PRICE else 0.0
+    return width
+
+
+@inner
+def _reach(matrix: Matrix, limits: Any, groups: Groups) -> tuple[Floats, Floats, Ints]:
+    """The least and most that the groups can add to each row, and the group that a passage's row is about."""
+    columns, first, held = groups
+    low, high, group_of = floats(len(limits)), floats(len(limits)), indices(len(limits))
+    for group in range(len(first) - 1):
+        for place in range(first[group], first[group + 1]):
+            column = columns[place]
+            for k in range(matrix.start[column], matrix.start[column + ONE]):
+                row, entry, is_held = matrix.row[k], matrix.entry[k], False
+                if group and limits[row].passage >= 0:
+                    group_of[row], is_held = group, held[column]
+                low[row] += entry if entry < 0 or is_held else 0.0
+                high[row] += entry if entry > 0 or is_held else 0.0
+    return low, high, group_of
+
+
+@inner
+def _rounded(
+    matrix: Matrix,
+    limits: Any,
+    cost: Floats,
+    groups: Groups,
     fixed: Floats,
     price: Floats,
-    sweeps: int,
-    floor: float,
-) -> bool:
-    """Lower the bound on what `columns` can add to a test that has `fixed` in its rows already.
+    rows: Ints,
+    low: Floats,
+    high: Floats,
+    group_of: Ints,
+) -> tuple[Rounded, float]:
+    """The bound as a function of the prices of these rows, and the usual size of a reduced cost.
 
-    Stops once the bound is down to `floor`. Returns False if the columns cannot meet some hard row.
+    A row's lower bound, the room above it and a soft row's misses become columns too.
     """
-    m, n = len(limits), len(columns)
-    first, least, most = ints(m + 2), floats(m), floats(m)
+    columns, first, held = groups
+    number, left, extra = indices(len(limits)), floats(len(columns)), 4 * len(rows) + 1
+    for k in range(len(rows)):
+        number[rows[k]] = k + 1
+    reduce_costs(matrix, cost, price, columns, left)
+    size = extra
     for column in columns:
-        for k in range(matrix.start[column], matrix.start[column + 1]):
-            row, entry = matrix.row[k], matrix.entry[k]
-            first[row + 2] += 1
-            least[row] += entry if entry < 0 else 0.0
-            most[row] += entry if entry > 0 else 0.0
-    binding, n_binding, possible = ints(m), 0, True
-    for row in range(m):
-        limit, low, high = limits[row], fixed[row] + least[row], fixed[row] + most[row]
-        if (low > limit.upper and limit.over == np.inf) or (high < limit.lower and limit.under == np.inf):
-            possible = False
-        if (price[row] > 0 and high <= limit.upper) or (price[row] < 0 and low >= limit.lower):
-            price[row] = 0.0
-        if low < limit.lower or high > limit.upper:
-            binding[n_binding] = row
-            n_binding += 1
-        first[row + 2] += first[row + 1]
-    if not possible:
-        return False
-    member, entries = ints(first[m + 1]), floats(first[m + 1])
-    for place in range(n):
-        for k in range(matrix.start[columns[place]], matrix.start[columns[place] + 1]):
-            at = first[matrix.row[k] + 1]
-            member[at], entries[at] = place, matrix.entry[k]
-            first[matrix.row[k] + 1] = at + 1
-
-    reduced, key, weight = floats(n), floats(n), floats(n)
-    reduce_costs(matrix, cost, price, columns, reduced)
-    for _ in range(sweeps):
-        settled = True
-        for row in binding[:n_binding]:
-            limit, old, begin, size = limits[row], price[row], first[row], first[row + 1] - first[row]
-            # A column's key is the price at which it stops adding to the row.
-            now, at_zero, low, high = 0.0, 0.0, -np.inf, np.inf
-            for k in range(size):
-                at = np.uint32(begin + k)
-                own, heft = old + reduced[np.uint32(member[at])] / entries[at], abs(entries[at])
-                key[k], weight[k] = own, heft
-                now += heft * (own > old)
-                at_zero += heft * (own > 0)
-                above, under = own if own > old else np.inf, -np.inf if own > old else own
-                low, high = under if under > low else low, above if above < high else high
-            fewest, room = limit.lower - fixed[row] - least[row], limit.upper - fixed[row] - least[row]
-            if fewest < at_zero < room:
-                new = 0.0
-                settled &= old == 0
-            else:
-                need = room if at_zero >= room else fewest
-                if now != need:
-                    low, high = crossing(key[:size], weight, need)
-                if fewest < room:
-                    low, high = (max(low, 0.0), high) if at_zero >= room else (low, min(high, 0.0))
-                new = allowed_price(limit, _between(low, high, old))
-                settled &= now == need or new == old
-            if new != old:
-                price[row] = new
-                for k in range(size):
-                    at = np.uint32(begin + k)
-                    reduced[np.uint32(member[at])] -= (new - old) * entries[at]
-        bound = row_income(limits, price, fixed)
-        for left in reduced:
-            bound += left if left > 0 else 0.0
-        if settled or bound <= floor:
-            break
-    return True
-
-
-@inner
-def _between(low: float, high: float, old: float) -> float:
-    """A price well inside the range. At either end a column is tied, and ties stall the other rows."""
-    if low > -np.inf and high < np.inf:
-        return (low + high) / 2
-    if low < old < high:
-        return old
-    return high - 0.05 * abs(high) - 1e-3 if high < np.inf else low + 0.05 * abs(low) + 1e-3
-
-
-@inner
-def ease_prices(
-    matrix: Matrix, limits: Any, cost: Floats, columns: Ints, fixed: Floats, price: Floats, passes: int
-) -> None:
-    """Move all prices together, where crossing rows have stalled the sweeps: the method of multipliers.
-
-    Columns may be taken in part. A row charges its price, plus `stiffness` for each unit that it is off its
-    bound. Each column in turn moves towards its best share, and then the charges become the prices.
-    """
-    start, rows, entry, m, n = matrix.start, matrix.row, matrix.entry, len(limits), len(columns)
-    share, give, moving = floats(n), floats(n), ints(n + 1)
-    activity, charge, firmness = floats(m), floats(m), floats(m)
-    copy_into(activity, fixed)
-    reduce_costs(matrix, cost, price, columns, share)
-    size, stiffest = 0.0, 1e-6
-    for place in range(n):
-        column, curvature = columns[place], 1e-9
-        size, stiffest = size + np.log(abs(share[place]) + 1e-3), max(stiffest, abs(cost[column]))
-        share[place] = share[place] > 0
-        for k in range(start[column], start[column + 1]):
-            activity[rows[k]] += share[place] * entry[k]
-            firmness[rows[k]] = limits[rows[k]].scale
-            curvature += entry[k] ** 2 * firmness[rows[k]]
-        give[place] = 1 / curvature
-    stiffness, n_moving, live, n_live = 0.2 * np.exp(size / max(n, 1)), 0, ints(m + 1), 0
-    for row in range(m):
-        live[n_live] = row
-        n_live += firmness[row] > 0
-    live = live[:n_live]
-    for turn in range(passes):
-        for row in live:
-            firmness[row] = stiffness * limits[row].scale
-            charge[row] = _charge(limits[row], price[row], firmness[row], activity[row])
-        # Most passes skip the columns that are far from moving.
-        is_full, moved, off, kept, slackness = turn % 6 == 0, 0.0, 0.0, 0, 1 / stiffness
-        for at in range(n if is_full else n_moving):
-            place = np.uint32(at if is_full else moving[at])
-            column = np.uint32(columns[place])
-            left, begin, end = cost[column], start[column], start[column + np.uint32(1)]
-            for k in range(begin, end):
-                left -= charge[rows[k]] * entry[k]
-            change = min(max(left * give[place] * slackness, -share[place]), 1 - share[place])
-            moving[kept] = place
-            kept += (change != 0) | (abs(left) < 2 * stiffness) | (not is_full)
-            if change != 0:
-                share[place], moved = share[place] + change, moved + change**2
-                for k in range(begin, end):
-                    row = rows[k]
-                    activity[row] += change * entry[k]
-                    charge[row] = _charge(limits[row], price[row], firmness[row], activity[row])
-        n_moving = kept
-        for row in live:
-            off += (charge[row] - price[row]) ** 2 / limits[row].scale
-            price[row] = charge[row]
-        off *= slackness**2
-        if is_full and off + moved < 1e-3:
-            break
-        if off > 6 * moved:
-            stiffness = min(stiffness * 1.3, stiffest)
-        elif moved > 9 * off:
-            stiffness /= 1.3
-
-
-@inner
-def _charge(limit: Any, price: float, firmness: float, activity: float) -> float:
-    over, under = price + firmness * (activity - limit.upper), price + firmness * (activity - limit.lower)
-    return min(max(over, 0.0), limit.over) + max(min(under, 0.0), -limit.under)
+        size += np.int64(matrix.start[column + ONE] - matrix.start[column])
+    start, local, entry = indices(len(columns) + extra), indices(size), floats(size)
+    reduced, begin, lead = floats(len(columns) + extra), indices(len(first)), floats(len(first) - 1)
+    at, n, lead[0] = np.uint64(0), 0, HELD
+    for group in range(len(lead)):
+        for place in range(first[group], first[group + 1]):
+            column = columns[place]
+            for k in range(matrix.start[column], matrix.start[column + ONE]):
+                local[at], entry[at] = number[matrix.row[k]] - 1, matrix.entry[k]
+                at += np.uint64(number[matrix.row[k]] > 0)
+            bonus = HELD if group and held[column] else 0.0
+            reduced[n], left[place] = left[place] + bonus, abs(left[place]) + bonus
+            lead[group], start[n + 1], n = lead[group] - bonus, at, n + 1
+        for k in range(len(rows)):
+            row = rows[k]
+            if group_of[row] != group:
+                continue
+            limit = limits[row]
+            lower = min(max(limit.lower - fixed[row], low[row]), high[row])
+            upper = min(max(limit.upper - fixed[row], low[row]), high[row])
+            lead[group] -= HELD * (lower != 0)
+            for room, worth in (
+                (lower, HELD),
+                (upper - lower, 0.0),
+                (high[row] - upper, limit.over * (upper - high[row])),
+                (low[row] - lower, limit.under * (low[row] - lower)),
+            ):
+                if room != 0 and worth > -np.inf:
+                    local[at], entry[at], reduced[n] = k, -room, worth + price[row] * room
+                    at, n = at + ONE, n + 1
+                    start[n] = at
+        begin[group + 1] = n
+    usual = cut_off(left, HELD / 2, len(left) // 2)
+    return Rounded(start, local, entry, reduced[:n], begin, lead), usual if usual < HELD / 2 else 2.0
