@@ -283,6 +283,15 @@ def test_changes_that_share_a_commit_each_get_their_own_answer(one_fails, tmp_pa
     assert stored == {"a": 1, "b": 0 if one_fails else 2, "c": 3}
 
 
+def test_a_usual_response_goes_straight_to_the_driver(serve, monkeypatch):
+    """If the driver refused its statements, SQLAlchemy would run them, and only the time would show it."""
+    platform = serve().platform
+    path, reply = platform.start()
+    monkeypatch.delattr(Database, "read")
+    monkeypatch.delattr(Database, "write")
+    assert platform.answer(path, reply, 1)["sessionState"] == "step-1"
+
+
 def test_a_later_schema_is_refused(serve):
     serve().engine.database.write(INSTALLATION.update(), schema_version=99)
     with pytest.raises(sc.InputError, match=r"schema version 99.*upgrade"):
