@@ -8,7 +8,7 @@ MIP solver takes over. No examinee's solve depends on another's, so a test is th
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -77,13 +77,15 @@ class ShadowSolver:
         self._unsolved = np.zeros((MAX_UNSOLVED, program.n_passages), dtype=bool)
 
     def blank(self, n: int) -> Shadows:
-        rows = [self.program.rows[row] for row in self.varying]
+        lower, upper = np.empty((2, n, len(self.varying)))
+        for k, row in enumerate(self.varying):
+            lower[:, k], upper[:, k] = self.program.rows[row].lb, self.program.rows[row].ub
         return Shadows(
             np.zeros((n, self.program.n_binary), dtype=bool),
             np.zeros(n, dtype=bool),
             np.zeros((n, len(self._limits))),
-            np.tile(np.array([row.lb for row in rows], dtype=float), (n, 1)),
-            np.tile(np.array([row.ub for row in rows], dtype=float), (n, 1)),
+            lower,
+            upper,
         )
 
     def solve(
@@ -154,9 +156,7 @@ class ShadowSolver:
         first: int,
         effort: Any,
     ) -> tuple[int, int]:
-        from shadowcat.mip.shadow.search.batch import search_tests  # loads Numba
-
-        return search_tests(
+        return _compiled_search()(
             self.presolved.layout,
             self.presolved.passages,
             limits,
@@ -232,6 +232,13 @@ class ShadowSolver:
         if solution.x is not None and cost @ solution.x > self._standing["value"][0]:
             test.chosen[0] = solution.x[: self.program.n_binary] > 0.5
         return solution.status != "stopped"
+
+
+@cache
+def _compiled_search() -> Any:
+    from shadowcat.mip.shadow.search.batch import search_tests  # loads Numba
+
+    return search_tests
 
 
 def _split(node: Node, column: int, first: bool) -> list[Node]:
