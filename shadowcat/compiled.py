@@ -9,8 +9,7 @@ from typing import Any
 
 import numba
 
-# Loops need no wrapper for C and no rewriting of array expressions, and compile a tenth sooner without.
-_njit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True, no_rewrites=True)
+_njit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
@@ -26,7 +25,7 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
 
 def inner(function: Callable[..., Any], **options: Any) -> Any:
     """For a function that only compiled code of the same folder calls. It compiles sooner."""
-    return _njit(function, no_cpython_wrapper=True, **options)
+    return _njit(function, no_cpython_wrapper=True, no_rewrites=True, **options)
 
 
 def vectorised(function: Callable[..., Any]) -> Any:
