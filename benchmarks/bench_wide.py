@@ -13,6 +13,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from fnmatch import fnmatch
 from multiprocessing import get_context
 from pathlib import Path
@@ -63,6 +64,8 @@ def measure(
             study = _write_study(folder, name, case)
             for way in ways:
                 work = f"{name}, {size}, {way}"
+                if case.interrupted:
+                    _forked(_half_way, case.kind, study)
                 try:
                     if way == "Python":
                         yield work, _forked(_in_python, case.kind, study)
@@ -98,6 +101,19 @@ def _in_python(kind: str, study: Path) -> Usage:
         1e6 if sys.platform == "darwin" else 1e6 / 1024
     )
     return Usage(time.process_time() - cpu, time.perf_counter() - wall, peak)
+
+
+def _half_way(kind: str, study: Path) -> None:
+    shares = [0.0]
+    with suppress(sc.studies.CancelledError):
+        sc.run_study(
+            study,
+            kind,
+            resume=False,
+            overwrite=True,
+            progress=lambda at: shares.append(at.done / at.total if at.total else 0),
+            cancelled=lambda: max(shares) >= 0.5,
+        )
 
 
 def _forked(call: Callable[..., Any], *arguments: object) -> Any:

@@ -11,6 +11,7 @@ class Case(NamedTuple):
     kind: str
     settings: Settings
     after: str | None = None
+    interrupted: bool = False  # it is run half-way first
 
 
 def tables(folder: str, *names: str) -> Settings:
@@ -47,14 +48,14 @@ def cases(large: bool) -> dict[str, Case]:
         for kind, shared, group in groups
         for name, settings in group.items()
     }
-    first = found["simulate-reported"].settings
+    earlier, first = "simulate-reported", found["simulate-reported"].settings
+    adaptive = BANK | {"responses": "simulate-panel/responses.csv"}
+    resumed = found["simulate-exposure"].settings | {"resume": True, "batch_size": 5}
     return found | {
-        "simulate-retest": Case(
-            "simulate", first | quiet | {"avoid_seen": "simulate-reported"}, "simulate-reported"
-        ),
-        "simulate-reopen": Case(
-            "simulate", first | {"out": "simulate-reported", "resume": True}, "simulate-reported"
-        ),
+        "simulate-retest": Case("simulate", first | quiet | {"avoid_seen": earlier}, earlier),
+        "simulate-reopen": Case("simulate", first | {"out": earlier, "resume": True}, earlier),
+        "simulate-resume": Case("simulate", resumed | {"out": "resumed"}, interrupted=True),
+        "score-adaptive": Case("score", adaptive, "simulate-panel"),
     }
 
 
@@ -87,8 +88,8 @@ def _simulations(large: bool) -> dict[str, Settings]:
         "passages": READING | few | REPORT,
         "summative": SUMMATIVE | few | REPORT | {"max_exposure": 0.3},
         "exposure": RULED | few | {"max_exposure": 0.2},
-        "prices": RULED | few | {"max_exposure": 0.2, "exposure_method": "price"},
-        "sympson-hetter": BANK | few | {"length": 20, "selector": "sympson-hetter"},
+        "prices": RULED | tables("reading") | few | {"max_exposure": 0.2, "exposure_method": "price"},
+        "sympson-hetter": tables("reading") | few | {"length": 20, "selector": "sympson-hetter"},
         "shares": shares | few | {"stop_se": 0.25},
         "glr": shares | few | {"stop": [{"name": "glr", "cuts": [0]}], "estimator": "mle"},
         "timed": RULED | few | {"testing_time": 1800},
@@ -130,7 +131,7 @@ def _assemblies(large: bool) -> dict[str, Settings]:
     return {
         "one": RULED | REPORT,
         "parallel": RULED | several | REPORT,
-        "many": FORMS | target | REPORT | {"forms": 50 if large else 4},
+        "many": FORMS | target | REPORT | {"forms": 30 if large else 4},
         "maximin": RULED | several | {"objective": "maximin"},
         "enemies": ENEMIES | several | REPORT,
         "overlap": RULED | several | {"max_overlap": 5},

@@ -33,7 +33,7 @@ def write_inputs(folder: Path, large: bool, seed: int) -> None:
     bank = _write_pool(folder / "bank", "discrete", 5_000 if large else 400, seed)
     _write_pool(folder / "reading", "passages", 1_600 if large else 320, seed)
     _write_rules(folder, bank, large, rng)
-    _write_people(folder, bank, 500 if large else 50, 100 if large else 3, rng)
+    _write_people(folder, bank, 300 if large else 50, 100 if large else 3, rng)
     _write_responses(folder, 20_000 if large else 200, 60 if large else 20, rng)
     _write_forms(folder, bank, 40 if large else 3, rng)
     _write_calibrations(folder, 20_000 if large else 300, rng)

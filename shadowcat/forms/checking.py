@@ -27,7 +27,7 @@ from shadowcat.mip.conflicts.search import Conflict
 from shadowcat.mip.model.merged import TIME_LIMIT, is_feasible
 from shadowcat.mip.model.program import compile_blueprint
 from shadowcat.mip.model.system import Scope, System
-from shadowcat.mip.shadow.valid_tests import quick_test
+from shadowcat.mip.shadow.valid_tests import MANY_PASSAGES, quick_test
 from shadowcat.pool.pool import Pool
 
 
@@ -59,7 +59,7 @@ def check(pool: Pool | Any, blueprint: Iterable[Rule] | None = None, *, length: 
     pool, rules = pool_and_rules(pool, blueprint)
     rules = for_pool(pool, rules, length)
     system = System(pool, (Scope(rules),))
-    found = quick_test(compile_blueprint(pool, rules)) is not None
+    found = len(pool.passages) >= MANY_PASSAGES and quick_test(compile_blueprint(pool, rules)) is not None
     if (feasible := found or is_feasible(system.model)) is None:
         raise ShadowcatError(
             f"undecided: in {TIME_LIMIT:g} s the solver found neither a valid test nor a conflict"

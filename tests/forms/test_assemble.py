@@ -285,6 +285,6 @@ def test_no_search_is_made_for_a_maximum_score_that_no_form_has(monkeypatch):
 
     monkeypatch.setattr(FormAssembler, "_search", noted)
     # The objective favours all three items of 3 points, which is 7 a form. No four items score 7.
-    pool = sc.generate_pool(20, {"2PL": 0.85, "GPC": 0.15}, categories=4, seed=3)
+    pool = sc.generate_pool(20, {"2PL": 0.85, "GPC": 0.15}, categories=4, seed=0)
     result = sc.assemble(pool, length=4, forms=2, theta=0, max_overlap=0)
     assert tried == [6] and set(result.summary()["max_scores"].values()) == {6}

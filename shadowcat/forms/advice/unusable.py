@@ -16,7 +16,7 @@ from shadowcat.mip.model.merged import is_feasible, solve_merged
 from shadowcat.mip.model.program import Model, Program, compile_blueprint
 from shadowcat.mip.model.swaps import Swaps
 from shadowcat.mip.model.system import Scope, System
-from shadowcat.mip.shadow.valid_tests import quick_test
+from shadowcat.mip.shadow.valid_tests import MANY_PASSAGES, quick_test
 from shadowcat.pool.pool import Pool
 
 
@@ -24,7 +24,7 @@ def unusable_items(pool: Pool, blueprint: Iterable[Rule]) -> pd.DataFrame:
     """For a feasible blueprint: item_id, and the IDs of rules that are proved to bar it."""
     blueprint = Blueprint(blueprint)
     system = System(pool, (Scope(blueprint),)).separable
-    program = compile_blueprint(pool, blueprint)
+    program = compile_blueprint(pool, blueprint) if len(pool.passages) >= MANY_PASSAGES else None
     unexplained = _never(system.model, np.ones(len(pool), dtype=bool), program)
     reasons = np.full(len(pool), "", dtype=object)
     barred = unexplained.copy()

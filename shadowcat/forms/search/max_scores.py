@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from shadowcat.arrays import Floats, Ints
+from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.forms.problem import Problem
 from shadowcat.forms.search.first_forms import union_exists
 from shadowcat.forms.search.joint import JointModel
 from shadowcat.forms.search.state import SearchState
 from shadowcat.mip.model.extend import Builder
-from shadowcat.mip.model.merged import is_feasible
 
 SHIFTS = np.arange(-4, 5)  # the scores that are tried, about the one that the objective favours
 
@@ -37,13 +36,22 @@ def with_equal_max_scores(
         return
     favoured = np.array([union.forms(relaxed)[0][columns] @ points for columns in blocks]) / problem.copies
     candidates = favoured.round() + SHIFTS[:, None]
+    candidates = candidates[_can_add_up(problem, points, candidates)]
     for scores in candidates[np.abs(candidates - favoured).sum(axis=1).argsort(kind="stable")]:
         fixed = _with_scores(problem, blocks, points, scores)
-        # With items of 1 and 3 points, no form of 30 has an odd score, though two forms have twice that.
-        if state.cut_short or not is_feasible(fixed.model, state.time_left):
-            continue
-        if union_exists(replace(fixed, most_uses=caps), state.time_left):
+        if not state.cut_short and union_exists(replace(fixed, most_uses=caps), state.time_left):
             yield fixed
+
+
+def _can_add_up(problem: Problem, points: Ints, candidates: Floats) -> Bools:
+    """With items of 1 and 3 points, no form of 30 has an odd score, though a union of two has twice that."""
+    kinds, possible = np.unique(points[points > 0]), np.ones(len(candidates), dtype=bool)
+    step = np.gcd.reduce(np.diff(kinds))
+    for block, scores in zip(problem.counted, candidates.T, strict=True):
+        fewest, most = problem.system.scopes[block].blueprint.total()
+        if fewest == most:
+            possible &= (scores - most * kinds[0]) % step == 0
+    return possible
 
 
 def _with_scores(problem: Problem, blocks: list[Ints], points: Ints, scores: Floats) -> Problem:
