@@ -7,6 +7,7 @@ import argparse
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -65,6 +66,7 @@ def measure(
             for way in ways:
                 work = f"{name}, {size}, {way}"
                 if case.interrupted:
+                    shutil.rmtree(folder / case.settings["out"], ignore_errors=True)
                     _forked(_half_way, case.kind, study)
                 try:
                     if way == "Python":
@@ -109,8 +111,6 @@ def _half_way(kind: str, study: Path) -> None:
         sc.run_study(
             study,
             kind,
-            resume=False,
-            overwrite=True,
             progress=lambda at: shares.append(at.done / at.total if at.total else 0),
             cancelled=lambda: max(shares) >= 0.5,
         )
