@@ -21,15 +21,16 @@ from shadowcat.mip.shadow.relaxation import Node, relax_items, relax_passages
 
 # Steps of the prices at a time; nodes of the first search for items, and of the last; and sets of passages.
 EFFORT = np.dtype([(name, int) for name in ("steps", "first_nodes", "nodes", "sets")])
-FIRST_EFFORT = np.array([(3, 150, 10_000, 2_048)], EFFORT)
+FIRST_EFFORT = np.array([(3, 150, 30_000, 8_192)], EFFORT)
 BRANCH_EFFORT = np.array([(0, 30_000, 30_000, 2_048)], EFFORT)
 MAX_BRANCHES = 400
 PASSAGE_BRANCH = 40  # a branch on a passage takes as long as this many on items
 FEW_TESTS = 16  # among fewer, equal programs are not looked for
 MAX_UNSOLVED = 64  # sets of passages that wait for the simplex
 
-# The value of the best test so far, the lead over it that may be forgone, and the bound that ends a search.
-STANDING = np.dtype([("value", float), ("allowance", float), ("to_beat", float)])
+# The value of the best test so far, the lead over it that may be forgone, and the bound that ends a search;
+# and the nodes that the search has been granted.
+STANDING = np.dtype([("value", float), ("allowance", float), ("to_beat", float), ("nodes", int)])
 
 MIP_COST = 1e6  # the MIP solver's tolerances are coarser, so its costs are larger to break ties alike
 # With a good test to start from, these only cost time.

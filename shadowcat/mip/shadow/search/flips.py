@@ -7,13 +7,14 @@ leaves in each row. So the best test is the set of flips with the least loss, an
 
 from typing import Any
 
-from shadowcat.arrays import Floats, Ints
+from shadowcat.arrays import Bools, Floats, Ints
 from shadowcat.compiled import inner
 from shadowcat.mip.shadow.layout import Matrix
 from shadowcat.mip.shadow.search.basics import (
     ONE,
     bit_count,
     copy_into,
+    flags,
     floats,
     ints,
     lowest_bit,
@@ -40,11 +41,11 @@ def cheapest_flips(
     allowance: float,
     wanted: int,
     budget: int,
-) -> tuple[Ints, Floats, float]:
+) -> tuple[Bools, Floats, float]:
     """The `wanted` valid choices of `columns` with the least losses under `gap`, within `budget` nodes.
 
     The choice that the prices suggest has `suggested` in the rows. Returns the choices, one after another, as
-    a 0 or 1 for each column; their losses; and a loss that no other choice is under. Once a choice is found,
+    a flag for each column; their losses; and a loss that no other choice is under. Once a choice is found,
     only one that is better by the `allowance` is looked for.
     """
     m, size = len(limits), len(columns)
@@ -76,7 +77,7 @@ def cheapest_flips(
             raises = (matrix.entry[k] > 0) != leaves
             movers[(2 * matrix.row[k] + raises) * words + (flip >> 6)] |= 1 << (flip & 63)
 
-    choices, losses, n_found, worst = ints(wanted * size), floats(wanted), 0, 0
+    choices, losses, n_found, worst = flags(wanted * size), floats(wanted), 0, 0
     path, flipped, spent, within = (ints(n + 1), ints(n + 1), floats(n + 2), ints(n + 2))
     usable, claimed, charge, repairs = (ints(words), ints(words), floats(m), ints(m))
     # Depth first under a ceiling on the loss, which rises until it meets the best choice found.
@@ -97,7 +98,7 @@ def cheapest_flips(
                 for place in range(size):
                     choices[at * size + place] = reduced[place] > 0
                 for k in range(depth):
-                    choices[at * size + order[path[k]]] ^= flipped[k]
+                    choices[at * size + order[path[k]]] ^= flipped[k] == 1
                 if n_found == wanted:
                     for k in range(wanted):
                         worst = k if losses[k] > losses[worst] else worst

@@ -102,6 +102,7 @@ def best_items(
             choice, loss, cleared = cheapest_flips(
                 matrix, limits, free[:n], reduced, level, price, gap, allowance, np.int64(1), nodes
             )
+            standing.nodes += nodes
             if len(loss):
                 _keep(task, taken, free[:n], choice)
                 appraise(matrix, limits, task)
@@ -132,7 +133,7 @@ def best_items(
 
 
 @inner
-def _keep(task: Task, taken: Ints, free: Ints, choice: Ints) -> None:
+def _keep(task: Task, taken: Ints, free: Ints, choice: Bools) -> None:
     for column in range(len(task.best)):
         task.best[column] = False
     for column in taken:

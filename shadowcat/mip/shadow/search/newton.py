@@ -18,7 +18,7 @@ HELD = 1e9  # is added to the worth of a column or group that is always taken
 NARROWING = 0.33  # of the width, and of the damping, at each step
 GROUP_WIDTH = 3.0  # times that of a column, since a group's worth is the sum of several
 WIDEST = 60.0  # from a greater width, more steps are taken
-RUNAWAY = 100.0  # a step this many times too short shows that the columns cannot meet the rows
+RUNAWAY = 100.0  # a wide step this many times too short shows that the columns cannot meet the rows
 
 
 class Rounded(NamedTuple):
@@ -60,10 +60,11 @@ def descend(bound: Rounded, damping: Floats, width: float, steps: int, floor: fl
             lean[k] = min(max(2 * (share[k] - bend[k] * move[k]) - 1, -1.0), 1.0)
         if len(bound.lead) == 1 and bound.lead[0] - HELD + gains(reduced) < floor:
             return change, 0.0
-        if length > RUNAWAY or (width <= 1.5 * finest and fall < width):
+        if (length > RUNAWAY and width > WIDEST) or (width <= 1.5 * finest and fall < width):
             break
         # While the bound still falls by more than the rounding adds to it, narrowing would only slow it.
-        width, damped = min(max(width * NARROWING, fall, finest), width), damped * NARROWING
+        widest = width * length if length > 10 else width
+        width, damped = min(max(width * NARROWING, fall, finest), widest), damped * NARROWING
     return change, width
 
 

@@ -17,6 +17,7 @@ from shadowcat.mip.shadow.search.items import Task, best_items
 from shadowcat.mip.shadow.search.passage_prices import Usable, best_offer, usable_columns
 
 FIRST_SETS = 8  # that are tried before the prices are improved again; four times as many each time
+MAX_NODES = 4_000_000  # in all sets together: about a second, after which the caller looks at the clock
 
 
 @inner
@@ -39,12 +40,12 @@ def best_passages(
         return 0
     undecided, split, standing = usable.undecided, passages.first_row, task.standing[0]
     is_in, trial, left = flags(len(usable.decided)), floats(len(limits)), floats(len(usable.columns))
-    seen, n_seen, n_unsolved = ints(2 * effort.sets + FIRST_SETS + 1), 0, 0
+    seen, n_seen, n_unsolved = ints(1), 0, 0
     # The first round tries the passages of the last test, or the only set that there is.
-    choices, losses = ints(len(undecided)), floats(int(standing.value > -np.inf or not len(undecided)))
+    choices, losses = flags(len(undecided)), floats(int(standing.value > -np.inf or not len(undecided)))
     for place in range(len(undecided)):
         choices[place] = task.best[len(task.cost) - len(passages.fewest) + undecided[place]]
-    wanted, cleared, bound = np.int64(0), 0.0, np.inf
+    wanted, cleared, bound, standing.nodes = np.int64(0), 0.0, np.inf, 0
     while True:
         for choice in smallest(losses, np.inf, len(losses))[0]:
             lead = bound - losses[choice] - standing.to_beat
@@ -59,6 +60,8 @@ def best_passages(
                 is_seen |= seen[k] == key
             if is_seen:
                 continue
+            if standing.nodes > MAX_NODES:
+                return -1
             seen[n_seen], n_seen = key, n_seen + 1
             copy_into(trial, price)
             own = trial if len(undecided) else price
@@ -78,6 +81,8 @@ def best_passages(
         wanted, gap = max(4 * wanted, FIRST_SETS), bound - standing.to_beat
         if gap <= 0:
             return n_unsolved
+        earlier, seen = seen, ints(n_seen + wanted)
+        copy_into(seen, earlier[:n_seen])
         choices, losses, cleared = cheapest_flips(
             passages.matrix,
             limits[split:],

@@ -73,8 +73,10 @@ def improve_prices(
         limit, new = limits[row], price[row] + change[k]
         room = min(limit.upper - fixed[row], high[row]) - max(limit.lower - fixed[row], low[row])
         # The rounding leaves a small price on every row, even on one that has room.
-        least = 1.5 * width if room > limit.step / 2 else 0.0
-        price[row] = allowed_price(limit, new) if least <= abs(new) * limit.step < MAX_PRICE else 0.0
+        least, most = 1.5 * width if room > limit.step / 2 else 0.0, MAX_PRICE / limit.step
+        price[row] = (
+            allowed_price(limit, min(max(new, -most), most)) if abs(new) * limit.step >= least else 0.0
+        )
     return width
 
 
