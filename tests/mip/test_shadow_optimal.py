@@ -99,10 +99,11 @@ def plain_costs(program, values, banned=None):
 
 
 def limit_effort(patch, effort, max_branches):
-    """Small limits send small cases through the simplex, the branches and the MIP solver too."""
+    """Small limits send small cases through the counts, the simplex, the branches and the MIP solver too."""
     if effort:
-        for name in ("FIRST_EFFORT", "BRANCH_EFFORT"):
-            patch.setattr(solving, name, np.array([effort], solving.EFFORT))
+        for name, wide in (("FIRST_EFFORT", 1), ("FULL_EFFORT", np.inf), ("BRANCH_EFFORT", np.inf)):
+            patch.setattr(solving, name, np.array([(*effort, wide)], solving.EFFORT))
+        patch.setattr(solving, "WIDE", 1)
         patch.setattr(relaxation, "WORKING_COLUMNS", 1)
         patch.setattr(solving, "MAX_UNSOLVED", 2)
     patch.setattr(solving, "MAX_BRANCHES", max_branches)

@@ -1,5 +1,6 @@
 """A presolved program as the plain arrays that the compiled search reads."""
 
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ LIMIT = np.dtype(
         ("scale", float),  # one over the mean square of its entries
     ]
 )
+COUNT = np.array((-np.inf, np.inf, np.inf, np.inf, -1, -1, -1, 1, 1, 1), LIMIT)  # a hard row of ones
 
 
 class Matrix(NamedTuple):
@@ -59,10 +61,7 @@ class PassageLayout(NamedTuple):
 
 
 class Presolved:
-    """A soft row has no columns for its misses here: its limits say what they cost.
-
-    The `length_rows` are hard counts of most of the pool, the widest first.
-    """
+    """A soft row has no columns for its misses here: its limits say what they cost."""
 
     def __init__(self, program: Program, varying: Ints) -> None:
         tight, n, n_items = presolve(program, varying), program.n_binary, program.n_items
@@ -94,13 +93,11 @@ class Presolved:
         order = np.lexsort((np.diff(rows.indptr) * (run > 0), run))
         self.limits, self.columns = limits[order], sparse.csc_array(rows[order])
         split = int((run < 2).sum())
-        counts = steady & ~self._soft & ((rows == 1).sum(axis=1) == np.diff(rows.indptr))
-        self.length_rows = np.flatnonzero((counts & (np.diff(rows.indptr) > n_items / 2))[order])[::-1]
         matrix, own = _by_column(self.columns, _kinds(self.columns)), np.argsort(order)[self._varying]
         self.layout = SearchLayout(matrix, own, tight.forced, tight.allowed, int(program.longest))
         self.passages = None
         if program.n_passages:
-            self.with_ties = sparse.vstack([self.columns, _ties(program, tight.most)], format="csc")
+            self._ties = _ties(program, tight.most)
             self.passages = PassageLayout(
                 _by_column(self.columns[split:, n_items:], np.arange(program.n_passages)),
                 split,
@@ -111,6 +108,30 @@ class Presolved:
                 np.append(_pivots(program, varying), np.ones(program.n_passages, dtype=bool)),
                 np.random.default_rng(0).integers(2**63, size=program.n_passages),
             )
+
+    def with_ties(self) -> sparse.csc_array:
+        """The columns, with the rows that tie items to their passages. Only the simplex needs those."""
+        return sparse.vstack([self.columns, self._ties], format="csc")
+
+    def with_count(self, counted: Bools, limits: Any) -> tuple["Presolved", Any, int]:
+        """These rows and `limits` with one more, which counts some columns without bounds; and its place."""
+        new, layout, passages, row = copy(self), self.layout, self.passages, len(limits)
+        n_items = len(counted) - (0 if passages is None else len(passages.fewest))
+        if passages is not None and counted[:n_items].any():
+            row = passages.first_row
+            passages = passages._replace(first_row=row + 1)
+        rows = self.columns.tocsr()
+        new.columns = sparse.vstack(
+            [rows[:row], sparse.csr_array(counted[None] * 1.0), rows[row:]], format="csc"
+        )
+        kind = np.unique(2 * layout.matrix.kind + counted, return_inverse=True)[1]
+        new.layout = layout._replace(
+            matrix=_by_column(new.columns, kind), varying=layout.varying + (layout.varying >= row)
+        )
+        if passages is not None:
+            own = _by_column(new.columns[passages.first_row :, n_items:], np.arange(len(passages.fewest)))
+            new.passages = passages._replace(matrix=own)
+        return new, np.insert(limits, row, COUNT), row
 
     def varying_bounds(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
         """The bounds of the varying rows, from their own units to those of the search."""
@@ -192,6 +213,7 @@ def _kinds(columns: sparse.csc_array) -> Ints:
 
 
 def _by_column(columns: sparse.csc_array, kind: Ints) -> Matrix:
+    columns.sort_indices()
     # Kinds with as many entries stand together, so that the processor foresees where each loop ends.
     example, rows = np.unique(kind, return_index=True)[1], columns.tocsr()
     order = np.diff(columns.indptr)[example].argsort(kind="stable")

@@ -1,48 +1,36 @@
 """Exact row prices, from the linear relaxation as the simplex of HiGHS solves it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from shadowcat.arrays import Bools, Floats
+from shadowcat.arrays import Floats
 from shadowcat.mip.model.highs import Simplex
-from shadowcat.mip.shadow.layout import Presolved
+from shadowcat.mip.shadow.branching import Node
 
 WORKING_COLUMNS = 48  # given to the simplex at first, besides two for each priced row
 RESOLUTION = 1e-10  # a smaller lead, or one within rounding, is a tie; branching would not end on exact ties
 TOLERANCE = 1e-7  # of a reduced cost that the simplex calls zero
 
 
-class Node(NamedTuple):
-    """The tests within these bounds, and prices to start from."""
-
-    lower: Bools
-    upper: Bools
-    limits: Any  # of the rows
-    price: Floats
-
-
-def relax_items(
-    simplex: Simplex, presolved: Presolved, cost: Floats, node: Node, to_beat: float
-) -> Floats | None:
+def relax_items(simplex: Simplex, cost: Floats, node: Node, to_beat: float) -> Floats | None:
     """Give a node whose passages are decided the prices of its linear relaxation, and fix the columns that
     no better test can change. Returns the relaxation's solution, or None if the node holds no better test.
     """
     size = WORKING_COLUMNS + 2 * int(np.count_nonzero(node.price))
-    return _relax(simplex, presolved.columns, cost, node, to_beat, size)
+    return _relax(simplex, node.rows.columns, cost, node, to_beat, size)
 
 
-def relax_passages(
-    simplex: Simplex, presolved: Presolved, cost: Floats, node: Node, to_beat: float
-) -> Floats | None:
+def relax_passages(simplex: Simplex, cost: Floats, node: Node, to_beat: float) -> Floats | None:
     """The same for any node. The simplex needs the rows that tie items to passages; the search does not."""
-    ties = np.zeros(presolved.with_ties.shape[0] - len(node.limits), node.limits.dtype)
+    columns = node.rows.with_ties()
+    ties = np.zeros(columns.shape[0] - len(node.limits), node.limits.dtype)
     ties["lower"], ties["under"], ties["over"] = -np.inf, np.inf, np.inf
-    wider = Node(
-        node.lower, node.upper, np.append(node.limits, ties), np.append(node.price, np.zeros(len(ties)))
+    wider = node._replace(
+        limits=np.append(node.limits, ties), price=np.append(node.price, np.zeros(len(ties)))
     )
-    x = _relax(simplex, presolved.with_ties, cost, wider, to_beat, len(cost))
+    x = _relax(simplex, columns, cost, wider, to_beat, len(cost))
     node.price[:] = wider.price[: len(node.limits)]
     return x
 
@@ -51,7 +39,12 @@ def _relax(
     simplex: Simplex, columns: sparse.csc_array, cost: Floats, node: Node, to_beat: float, size: int
 ) -> Floats | None:
     """The simplex sees the `size` columns most likely to change, and then any others that its prices move."""
-    (lower, upper, limits, price), rows, working, x = node, columns.T, np.zeros(len(cost), dtype=bool), None
+    (lower, upper, _, limits, price), rows, working, x = (
+        node,
+        columns.T,
+        np.zeros(len(cost), dtype=bool),
+        None,
+    )
     while True:
         reduced, free = cost - rows @ price, upper & ~lower
         point, toll = lower | (free & (reduced > 0)), np.abs(reduced)

@@ -1,36 +1,44 @@
 """Optimal shadow tests for a batch of examinees.
 
-The compiled search proves nearly all of them. For the rest, HiGHS's simplex gives exact prices and the search
-runs again. Where that is not enough, a column is tried both in and out; and after many such branches, HiGHS's
-MIP solver takes over. No examinee's solve depends on another's, so a test is the same in any batch.
+The compiled search proves nearly all of them, if need be for each count of a priority's columns. For the
+rest, HiGHS's simplex gives exact prices and the search runs again. Where that is not enough, a column is
+tried both in and out; and after many such branches, HiGHS's MIP solver takes over. No examinee's solve
+depends on another's, so a test is the same in any batch.
 """
 
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.mip.model.highs import Simplex, SimplexError, solve_mip
 from shadowcat.mip.model.program import Model, Program, row_scales
+from shadowcat.mip.shadow.branching import Node, bands, by_column, by_count, by_passages
 from shadowcat.mip.shadow.layout import Presolved
-from shadowcat.mip.shadow.relaxation import Node, relax_items, relax_passages
+from shadowcat.mip.shadow.relaxation import relax_items, relax_passages
 
-# Steps of the prices at a time; nodes of the first search for items, and of the last; and sets of passages.
-EFFORT = np.dtype([(name, int) for name in ("steps", "first_nodes", "nodes", "sets")])
-FIRST_EFFORT = np.array([(3, 150, 30_000, 8_192)], EFFORT)
-BRANCH_EFFORT = np.array([(0, 30_000, 30_000, 2_048)], EFFORT)
+WIDE = 2_000.0  # twice the largest value. A bound this far above a good test has taken part of a priority
+# Steps of the prices at a time; nodes of the first search for items, and of the last; sets of passages; and
+# the lead of the bound at which the search soon gives up.
+EFFORT = np.dtype([*((name, int) for name in ("steps", "first_nodes", "nodes", "sets")), ("wide", float)])
+FIRST_EFFORT = np.array([(3, 150, 30_000, 8_192, WIDE)], EFFORT)
+FULL_EFFORT = np.array([(3, 150, 30_000, 8_192, np.inf)], EFFORT)
+BRANCH_EFFORT = np.array([(0, 30_000, 30_000, 2_048, np.inf)], EFFORT)
 MAX_BRANCHES = 400
 PASSAGE_BRANCH = 40  # a branch on a passage takes as long as this many on items
 FEW_TESTS = 16  # among fewer, equal programs are not looked for
 MAX_UNSOLVED = 64  # sets of passages that wait for the simplex
 
 # The value of the best test so far, the lead over it that may be forgone, and the bound that ends a search;
-# and the nodes that the search has been granted.
-STANDING = np.dtype([("value", float), ("allowance", float), ("to_beat", float), ("nodes", int)])
+# the nodes that the latest search was granted, and whether it gave up on a wide bound.
+STANDING = np.dtype(
+    [("value", float), ("allowance", float), ("to_beat", float), ("nodes", int), ("is_wide", bool)],
+    align=True,
+)
 
 MIP_COST = 1e6  # the MIP solver's tolerances are coarser, so its costs are larger to break ties alike
 # With a good test to start from, these only cost time.
@@ -58,6 +66,13 @@ class Shadows(RowWise):
     def put(self, rows: Any, new: "Shadows") -> None:
         for name, value in vars(new).items():
             getattr(self, name)[rows] = value
+
+
+class _Costs(NamedTuple):
+    """One row an examinee."""
+
+    cost: Floats
+    values: Floats
 
 
 class ShadowSolver:
@@ -104,16 +119,17 @@ class ShadowSolver:
                 return self.solve(cost[first], lower[first], upper[first], start.take(first), values).take(
                     kind
                 )
-        n, own = len(cost), (start.row_lower.copy(), start.row_upper.copy())
-        found = Shadows(start.chosen.copy(), np.zeros(n, dtype=bool), start.prices.copy(), *own)
-        cost, lower, upper = _plain(cost), _plain(lower), _plain(upper)
-        values, test = np.empty((n, 0)) if values is None else _plain(values), 0
+        n, bounds = len(cost), (start.row_lower.copy(), start.row_upper.copy())
+        found = Shadows(start.chosen.copy(), np.zeros(n, dtype=bool), start.prices.copy(), *bounds)
+        costs, test = _Costs(_plain(cost), np.empty((n, 0)) if values is None else _plain(values)), 0
+        batch = Node(_plain(lower), _plain(upper), self.presolved, self._limits, found.prices)
         while test < n:
-            test, left = self._search(cost, values, lower, upper, self._limits, found, test, FIRST_EFFORT)
+            test, left = self._search(costs, batch, found, test, FIRST_EFFORT, is_root=True)
             if left:
                 one = slice(test, test + 1)
-                root = Node(lower[test], upper[test], self._limits, found.prices[test])
-                found.timed_out[test] = not self._finish(cost[one], values[one], root, found.take(one), left)
+                root = batch._replace(lower=lower[test], upper=upper[test], price=found.prices[test])
+                own = _Costs(costs.cost[one], costs.values[one])
+                found.timed_out[test] = not self._finish(own, root, found.take(one), left)
                 test += 1
         return found
 
@@ -147,41 +163,39 @@ class ShadowSolver:
         return Simplex()
 
     def _search(
-        self,
-        cost: Floats,
-        values: Floats,
-        lower: Bools,
-        upper: Bools,
-        limits: Any,
-        tests: Shadows,
-        first: int,
-        effort: Any,
+        self, costs: _Costs, node: Node, tests: Shadows, first: int, effort: Any, is_root: bool
     ) -> tuple[int, int]:
+        """The `node` has the bounds and prices of all the tests, one row each."""
         return _compiled_search()(
-            self.presolved.layout,
-            self.presolved.passages,
-            limits,
-            cost,
-            values,
+            node.rows.layout,
+            node.rows.passages,
+            node.limits,
+            *costs,
             self.gap,
-            lower,
-            upper,
+            node.lower,
+            node.upper,
             *self.presolved.varying_bounds(tests.row_lower, tests.row_upper),
             tests.chosen,
-            tests.prices,
+            node.price,
             first,
-            effort is FIRST_EFFORT,
+            is_root,
             effort,
             self._standing,
             self._unsolved,
         )
 
-    def _finish(self, cost: Floats, values: Floats, root: Node, test: Shadows, left: int) -> bool:
+    def _search_node(self, costs: _Costs, node: Node, test: Shadows, effort: Any) -> int:
+        batch = node._replace(lower=node.lower[None], upper=node.upper[None], price=node.price[None])
+        return self._search(costs, batch, test, 0, effort, is_root=False)[1]
+
+    def _finish(self, costs: _Costs, root: Node, test: Shadows, left: int) -> bool:
         """Improve one examinee's test in place. Returns whether it was proved the best in time."""
-        deadline, layout = time.monotonic() + self.time_limit, self.presolved.layout
-        n_items, n, spent = self.program.n_items, self.program.n_binary, 0
+        deadline, layout, n_items = time.monotonic() + self.time_limit, root.rows.layout, self.program.n_items
+        cost, spent = costs.cost[0, : self.program.n_binary], 0
         whole = root._replace(lower=root.lower | layout.forced, upper=root.upper & layout.allowed)
-        nodes = [whole] if left < 0 or n == n_items else self._unsolved_sets(whole, left)
+        nodes = self._open_nodes(
+            costs, whole, test, left, bands(cost, whole.upper > whole.lower, WIDE), deadline
+        )
         while spent < MAX_BRANCHES:
             if not nodes or time.monotonic() > deadline:
                 return not nodes
@@ -189,36 +203,44 @@ class ShadowSolver:
             has_passages = (node.upper > node.lower)[n_items:].any()
             spent += PASSAGE_BRANCH if has_passages else 1
             try:
-                relaxation = relax_passages if has_passages else relax_items
-                x = relaxation(self._simplex, self.presolved, cost[0, :n], node, to_beat)
+                x = (relax_passages if has_passages else relax_items)(self._simplex, cost, node, to_beat)
             except SimplexError:
-                return self._hand_over(cost[0], root, test, deadline - time.monotonic())
+                return self._hand_over(costs.cost[0], root, test, deadline - time.monotonic())
             if x is None:
                 continue
-            if by_length := _split_length(self.presolved, node, x):
-                nodes += by_length
-                continue
-            own = replace(test, prices=node.price[None])
-            within = node.lower[None], node.upper[None], node.limits
-            left = self._search(cost, values, *within, own, 0, BRANCH_EFFORT)[1]
-            undecided = node.upper > node.lower
+            left, undecided = self._search_node(costs, node, test, BRANCH_EFFORT), node.upper > node.lower
             if left > 0 and undecided[n_items:].any():
-                nodes += self._unsolved_sets(node, left)
+                nodes += by_passages(node, self._unsolved[:left], self.program.passage_of)
             elif left:
                 undecided[:n_items] &= not undecided[n_items:].any()
                 column = int(np.where(undecided, np.minimum(x, 1 - x), -1).argmax())
-                nodes += _split(node, column, x[column] > 0.5)
-        return not nodes or self._hand_over(cost[0], root, test, deadline - time.monotonic())
+                nodes += by_column(node, column, x[column] > 0.5)
+        return not nodes or self._hand_over(costs.cost[0], root, test, deadline - time.monotonic())
 
-    def _unsolved_sets(self, node: Node, count: int) -> list[Node]:
-        """A node for each set of passages that the search has just left unsolved."""
-        n_items, passage_of, children = self.program.n_items, self.program.passage_of, []
-        for passages in self._unsolved[:count][::-1]:
-            lower, upper = node.lower.copy(), node.upper.copy()
-            lower[n_items:] = upper[n_items:] = passages
-            upper[:n_items] &= passages[passage_of] | (passage_of < 0)
-            children.append(Node(lower, upper, node.limits, node.price.copy()))
-        return children
+    def _open_nodes(
+        self, costs: _Costs, node: Node, test: Shadows, left: int, untried: list[Bools], deadline: float
+    ) -> list[Node]:
+        """What is left for the simplex of a node that has just been searched.
+
+        One whose bound is wide of the best test is divided by its count of the first `untried` band.
+        """
+        is_wide = left and self._standing["is_wide"][0] and time.monotonic() < deadline
+        if is_wide and untried:
+            band, nodes = untried[0], []
+            count = np.count_nonzero(band & test.chosen[0])
+            sides = by_count(node, band, count)
+            for side in sides if costs.cost[0, band.argmax()] < 0 else sides[::-1]:  # the better first
+                before = np.count_nonzero(band & test.chosen[0])
+                left = self._search_node(costs, side, test, FIRST_EFFORT)
+                has_moved = np.count_nonzero(band & test.chosen[0]) != before
+                rest = untried[1:] if side is sides[1] else untried if has_moved else []
+                nodes += self._open_nodes(costs, side, test, left, rest, deadline)
+            return nodes
+        if is_wide:
+            left = self._search_node(costs, node, test, FULL_EFFORT)
+        if left > 0 and self.program.n_passages:
+            return by_passages(node, self._unsolved[:left], self.program.passage_of)
+        return [node] if left else []
 
     def _hand_over(self, cost: Floats, root: Node, test: Shadows, seconds: float) -> bool:
         """Finish one test with HiGHS's MIP solver."""
@@ -240,31 +262,6 @@ def _compiled_search() -> Any:
     from shadowcat.mip.shadow.search.batch import search_tests  # loads Numba
 
     return search_tests
-
-
-def _split(node: Node, column: int, first: bool) -> list[Node]:
-    """The node with this column out and in. The side to try `first` is the last of the two."""
-    children = [Node(*(part.copy() for part in node)) for _ in range(2)]
-    for child, side in zip(children, (not first, first), strict=True):
-        child.lower[column] = child.upper[column] = side
-    return children
-
-
-def _split_length(presolved: Presolved, node: Node, x: Floats) -> list[Node]:
-    """The node's shorter and longer tests, if the relaxation has a length in between.
-
-    Where length is a priority, part of an item outweighs all values, and no branch on items settles it.
-    """
-    totals = presolved.columns @ x
-    for row in presolved.length_rows:
-        if 1e-6 < totals[row] % 1 < 1 - 1e-6:
-            shorter, longer = (Node(*(part.copy() for part in node)) for _ in range(2))
-            shorter.limits["upper"][row], longer.limits["lower"][row] = (
-                np.floor(totals[row]),
-                np.ceil(totals[row]),
-            )
-            return [shorter, longer]
-    return []
 
 
 def _distinct(cost: Floats, *others: Any) -> tuple[Ints, Ints]:

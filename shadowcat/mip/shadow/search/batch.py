@@ -48,6 +48,7 @@ def search_tests(
             limit.over = -cost[test, limit.over_column] if limit.over_column >= 0 else np.inf
             price[row] = allowed_price(limit, price[row])
         task = Task(cost[test][:n], values[test], gap, layout.length, best, standing)
+        standing[0].nodes, standing[0].is_wide = 0, False
         outside, clash, empty = False, False, True
         for column in range(n):
             low[column] = lower[test, column] | layout.forced[column]

@@ -109,6 +109,9 @@ def best_items(
                 gap = loss[0] - standing.allowance
             if cleared >= gap or gap <= 0:
                 return True
+            if nodes > effort.first_nodes and effort.wide < gap < np.inf:
+                standing.is_wide = True
+                return False
             if nodes >= effort.nodes:
                 return False
             if rounds:

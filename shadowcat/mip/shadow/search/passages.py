@@ -45,7 +45,7 @@ def best_passages(
     choices, losses = flags(len(undecided)), floats(int(standing.value > -np.inf or not len(undecided)))
     for place in range(len(undecided)):
         choices[place] = task.best[len(task.cost) - len(passages.fewest) + undecided[place]]
-    wanted, cleared, bound, standing.nodes = np.int64(0), 0.0, np.inf, 0
+    wanted, cleared, bound = np.int64(0), 0.0, np.inf
     while True:
         for choice in smallest(losses, np.inf, len(losses))[0]:
             lead = bound - losses[choice] - standing.to_beat
@@ -81,6 +81,9 @@ def best_passages(
         wanted, gap = max(4 * wanted, FIRST_SETS), bound - standing.to_beat
         if gap <= 0:
             return n_unsolved
+        if wanted > FIRST_SETS and effort.wide < gap < np.inf:
+            standing.is_wide = True
+            return -1
         earlier, seen = seen, ints(n_seen + wanted)
         copy_into(seen, earlier[:n_seen])
         choices, losses, cleared = cheapest_flips(
