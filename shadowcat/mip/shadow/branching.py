@@ -37,8 +37,11 @@ def by_passages(node: Node, sets: Bools, passage_of: Ints) -> list[Node]:
     return children
 
 
-def by_count(node: Node, band: Bools, count: int) -> list[Node]:
-    """The node's tests with fewer columns of the `band` than `count`, with as many, and with more."""
+def by_count(node: Node, band: Bools, count: int, cost: Floats) -> list[Node]:
+    """The node's tests with fewer columns of the `band` than `count`, with as many, and with more.
+
+    If the band's `cost` is positive, they come in the opposite order, so that the better side is first.
+    """
     rows, limits, row = node.rows.with_count(band, node.limits)
     wider = Node(node.lower, node.upper, rows, limits, np.insert(node.price, row, 0))
     children = [_copied(wider) for _ in range(3)]
@@ -46,7 +49,10 @@ def by_count(node: Node, band: Bools, count: int) -> list[Node]:
         children, ((-np.inf, count - 1), (count, count), (count + 1, np.inf)), strict=True
     ):
         child.limits["lower"][row], child.limits["upper"][row] = bounds
-    return children
+    # At a fixed count, one price cancels the band's weight, which the node's own prices were all bent by.
+    weight = np.median(cost[band])
+    children[1].price[:], children[1].price[row] = 0, weight
+    return children if weight < 0 else children[::-1]
 
 
 def bands(cost: Floats, free: Bools, jump: float) -> list[Bools]:

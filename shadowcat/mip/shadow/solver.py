@@ -228,8 +228,8 @@ class ShadowSolver:
         if is_wide and untried:
             band, nodes = untried[0], []
             count = np.count_nonzero(band & test.chosen[0])
-            sides = by_count(node, band, count)
-            for side in sides if costs.cost[0, band.argmax()] < 0 else sides[::-1]:  # the better first
+            sides = by_count(node, band, count, costs.cost[0, : len(band)])
+            for side in sides:
                 before = np.count_nonzero(band & test.chosen[0])
                 left = self._search_node(costs, side, test, FIRST_EFFORT)
                 has_moved = np.count_nonzero(band & test.chosen[0]) != before
