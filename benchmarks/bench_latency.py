@@ -1,5 +1,6 @@
 """What a person waits for: the next item of a live test, and the command line."""
 
+import sys
 import time
 from collections.abc import Iterator
 from statistics import median
@@ -9,7 +10,7 @@ import numpy as np
 
 import shadowcat as sc
 from benchmarks import cases
-from benchmarks.harness import Figure, run_shadowcat
+from benchmarks.harness import Figure, run_process, run_shadowcat
 
 
 def live_ms(design: sc.Design, examinees: int) -> tuple[list[float], list[float]]:
@@ -72,3 +73,11 @@ def run(quick: bool) -> Iterator[Figure]:
         for word, target in (("--help", "under 0.3"), ("demo", "under 5")):
             runs = [run_shadowcat(word, cwd=scratch).wall_seconds for _ in range(1 if quick else 5)]
             yield Figure(f"`shadowcat {word}`, median", median(runs), target=target, unit="s, wall")
+        if not quick:
+            empty = f"NUMBA_CACHE_DIR={scratch}/compiled"
+            first = run_process(
+                "env", empty, sys.executable, "-m", "shadowcat", "demo", cwd=scratch
+            ).wall_seconds
+            yield Figure(
+                "`shadowcat demo`, with nothing compiled yet", first, target="under 20", unit="s, wall"
+            )

@@ -25,7 +25,7 @@ def run(quick: bool) -> Iterator[Figure]:
         note("The real pools are absent, so the synthetic ones stand in.")
     for name in TARGETS if cases.REAL else data.POOLS:
         design, share = sc.Design(*cases.from_files(name), exposure=RATE), 10 if quick else 1
-        peer = testdesign_ms(name, RATE, 2 if quick else 4)
+        peer = testdesign_ms(name, cases.files(name), RATE, 2 if quick else 4)
         ours = {
             "one live examinee": live_ms(design, SMALL // share, 50 // share),
             f"{SMALL // share} examinees": shadowcat_ms(design, SMALL // share)[0],

@@ -2,12 +2,13 @@
 
 import subprocess
 import time
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import shadowcat as sc
-from benchmarks import cases
 from benchmarks.harness import note, r_version, run_r
 
 SOLVERS = ("Rsymphony", "lpSolve", "Rglpk")
@@ -22,12 +23,17 @@ def shadowcat_ms(design: sc.Design, examinees: int) -> tuple[float, pd.DataFrame
 
 
 def live_ms(design: sc.Design, earlier: int, examinees: int) -> float:
-    """CPU time a position of live tests, one after another, from each one's start to its final score.
+    """The mean of `live_positions`."""
+    return float(np.mean(list(live_positions(design, earlier, examinees))))
+
+
+def live_positions(design: sc.Design, earlier: int, examinees: int) -> Iterator[float]:
+    """The CPU ms of each position of live tests, one after another. A test's start counts towards its first.
 
     They follow `earlier` simulated examinees, so that exposure control is at work.
     """
-    rng, pool, seconds, positions = np.random.default_rng(1), design.pool, 0.0, 0
-    exposure = sc.simulate(design, earlier, seed=2).exposure_state
+    rng, pool = np.random.default_rng(1), design.pool
+    exposure = sc.simulate(design, earlier, seed=2).exposure_state if earlier else design.exposure_state()
     for index, theta in enumerate(rng.normal(size=examinees), start=earlier):
         drawn = pool.items.draw_scores(np.arange(len(pool)), np.full(len(pool), theta), rng.random(len(pool)))
         scores = dict(zip(pool.ids, drawn.tolist(), strict=True))
@@ -35,19 +41,20 @@ def live_ms(design: sc.Design, earlier: int, examinees: int) -> float:
         session = design.start(seed=1, index=index, exposure=exposure)
         while not session.finished:
             session.record(scores[session.next_item()])
-        seconds += time.process_time() - begun
-        exposure, positions = session.added_to(exposure), positions + len(session.items)
-    return 1000 * seconds / positions
+            yield 1000 * (time.process_time() - begun)
+            begun = time.process_time()
+        exposure = session.added_to(exposure)
 
 
-def testdesign_ms(name: str, rate: float | None, seconds: float) -> tuple[float, str, int] | None:
+def testdesign_ms(
+    name: str, paths: dict[str, Path], rate: float | None, seconds: float
+) -> tuple[float, str, int] | None:
     """CPU time a position, the solver and the number of examinees; None without TestDesign.
 
     Each solver has a short trial. The fastest, and any close to it, then run for about `seconds`.
     """
     if not r_version("TestDesign"):
         return None
-    paths = cases.files(name)
     files = [paths[option] for option in ("pool", "attributes", "constraints", "passages") if option in paths]
 
     def attempt(solver: str, examinees: int, timeout: float) -> dict[str, float] | None:

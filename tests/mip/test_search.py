@@ -10,6 +10,7 @@ from shadowcat.mip.model.program import compile_blueprint
 from shadowcat.mip.shadow.objective import ShadowObjective
 from shadowcat.mip.shadow.priorities import solve_by_priority
 from shadowcat.mip.shadow.solver import ShadowSolver
+from tests.mip.random_designs import random_design
 from tests.mip.slow_designs import SLOW_DESIGNS, slow_design
 from tests.mip.test_shadow_optimal import (
     EFFORTS,
@@ -144,3 +145,22 @@ def test_the_shortest_test_under_a_sum_is_proved_without_the_mip_solver(monkeypa
         best = solve_mip(solver.model_for(cost[0], limits[0][0], limits[1][0], found))
         assert found.chosen.sum() == best.x.sum() == 18
         assert cost[0] @ found.chosen[0] == pytest.approx(best.objective, rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_random_designs_match_a_cold_mip_where_bans_must_be_given_up(seed):
+    pool, rules, _ = random_design(seed, sizes=(80, 120))
+    program, rng = compile_blueprint(pool, sc.Blueprint(rules)), np.random.default_rng(seed)
+    solver, (lower, upper) = ShadowSolver(program, 60), bounds(program, 1)
+    shadows = solver.blank(1)
+    for share in (0.3, 0.85):
+        values = pool.items.information([rng.normal()])
+        cost = plain_costs(program, values, rng.random(values.shape) < share)
+        shadows = solver.solve(cost, lower, upper, shadows)
+        best = solve_mip(solver.model_for(cost[0], lower[0], upper[0], shadows))
+        assert shadows.chosen.any() == (best.x is not None)
+        if best.x is not None:
+            ours = solver.completed(shadows)[0]
+            assert program.model.satisfied_by(ours, 1e-6)
+            assert cost[0] @ ours == pytest.approx(best.objective, abs=1e-2)
+            lower[0, shadows.chosen.argmax()] = True
