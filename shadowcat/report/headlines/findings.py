@@ -8,7 +8,7 @@ from shadowcat.errors import counted
 from shadowcat.report.columns import scale_format
 from shadowcat.report.parts import Findings, Page, listed, sentence, show
 from shadowcat.report.plots.simulations import FEW, in_reported_units
-from shadowcat.simulation.statistics.exposure_verdict import verdict_words
+from shadowcat.simulation.statistics.exposure_verdict import HELD, verdict_words
 
 
 def run_warnings(summary: dict[str, Any]) -> Findings:
@@ -64,6 +64,6 @@ def exposure_limit_findings(statistics: dict[str, Any], segments: pd.DataFrame) 
         return []
     limits = segments["max_rate"].dropna().unique()
     name = f"The exposure limit of {100 * limits[0]:g}%" if len(limits) == 1 else "The exposure limit"
-    if (words := verdict_words(verdict)) != "held":
+    if (words := verdict_words(verdict)) != HELD:
         return [("warn", f"{name} was {words}.")]
     return [("good", f"{name} held: no item passed it by more than chance explains.")]

@@ -13,6 +13,7 @@ from shadowcat.simulation.statistics.lowest_maximum import TOLERANCE, Floor
 from shadowcat.simulation.statistics.tally import Tally
 
 NAMES_SHOWN = 12
+HELD = "held, within sampling error"
 FORCED, NARROW, SMALL, CONTROL = "forced items", "rule too narrow", "pool too small", "control"
 
 ExposureVerdict = dict[str, Any]
@@ -100,7 +101,7 @@ def verdict_words(verdict: ExposureVerdict) -> str:
     if "causes" not in verdict:
         return f"{'held' if verdict['held'] else 'missed'} by the looser bounds of an earlier release"
     if verdict["held"]:
-        return "held"
+        return HELD
     if not verdict["over_maximum"]:
         return "missed by forced items only"
     modules = verdict.get("modules", {})

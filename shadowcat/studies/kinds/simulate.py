@@ -84,6 +84,7 @@ def summarize(study: SimulateStudy, result: Result) -> list[Block]:
         "route shares": ", ".join(f"{r} {s:.1%}" for r, s in found.get("route_shares", {}).items()) or None,
         "bans relaxed": settings["exposure"]
         and f"{found['bans_relaxed']}, in {counted(found['tests_with_bans_relaxed'], 'test')}",
+        "shadow gap": settings.get("shadow_gap") or None,
         "solves timed out": found["timed_out"],
         "soft rules missed": _counted(found["soft_rules_missed"], tests) or None,
         "broken rules": _counted(found["broken_rules"], tests) or 0,
