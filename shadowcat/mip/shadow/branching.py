@@ -30,11 +30,17 @@ def by_column(node: Node, column: int, first: bool) -> list[Node]:
 
 def by_passages(node: Node, sets: Bools, passage_of: Ints) -> list[Node]:
     """A node for each of these sets of passages."""
-    n_items, children = len(passage_of), [_copied(node) for _ in sets]
+    children = [_copied(node) for _ in sets]
     for child, passages in zip(children, sets[::-1], strict=True):
-        child.lower[n_items:] = child.upper[n_items:] = passages
-        child.upper[:n_items] &= passages[passage_of] | (passage_of < 0)
+        narrow(child, passages, passages, passage_of)
     return children
+
+
+def narrow(node: Node, needed: Bools, allowed: Bools, passage_of: Ints) -> None:
+    """Hold the node's passages within these bounds, in place."""
+    n_items = len(passage_of)
+    node.lower[n_items:], node.upper[n_items:] = needed, allowed
+    node.upper[:n_items] &= allowed[passage_of] | (passage_of < 0)
 
 
 def by_count(node: Node, band: Bools, count: int, cost: Floats) -> list[Node]:

@@ -109,9 +109,11 @@ class Presolved:
                 np.random.default_rng(0).integers(2**63, size=program.n_passages),
             )
 
-    def with_ties(self) -> sparse.csc_array:
-        """The columns, with the rows that tie items to their passages. Only the simplex needs those."""
-        return sparse.vstack([self.columns, self._ties], format="csc")
+    def with_ties(self, allowed: Bools) -> sparse.csc_array:
+        """The columns, with the rows that tie `allowed` items to passages. Only the simplex needs those."""
+        return sparse.vstack(
+            [self.columns, self._ties[np.flatnonzero(self._ties.maximum(0) @ allowed)]], format="csc"
+        )
 
     def with_count(self, counted: Bools, limits: Any) -> tuple["Presolved", Any, int]:
         """These rows and `limits` with one more, which counts some columns without bounds; and its place."""

@@ -24,7 +24,7 @@ def relax_items(simplex: Simplex, cost: Floats, node: Node, to_beat: float) -> F
 
 def relax_passages(simplex: Simplex, cost: Floats, node: Node, to_beat: float) -> Floats | None:
     """The same for any node. The simplex needs the rows that tie items to passages; the search does not."""
-    columns = node.rows.with_ties()
+    columns = node.rows.with_ties(node.upper)
     ties = np.zeros(columns.shape[0] - len(node.limits), node.limits.dtype)
     ties["lower"], ties["under"], ties["over"] = -np.inf, np.inf, np.inf
     wider = node._replace(

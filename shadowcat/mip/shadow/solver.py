@@ -17,7 +17,7 @@ import numpy as np
 from shadowcat.arrays import Bools, Floats, Ints, RowWise
 from shadowcat.mip.model.highs import Simplex, SimplexError, solve_mip
 from shadowcat.mip.model.program import Model, Program, row_scales
-from shadowcat.mip.shadow.branching import Node, bands, by_column, by_count, by_passages
+from shadowcat.mip.shadow.branching import Node, bands, by_column, by_count, by_passages, narrow
 from shadowcat.mip.shadow.layout import Presolved
 from shadowcat.mip.shadow.relaxation import relax_items, relax_passages
 
@@ -90,7 +90,7 @@ class ShadowSolver:
             program.cache[key] = Presolved(program, self.varying)
         self.presolved: Presolved = program.cache[key]
         self._limits, self._standing = self.presolved.limits.copy(), np.zeros(1, STANDING)
-        self._unsolved = np.zeros((MAX_UNSOLVED, program.n_passages), dtype=bool)
+        self._unsolved = np.zeros((MAX_UNSOLVED + 2, program.n_passages), dtype=bool)
 
     def blank(self, n: int) -> Shadows:
         lower, upper = np.empty((2, n, len(self.varying)))
@@ -205,7 +205,7 @@ class ShadowSolver:
             try:
                 x = (relax_passages if has_passages else relax_items)(self._simplex, cost, node, to_beat)
             except SimplexError:
-                return self._hand_over(costs.cost[0], root, test, deadline - time.monotonic())
+                return self._hand_over(costs.cost[0], whole, test, deadline - time.monotonic())
             if x is None:
                 continue
             left, undecided = self._search_node(costs, node, test, BRANCH_EFFORT), node.upper > node.lower
@@ -215,7 +215,7 @@ class ShadowSolver:
                 undecided[:n_items] &= not undecided[n_items:].any()
                 column = int(np.where(undecided, np.minimum(x, 1 - x), -1).argmax())
                 nodes += by_column(node, column, x[column] > 0.5)
-        return not nodes or self._hand_over(costs.cost[0], root, test, deadline - time.monotonic())
+        return not nodes or self._hand_over(costs.cost[0], whole, test, deadline - time.monotonic())
 
     def _open_nodes(
         self, costs: _Costs, node: Node, test: Shadows, left: int, untried: list[Bools], deadline: float
@@ -240,6 +240,8 @@ class ShadowSolver:
             left = self._search_node(costs, node, test, FULL_EFFORT)
         if left > 0 and self.program.n_passages:
             return by_passages(node, self._unsolved[:left], self.program.passage_of)
+        if left and self.program.n_passages:
+            narrow(node, *self._unsolved[-2:], self.program.passage_of)
         return [node] if left else []
 
     def _hand_over(self, cost: Floats, root: Node, test: Shadows, seconds: float) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from shadowcat.arrays import Bools, Floats
 from shadowcat.compiled import compiled
 from shadowcat.mip.shadow.layout import PassageLayout, SearchLayout
-from shadowcat.mip.shadow.search.basics import allowed_price, flags, indices
+from shadowcat.mip.shadow.search.basics import allowed_price, copy_into, flags, indices
 from shadowcat.mip.shadow.search.items import Task, appraise, best_items
 from shadowcat.mip.shadow.search.passages import best_passages
 
@@ -34,7 +34,8 @@ def search_tests(
 ) -> tuple[int, int]:
     """Replace the `chosen` tests and their `prices` by the best, from examinee `first` on.
 
-    Stops at an examinee whose test it cannot prove, and returns their number and what `best_passages` said.
+    Stops at an examinee whose test it cannot prove, and returns their number and what `best_passages` said. The
+    last two rows of `unsolved` then have the bounds on their passages.
     Below the root of a tree, the chosen test keeps its `standing`, even if it is outside the bounds.
     """
     n = chosen.shape[1]
@@ -72,11 +73,13 @@ def search_tests(
             )
         else:
             left = best_passages(
-                layout.matrix, passages, limits, task, low, high, price, efforts[0], unsolved
+                layout.matrix, passages, limits, task, low, high, price, efforts[0], unsolved[:-2]
             )
         if standing[0].value == -np.inf:
             for column in range(n):
                 best[column] = False
         if left:
+            copy_into(unsolved[-2], low[n - unsolved.shape[1] :])
+            copy_into(unsolved[-1], high[n - unsolved.shape[1] :])
             return test, left
     return len(cost), 0

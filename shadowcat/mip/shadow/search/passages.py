@@ -33,7 +33,8 @@ def best_passages(
     unsolved: Any,
 ) -> int:
     """Improve the task's test. Returns how many sets of passages may still hold a better one, and marks
-    them in the rows of `unsolved`; or -1 if they are not known.
+    them in the rows of `unsolved`; or -1 if they are not known. The passages that every better test has, or
+    lacks, are fixed in `lower` and `upper`.
     """
     usable = usable_columns(matrix, passages, limits, task.cost, lower, upper)
     if not usable.is_possible:
@@ -81,6 +82,9 @@ def best_passages(
         wanted, gap = max(4 * wanted, FIRST_SETS), bound - standing.to_beat
         if gap <= 0:
             return n_unsolved
+        for place in range(len(undecided)):
+            column = len(task.cost) - len(passages.fewest) + undecided[place]
+            lower[column], upper[column] = worth[place] > gap, worth[place] > -gap
         if wanted > FIRST_SETS and effort.wide < gap < np.inf:
             standing.is_wide = True
             return -1
