@@ -90,7 +90,8 @@ class ShadowSolver:
             program.cache[key] = Presolved(program, self.varying)
         self.presolved: Presolved = program.cache[key]
         self._limits, self._standing = self.presolved.limits.copy(), np.zeros(1, STANDING)
-        self._unsolved = np.zeros((MAX_UNSOLVED + 2, program.n_passages), dtype=bool)
+        self._unsolved = np.zeros((MAX_UNSOLVED, program.n_passages), dtype=bool)
+        self._narrowed = np.zeros((2, program.n_passages), dtype=bool)
 
     def blank(self, n: int) -> Shadows:
         lower, upper = np.empty((2, n, len(self.varying)))
@@ -182,6 +183,7 @@ class ShadowSolver:
             effort,
             self._standing,
             self._unsolved,
+            self._narrowed,
         )
 
     def _search_node(self, costs: _Costs, node: Node, test: Shadows, effort: Any) -> int:
@@ -227,7 +229,7 @@ class ShadowSolver:
         is_wide = left and self._standing["is_wide"][0] and time.monotonic() < deadline
         if is_wide and untried:
             band, nodes = untried[0], []
-            count = np.count_nonzero(band & test.chosen[0])
+            count = int(np.count_nonzero(band & test.chosen[0]))
             sides = by_count(node, band, count, costs.cost[0, : len(band)])
             for side in sides:
                 before = np.count_nonzero(band & test.chosen[0])
@@ -241,7 +243,7 @@ class ShadowSolver:
         if left > 0 and self.program.n_passages:
             return by_passages(node, self._unsolved[:left], self.program.passage_of)
         if left and self.program.n_passages:
-            narrow(node, *self._unsolved[-2:], self.program.passage_of)
+            narrow(node, self._narrowed[0], self._narrowed[1], self.program.passage_of)
         return [node] if left else []
 
     def _hand_over(self, cost: Floats, root: Node, test: Shadows, seconds: float) -> bool:

@@ -31,12 +31,13 @@ def search_tests(
     efforts: Any,
     standing: Any,
     unsolved: Bools,
+    narrowed: Bools,
 ) -> tuple[int, int]:
     """Replace the `chosen` tests and their `prices` by the best, from examinee `first` on.
 
-    Stops at an examinee whose test it cannot prove, and returns their number and what `best_passages` said. The
-    last two rows of `unsolved` then have the bounds on their passages.
-    Below the root of a tree, the chosen test keeps its `standing`, even if it is outside the bounds.
+    Stops at an examinee whose test it cannot prove, and returns their number and what `best_passages` said;
+    `narrowed` then has the passages that a better test needs, and those that it may have. Below the root of a
+    tree, the chosen test keeps its `standing`, even if it is outside the bounds.
     """
     n = chosen.shape[1]
     low, high, taken, free = flags(n), flags(n), indices(n + 1), indices(n + 1)
@@ -73,13 +74,13 @@ def search_tests(
             )
         else:
             left = best_passages(
-                layout.matrix, passages, limits, task, low, high, price, efforts[0], unsolved[:-2]
+                layout.matrix, passages, limits, task, low, high, price, efforts[0], unsolved
             )
         if standing[0].value == -np.inf:
             for column in range(n):
                 best[column] = False
         if left:
-            copy_into(unsolved[-2], low[n - unsolved.shape[1] :])
-            copy_into(unsolved[-1], high[n - unsolved.shape[1] :])
+            copy_into(narrowed[0], low[n - narrowed.shape[1] :])
+            copy_into(narrowed[1], high[n - narrowed.shape[1] :])
             return test, left
     return len(cost), 0
