@@ -53,6 +53,7 @@ def resumed(design: sc.Design, examinees: int) -> tuple[np.ndarray, np.ndarray, 
 def run(quick: bool) -> Iterator[Figure]:
     for name in ("science", "reading") if cases.REAL else ("discrete", "passages"):
         design, examinees = sc.Design(*cases.from_files(name)), 10 if quick else 200
+        live_ms(design, 1)  # loads the compiled code
         choosing, recording = live_ms(design, examinees)
         for share, label, limit in ((50, "median", 2), (99, "99th percentile", 20)):
             target = f"under {limit}" if name == "science" else ""

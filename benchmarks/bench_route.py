@@ -29,6 +29,7 @@ def maat_ms(solver: str, examinees: int) -> float:
 def run(quick: bool) -> Iterator[Figure]:
     examinees, peers = (100, 4) if quick else (200, 10)
     assessment = example() if SHEET.exists() else synthetic_year()
+    sc.route(assessment, 2, seed=0)  # loads the compiled code
     ours = 1000 * cpu_seconds(lambda: sc.route(assessment, examinees, seed=1)) / examinees
     if not SHEET.exists():
         note("maat's pools are absent, so synthetic ones stand in.")
