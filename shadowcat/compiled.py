@@ -28,6 +28,11 @@ def inner(function: Callable[..., Any], **options: Any) -> Any:
     return _njit(function, no_cpython_wrapper=True, no_rewrites=True, **options)
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """For a large inner function with one caller, which would otherwise optimise all of it once more."""
+    return inner(function, inline="always")
+
+
 def vectorised(function: Callable[..., Any]) -> Any:
     """For an inner function whose sums may be taken in any order, and so several terms at a time."""
     return inner(function, fastmath={"reassoc", "contract", "nsz"})

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.compiled import inner
+from shadowcat.compiled import inlined, inner
 from shadowcat.mip.shadow.layout import Matrix, PassageLayout
 from shadowcat.mip.shadow.search.basics import (
     add_column,
@@ -82,7 +82,7 @@ def usable_columns(
     return Usable(columns[:n], first, decided, undecided[:n_undecided], held, fixed, is_possible)
 
 
-@inner
+@inlined
 def best_offer(
     matrix: Matrix,
     passages: PassageLayout,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from shadowcat.arrays import Bools, Floats, Ints
-from shadowcat.compiled import inner
+from shadowcat.compiled import inlined, inner
 from shadowcat.mip.shadow.layout import Matrix, PassageLayout
 from shadowcat.mip.shadow.search.basics import copy_into, flags, floats, indices, ints, smallest
 from shadowcat.mip.shadow.search.flips import cheapest_flips
@@ -20,7 +20,7 @@ FIRST_SETS = 8  # that are tried before the prices are improved again; four time
 MAX_NODES = 4_000_000  # in all sets together: about a second, after which the caller looks at the clock
 
 
-@inner
+@inlined
 def best_passages(
     matrix: Matrix,
     passages: PassageLayout,
