@@ -83,7 +83,7 @@ def _derivatives(
     """The excess in each row, and the upper triangle of the curvature. Fills in each `share` and its slope.
 
     That slope is taken towards the side to which the last step made the column `lean`. Without this, the
-    method stalls on every kink that a step passes (Chan, Golub and Mulet, 1999).
+    method stalls on every kink that a step passes.
     """
     start, row, entry, reduced, first, lead = bound
     excess, curvature, own, used = floats(m), floats(m * m), floats(m), indices(m)
